@@ -10,6 +10,7 @@ import (
 
 	"github.com/millrace-sql/millrace/exec"
 	"github.com/millrace-sql/millrace/exec/sqllogic"
+	"github.com/millrace-sql/millrace/udf/lang/langtest"
 )
 
 var update = flag.Bool("update", false, "write the results that the scripts in testdata give into them")
@@ -32,6 +33,11 @@ func TestScripts(t *testing.T) {
 	for _, path := range paths {
 		t.Run(path[len("testdata/"):], func(t *testing.T) {
 			t.Parallel()
+			text, err := os.ReadFile(path)
+			if err != nil {
+				t.Fatal(err)
+			}
+			langtest.RequireUsed(t, string(text))
 			for i, c := range configurations {
 				if !t.Run(c.name, func(t *testing.T) { runScript(t, path, c.Config, *update && i == 0) }) {
 					break

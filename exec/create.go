@@ -169,7 +169,7 @@ func (s *statement) createFunction(create *ast.CreateFunction) error {
 	}
 	request := &udf.Request{
 		Function: catalog.Function{FunctionSpec: spec, Definition: create.Text, CreatedBy: processUser()},
-		Options:  bind.Options(create.Options), BodyPos: create.Body.Pos, LanguagePos: create.Language.Pos,
+		Options:  bind.Options(create.Options), BodyKind: create.Body.Kind, BodyPos: create.Body.Pos, LanguagePos: create.Language.Pos,
 		Replace: create.OrReplace, IfNotExists: create.IfNotExists,
 	}
 	request.Binder = bodyBinder{binder, &request.Function.FunctionSpec}

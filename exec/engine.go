@@ -13,7 +13,6 @@ import (
 	"io"
 	"log/slog"
 	"maps"
-	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -29,9 +28,7 @@ import (
 	"github.com/millrace-sql/millrace/storage/table"
 	"github.com/millrace-sql/millrace/udf"
 	"github.com/millrace-sql/millrace/udf/guest"
-	"github.com/millrace-sql/millrace/udf/lang/javascript"
-	"github.com/millrace-sql/millrace/udf/lang/plpgsql"
-	"github.com/millrace-sql/millrace/udf/lang/sqlbody"
+	"github.com/millrace-sql/millrace/udf/lang"
 	"github.com/millrace-sql/millrace/udf/sandbox"
 )
 
@@ -106,8 +103,7 @@ func Open(config Config) (*Engine, error) {
 		return nil, errors.Join(err, e.store.Close())
 	}
 	e.epochs = epoch.NewCoordinator(e.store)
-	wasm := sandbox.NewRuntime(machineCodeDir())
-	e.languages = map[string]guest.Language{"sql": sqlbody.New(wasm), "plpgsql": plpgsql.New(wasm), "javascript": javascript.New(wasm)}
+	e.languages = lang.All(sandbox.NewRuntime(sandbox.DefaultCacheDir()))
 	e.functions = udf.NewRegistry(e.catalog, e.artifacts, e.languages, config.Logger)
 	if err := e.resumeJobs(); err != nil {
 		return nil, errors.Join(err, e.Close())
@@ -122,15 +118,6 @@ func (e *Engine) load() (err error) {
 	lastID, err := table.Sweep(e.store, e.catalog.Snapshot())
 	e.lastRelationID.Store(lastID)
 	return err
-}
-
-// machineCodeDir is where interpreters are cached once compiled, or empty if the user has no cache.
-func machineCodeDir() string {
-	cache, err := os.UserCacheDir()
-	if err != nil {
-		return ""
-	}
-	return filepath.Join(cache, "millrace", "machine-code")
 }
 
 var errClosed = sqlerr.New(sqlerr.AdminShutdown, "the engine is closed")

@@ -4,12 +4,13 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/millrace-sql/millrace/sql/ast"
 	"github.com/millrace-sql/millrace/sql/expr"
 	"github.com/millrace-sql/millrace/sql/options"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
@@ -17,18 +18,13 @@ import (
 	"github.com/millrace-sql/millrace/udf/guest"
 )
 
-const (
-	defaultTimeout = 10 * time.Second
-	defaultMemory  = 256 << 20
-	minMemory      = 1 << 20
-	maxMemory      = 4 << 30 // all that a 32-bit module can address
-)
-
 // Request is a CREATE FUNCTION with its types resolved.
 type Request struct {
 	// Function lacks its options, digest and revision.
 	Function catalog.Function
 	Options  *options.Set
+	// BodyKind says whether Function.Body is the body itself, a path, or base64.
+	BodyKind ast.BodyKind
 	BodyPos  sqlerr.Pos
 	// LanguagePos is where the language is named.
 	LanguagePos sqlerr.Pos
@@ -51,15 +47,24 @@ const (
 // writes its record. It returns the revision that is current afterwards.
 func (r *Registry) Create(ctx context.Context, request *Request) (current *catalog.Function, outcome Outcome, err error) {
 	f := &request.Function
-	if err := readOptions(&f.FunctionSpec, request.Options); err != nil {
+	language, err := r.languageFor(request)
+	if err != nil {
 		return nil, 0, err
 	}
+	readOptions(&f.FunctionSpec, request.Options)
 	// Checked here to spare the compiler, and again below, where it cannot race.
 	current = r.catalog.Snapshot().Function(f.Signature())
 	if outcome, err = request.against(current); err != nil || outcome == Skipped {
 		return current, outcome, err
 	}
-	if f.Digest, err = r.compile(ctx, request); err != nil {
+	attached, err := request.readFiles(language)
+	if err != nil {
+		return nil, 0, err
+	}
+	if r.isIntactRepeat(language, f, current) {
+		return current, Unchanged, nil
+	}
+	if err = r.compile(ctx, language, request, attached); err != nil {
 		return nil, 0, err
 	}
 	record := *f
@@ -114,42 +119,74 @@ func sameSpec(a, b catalog.FunctionSpec) bool {
 	return errA == nil && errB == nil && bytes.Equal(storedA, storedB)
 }
 
-func (r *Registry) compile(ctx context.Context, request *Request) (digest string, err error) {
+func (r *Registry) languageFor(request *Request) (guest.Language, error) {
 	language, err := r.language(request.Function.Language)
 	if err != nil {
-		return "", sqlerr.From(err).At(request.LanguagePos)
+		return nil, sqlerr.From(err).At(request.LanguagePos)
 	}
-	if kind := request.Function.Kind; kind != expr.ScalarFunction {
-		if versatile, ok := language.(guest.Versatile); !ok || !versatile.Supports(kind) {
-			return "", sqlerr.Unsupported(request.LanguagePos, fmt.Sprintf("defining %s functions in language %q", kind, request.Function.Language)).
-				WithHint("Use LANGUAGE javascript.")
+	if kind := request.Function.Kind; !supports(language, kind) {
+		var able []string
+		for _, name := range slices.Sorted(maps.Keys(r.languages)) {
+			if supports(r.languages[name], kind) {
+				able = append(able, name)
+			}
 		}
+		return nil, sqlerr.Unsupported(request.LanguagePos, fmt.Sprintf("defining %s functions in language %q", kind, request.Function.Language)).
+			WithHint("The languages that have them are %s.", strings.Join(able, ", "))
 	}
-	definition := definitionOf(&request.Function.FunctionSpec)
-	definition.BodyPos = request.BodyPos
-	content, err := language.Compile(ctx, definition, request.Binder)
-	if err != nil {
-		return "", err
-	}
-	if definition.Kind == expr.AggregateFunction {
-		request.Function.Retracts = language.(guest.Versatile).Retracts(definition)
-	}
-	return r.artifacts.Put(content)
+	return language, nil
 }
 
-func readOptions(spec *catalog.FunctionSpec, set *options.Set) error {
-	spec.Author = set.String("author", "")
-	spec.Description = set.String("description", "")
-	spec.Version = set.String("version", "")
-	spec.Handler = set.String("handler", "")
-	spec.Timeout = set.Duration("timeout", defaultTimeout)
-	spec.NullOnError = set.Choice("on_error", "fail", "fail", "null") == "null"
-	spec.MemoryBytes = options.Get(set, "memory", defaultMemory, func(text string) (uint64, error) {
-		size, err := options.ParseSize(text)
-		if err == nil && (size < minMemory || size > maxMemory) {
-			err = errors.New("expected between 1MB and 4GB")
+func supports(language guest.Language, kind expr.FunctionKind) bool {
+	versatile, ok := language.(guest.Versatile)
+	return kind == expr.ScalarFunction || ok && versatile.Supports(kind)
+}
+
+// isIntactRepeat reports whether f is the current definition again, in a language whose output
+// depends on what is installed. So a script that is run twice needs no toolchain the second
+// time, and a newer pack or toolchain makes no revision that nobody asked for.
+func (r *Registry) isIntactRepeat(language guest.Language, f, current *catalog.Function) bool {
+	_, dependent := language.(guest.Dependent)
+	_, packed := language.(guest.Packed)
+	if current == nil || !dependent && !packed {
+		return false
+	}
+	repeated := f.FunctionSpec
+	repeated.Digest, repeated.Pack, repeated.Retracts = current.Digest, current.Pack, current.Retracts
+	return sameSpec(repeated, current.FunctionSpec) && r.isIntact(current.Digest) && (current.Pack == "" || r.isIntact(current.Pack))
+}
+
+func (r *Registry) isIntact(digest string) bool {
+	_, err := r.artifacts.Get(digest)
+	return err == nil
+}
+
+// compile stores the artifacts of a request, and names them in its function.
+func (r *Registry) compile(ctx context.Context, language guest.Language, request *Request, attached []byte) (err error) {
+	f := &request.Function
+	definition := definitionOf(&f.FunctionSpec)
+	definition.BodyPos, definition.Attached = request.BodyPos, attached
+	if packed, ok := language.(guest.Packed); ok {
+		if definition.Pack, err = packed.CurrentPack(); err != nil {
+			return sqlerr.From(err).At(request.LanguagePos)
 		}
-		return size, err
-	})
-	return set.Err()
+	}
+	content, err := language.Compile(ctx, definition, request.Binder)
+	if err != nil {
+		return err
+	}
+	if definition.Kind == expr.AggregateFunction {
+		f.Retracts = language.(guest.Versatile).Retracts(definition, content)
+	}
+	if f.Pack = definition.Pack.Digest; f.Pack != "" && !r.isIntact(f.Pack) {
+		pack, err := definition.Pack.Read()
+		if err == nil {
+			f.Pack, err = r.artifacts.Put(pack)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	f.Digest, err = r.artifacts.Put(content)
+	return err
 }

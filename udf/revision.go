@@ -53,7 +53,11 @@ func (r *revision) load(ctx context.Context) (guest.Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	program, err := language.Load(ctx, definitionOf(&r.FunctionSpec), content)
+	definition := definitionOf(&r.FunctionSpec)
+	if r.Pack != "" {
+		definition.Pack = guest.Pack{Digest: r.Pack, Read: func() ([]byte, error) { return r.registry.artifacts.Get(r.Pack) }}
+	}
+	program, err := language.Load(ctx, definition, content)
 	if err == nil {
 		r.program = program
 	}

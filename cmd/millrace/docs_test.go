@@ -10,6 +10,7 @@ import (
 
 	"github.com/millrace-sql/millrace/cmd/millrace/internal/shell"
 	"github.com/millrace-sql/millrace/exec"
+	"github.com/millrace-sql/millrace/udf/lang/langtest"
 )
 
 // example matches a block of SQL, and the block of its output if one comes right after.
@@ -36,6 +37,7 @@ func runExamples(t *testing.T, page string) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	langtest.RequireUsed(t, strings.Join(example.FindAllString(string(text), -1), "\n"))
 	engine, err := exec.Open(exec.Config{})
 	if err != nil {
 		t.Fatal(err)

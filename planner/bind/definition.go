@@ -76,8 +76,6 @@ func (b *Binder) Function(create *ast.CreateFunction) (_ catalog.FunctionSpec, e
 	switch {
 	case create.Aggregate && create.ReturnsSet:
 		fail(create.Name, sqlerr.InvalidFunctionDefinition, "an aggregate cannot return a set")
-	case create.Body.Kind == ast.FileBody || create.Body.Kind == ast.Base64Body:
-		unsupported(create.Body, "a body from USING FILE or USING BASE64")
 	case len(create.Args) > maxFunctionArgs:
 		fail(create.Name, sqlerr.ProgramLimitExceeded, "functions cannot have more than %d arguments", maxFunctionArgs)
 	case isSpecialForm(name):

@@ -118,7 +118,11 @@ type FunctionSpec struct {
 
 	// Digest names the artifact.
 	Digest string `json:"digest"`
-	Uses   Uses   `json:"uses"`
+	// Pack names the artifact that is the interpreter, if the language has one.
+	Pack string `json:"pack,omitempty"`
+	// Attached is the digest of what the definition took from files, other than the text of its body.
+	Attached string `json:"attached,omitempty"`
+	Uses     Uses   `json:"uses"`
 
 	Kind expr.FunctionKind `json:"kind,omitempty"`
 	// Columns are those of RETURNS TABLE. Result is then the type of the only one, or a struct of them all.

@@ -34,10 +34,21 @@
 //	TIME, TIMESTAMP[TZ]      i64, microseconds since midnight, or since 1970
 //	INTERVAL                 i32 months, i32 days, i64 microseconds
 //	TEXT, BYTEA, JSONB       u32 address, u32 length
+//	array, struct, map       u32 address, u32 length of a nested value
 //	NUMERIC                  i64 coefficient, i32 scale, u32 length
 //
 // A NUMERIC whose length is not 0 is too wide for that, or not finite. The low
 // half of its coefficient is then the address of its text form.
+//
+// # Nested values
+//
+// A struct is its fields. An array is a u32 count and the elements. A map is a u32
+// count, and a key and a value for each entry. Each of those parts is the byte 1 for
+// NULL, or the byte 0 and then, without padding:
+//
+//	array, struct, map              the nested value
+//	TEXT, BYTEA, JSONB, NUMERIC     u32 length, and the bytes or the text form
+//	any other type                  its cell
 //
 // # Results
 //
@@ -45,9 +56,9 @@
 //
 //	millrace.result(address i32, length i32) -> failed i32
 //
-// with the bytes of a BYTEA or the text form of any other type. The host checks
-// and copies these at once, so the guest may reuse their memory. TEXT, BYTEA and
-// JSONB results are given only in that way. To fail a row, a guest traps, or calls
+// with the bytes of a BYTEA, a nested value, or the text form of any other type. The host
+// checks and copies these at once, so the guest may reuse their memory. TEXT, BYTEA, JSONB
+// and nested results are given only in that way. To fail a row, a guest traps, or calls
 //
 //	millrace.fail(address i32, length i32, line i32)
 //

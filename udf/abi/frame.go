@@ -38,11 +38,13 @@ type column struct {
 	extra vector.Strings // without offsets if there is none
 }
 
-func newColumn(v *vector.Vector) column {
+func newColumn(v *vector.Vector, opaqueNested bool) column {
 	c := column{Vector: v.Flat()}
 	switch v.Type().Layout() {
 	case types.LayoutBytes:
-		c.extra = c.Strings()
+		if c.extra = c.Strings(); v.Type().IsNested() && !opaqueNested {
+			c.extra = flattenNested(c.Vector)
+		}
 	case types.LayoutNumeric:
 		c.extra.Offsets = make([]int32, 1, c.Len()+1)
 		values := c.Numerics()

@@ -2,12 +2,12 @@ package abi
 
 import (
 	"context"
+	"io/fs"
 	"maps"
 	"math"
 	"strings"
 
 	"github.com/millrace-sql/millrace/sql/sqlerr"
-	"github.com/millrace-sql/millrace/sql/textform"
 	"github.com/millrace-sql/millrace/sql/types"
 	"github.com/millrace-sql/millrace/sql/vector"
 	"github.com/millrace-sql/millrace/udf/guest"
@@ -27,6 +27,11 @@ type Config struct {
 	Host       guest.Host
 	// Imports are the module's imports, apart from this package's two and WASI.
 	Imports map[sandbox.ImportName]Import
+	// Mounts and Env are the language's own: its library, and its interpreter's settings.
+	Mounts map[string]fs.FS
+	Env    map[string]string
+	// OpaqueNested passes nested arguments in the engine's own encoding, to a module that only hands them to built-ins.
+	OpaqueNested bool
 	// Start readies each fresh sandbox instance. If it is nil, the module's exports are used.
 	Start func(ctx context.Context, box *sandbox.Instance) (Entry, error)
 }
@@ -73,6 +78,7 @@ func (in *Instance) start(ctx context.Context) (err error) {
 	limits := in.config.Definition.Limits
 	in.box, err = in.config.Module.Instantiate(ctx, sandbox.Config{
 		MemoryBytes: limits.MemoryBytes, Timeout: limits.Timeout, Log: in.config.Host.Log, Imports: in.imports,
+		Mounts: in.config.Mounts, Env: in.config.Env,
 	})
 	if err != nil {
 		return err
@@ -115,7 +121,7 @@ func (in *Instance) call(ctx context.Context, result types.Type, args []*vector.
 func (in *Instance) setArguments(args []*vector.Vector) {
 	in.args = in.args[:0]
 	for _, arg := range args {
-		in.args = append(in.args, newColumn(arg))
+		in.args = append(in.args, newColumn(arg, in.config.OpaqueNested))
 	}
 }
 
@@ -220,14 +226,7 @@ func (in *Instance) ResultType() types.Type {
 
 // SetResultText does the work of the result import, and returns what that does.
 func (in *Instance) SetResultText(value []byte) (failed uint64) {
-	t, text := in.ResultType(), vector.View(value)
-	d, err := types.NewString(text), error(nil)
-	if t.Kind != types.KindBytea {
-		if err = checkText(text); err == nil && t != types.Text {
-			// The copy keeps guest memory out of an error's message.
-			d, err = textform.Parse(t, strings.Clone(text), in.config.Host.Env.Zone)
-		}
-	}
+	d, err := parseResult(in.ResultType(), value, in.config.Host.Env.Zone)
 	if err == nil {
 		err = in.SetResult(d)
 	}

@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"math"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/millrace-sql/millrace/sql/datetime"
 	"github.com/millrace-sql/millrace/sql/numeric"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
+	"github.com/millrace-sql/millrace/sql/textform"
 	"github.com/millrace-sql/millrace/sql/types"
 	"github.com/millrace-sql/millrace/sql/vector"
 	"github.com/millrace-sql/millrace/udf/sandbox"
@@ -23,6 +25,20 @@ func ReadCell(box *sandbox.Instance, t types.Type, address uint32) (types.Datum,
 		return types.Null, err
 	}
 	switch t.Layout() {
+	case types.LayoutBytes:
+		value, err := box.Read(le.Uint32(cell), le.Uint32(cell[4:]))
+		return types.NewString(vector.View(value)), err
+	case types.LayoutNumeric:
+		value, err := readNumeric(box, cell)
+		return types.NewNumeric(value), err
+	default:
+		return readFixed(t, cell)
+	}
+}
+
+// readFixed reads a cell that holds its whole value.
+func readFixed(t types.Type, cell []byte) (types.Datum, error) {
+	switch t.Layout() {
 	case types.LayoutBool:
 		return types.NewBool(cell[0] != 0), nil
 	case types.LayoutInt16:
@@ -33,12 +49,6 @@ func ReadCell(box *sandbox.Instance, t types.Type, address uint32) (types.Datum,
 		return types.NewFloat(float64(math.Float32frombits(le.Uint32(cell)))), nil
 	case types.LayoutInterval:
 		return types.Datum{Hi: le.Uint64(cell), Lo: le.Uint64(cell[8:])}, nil
-	case types.LayoutBytes:
-		value, err := box.Read(le.Uint32(cell), le.Uint32(cell[4:]))
-		return types.NewString(vector.View(value)), err
-	case types.LayoutNumeric:
-		value, err := readNumeric(box, cell)
-		return types.NewNumeric(value), err
 	default:
 		return checkRange(t, int64(le.Uint64(cell)))
 	}
@@ -69,6 +79,22 @@ func checkRange(t types.Type, n int64) (d types.Datum, err error) {
 		err = sqlerr.New(sqlerr.DatetimeFieldOverflow, "time out of range")
 	}
 	return types.NewInt(n), err
+}
+
+// parseResult reads what a guest gives to the result import. The value may point into it.
+func parseResult(t types.Type, value []byte, zone *time.Location) (types.Datum, error) {
+	text := vector.View(value)
+	switch {
+	case t.IsNested():
+		return readNested(t, value)
+	case t.Kind == types.KindBytea:
+		return types.NewString(text), nil
+	}
+	if err := checkText(text); err != nil || t == types.Text {
+		return types.NewString(text), err
+	}
+	// The copy keeps guest memory out of an error's message.
+	return textform.Parse(t, strings.Clone(text), zone)
 }
 
 func checkText(text string) error {

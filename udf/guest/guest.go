@@ -30,6 +30,10 @@ type Definition struct {
 	// BodyPos is where Body starts in the user's text. It is set only for Compile.
 	BodyPos sqlerr.Pos
 	Limits  Limits
+	// Attached is what Attacher.Attach gave, or the body of a Binary language. It is set only for Compile.
+	Attached []byte
+	// Pack is the interpreter of a Packed language: the one that the definition was compiled with.
+	Pack Pack
 }
 
 // Limits bound one instance.

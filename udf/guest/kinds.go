@@ -13,8 +13,8 @@ type Versatile interface {
 	// Supports reports whether definitions of a kind can be compiled. The instances
 	// of such a definition implement that kind's interface, and Call is not used.
 	Supports(kind expr.FunctionKind) bool
-	// Retracts reports whether an aggregate that has compiled can take steps with Retract.
-	Retracts(def *Definition) bool
+	// Retracts reports whether an aggregate that has compiled to artifact can take steps with Retract.
+	Retracts(def *Definition, artifact []byte) bool
 }
 
 // Outputs returns the types of the columns that a table function yields.

@@ -83,7 +83,7 @@ func (p *program) Instantiate(ctx context.Context, host guest.Host) (guest.Insta
 		}
 		imports[sandbox.ImportName{Module: hostModule, Name: name}] = call.run
 	}
-	instance, err := abi.NewInstance(ctx, abi.Config{Module: p.Module, Definition: p.definition, Host: host, Imports: imports})
+	instance, err := abi.NewInstance(ctx, abi.Config{Module: p.Module, Definition: p.definition, Host: host, Imports: imports, OpaqueNested: true})
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"strings"
 	"time"
 
@@ -32,6 +33,10 @@ type Config struct {
 	Timeout time.Duration
 	// Log receives the lines written to standard output and error. It may be nil.
 	Log func(line string)
+	// Mounts are the directories that the guest can read, by their paths in it. None can be written.
+	Mounts map[string]fs.FS
+	// Env is all of the guest's environment.
+	Env map[string]string
 	// Imports holds every function that the module imports, apart from WASI.
 	Imports map[ImportName]HostFunc
 }
@@ -75,7 +80,7 @@ func (m *Module) Instantiate(ctx context.Context, config Config) (*Instance, err
 		return nil, err
 	}
 	in.begin(experimental.WithMemoryAllocator(ctx, in.memory))
-	moduleConfig := in.withWASI(wazero.NewModuleConfig().WithName("").WithStartFunctions())
+	moduleConfig := in.withWASI(wazero.NewModuleConfig().WithName("").WithStartFunctions(), config)
 	in.module, err = m.code.runtime.InstantiateModule(&in.call, m.code.compiled, moduleConfig)
 	if err = in.end(err); err == nil {
 		if initialize := in.Func("_initialize"); initialize.Exists() {

@@ -16,6 +16,8 @@ package sandbox
 import (
 	"context"
 	"crypto/sha256"
+	"os"
+	"path/filepath"
 	"sync"
 
 	"github.com/millrace-sql/millrace/sql/sqlerr"
@@ -48,6 +50,15 @@ type sharedCode struct {
 // only the engine's own user may be able to write to that directory.
 func NewRuntime(cacheDir string) *Runtime {
 	return &Runtime{cacheDir: cacheDir, compiled: map[codeKey]*sharedCode{}}
+}
+
+// DefaultCacheDir returns the place for machine code in the user's cache, or "" if there is none.
+func DefaultCacheDir() string {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(cache, "millrace", "machine-code")
 }
 
 // Compile instruments a binary and turns it into machine code, unless that has

@@ -3,6 +3,8 @@ package sandbox
 import (
 	"bytes"
 	"crypto/rand"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,10 +18,17 @@ const (
 	randomPiece = 64 << 10
 )
 
-// withWASI grants a clock, randomness and a log. wazero grants nothing else by default.
-func (in *Instance) withWASI(config wazero.ModuleConfig) wazero.ModuleConfig {
+// withWASI grants a clock, randomness, a log, and what granted lists. wazero grants nothing else by default.
+func (in *Instance) withWASI(config wazero.ModuleConfig, granted Config) wazero.ModuleConfig {
+	files := wazero.NewFSConfig()
+	for _, path := range slices.Sorted(maps.Keys(granted.Mounts)) {
+		files = files.WithFSMount(granted.Mounts[path], path)
+	}
+	for _, name := range slices.Sorted(maps.Keys(granted.Env)) {
+		config = config.WithEnv(name, granted.Env[name])
+	}
 	streams := streams{in}
-	return config.WithSysWalltime().WithSysNanotime().WithNanosleep(in.sleep).
+	return config.WithFSConfig(files).WithSysWalltime().WithSysNanotime().WithNanosleep(in.sleep).
 		WithRandSource(streams).WithStdout(streams).WithStderr(streams)
 }
 

@@ -1,0 +1,19 @@
+// Package lang lists the languages that functions are written in. Each is one package below this one.
+package lang
+
+import (
+	"github.com/millrace-sql/millrace/udf/guest"
+	"github.com/millrace-sql/millrace/udf/lang/javascript"
+	"github.com/millrace-sql/millrace/udf/lang/plpgsql"
+	"github.com/millrace-sql/millrace/udf/lang/sqlbody"
+	"github.com/millrace-sql/millrace/udf/sandbox"
+)
+
+// All returns every language by its name. None does any work until a function needs it.
+func All(runtime *sandbox.Runtime) map[string]guest.Language {
+	return map[string]guest.Language{
+		"sql":        sqlbody.New(runtime),
+		"plpgsql":    plpgsql.New(runtime),
+		"javascript": javascript.New(runtime),
+	}
+}
