@@ -36,7 +36,7 @@ func wrapAggregate(def *guest.Definition, top *topLevel, body string) (script, e
 
 // Retracts implements guest.Versatile.
 func (*Language) Retracts(def *guest.Definition, _ []byte) bool {
-	tree, err := parseBody(dedent(def.Body))
+	tree, err := parseBody(guest.Dedent(def.Body))
 	if err != nil {
 		return false
 	}

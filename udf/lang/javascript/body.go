@@ -37,7 +37,7 @@ func prepare(def *guest.Definition) (script, error) {
 	if len(def.Body) > maxBodyBytes {
 		return script{}, sqlerr.New(sqlerr.ProgramLimitExceeded, "the body is longer than 16 MB")
 	}
-	body := dedent(def.Body)
+	body := guest.Dedent(def.Body)
 	keyword := "function"
 	if def.Kind == expr.TableFunction {
 		if keyword = "function*"; yields(body) {
@@ -209,27 +209,3 @@ func (t *topLevel) Enter(node js.INode) js.IVisitor {
 
 // Exit implements js.IVisitor.
 func (*topLevel) Exit(js.INode) {}
-
-// dedent removes the indentation that all lines share. The first line follows
-// the opening quote, so it has no say and is left alone.
-func dedent(body string) string {
-	lines := strings.SplitAfter(body, "\n")
-	common, found := "", false
-	for _, line := range lines[1:] {
-		if strings.TrimSpace(line) == "" {
-			continue
-		}
-		if !found {
-			common, found = indentOf(line), true
-		}
-		for !strings.HasPrefix(line, common) {
-			common = common[:len(common)-1]
-		}
-	}
-	for i := 1; i < len(lines); i++ {
-		lines[i] = strings.TrimPrefix(lines[i], common)
-	}
-	return strings.Join(lines, "")
-}
-
-func indentOf(line string) string { return line[:len(line)-len(strings.TrimLeft(line, " \t"))] }

@@ -12,8 +12,6 @@ package javascript
 import (
 	"context"
 	"encoding/json"
-	"errors"
-	"strings"
 	"sync"
 
 	"github.com/millrace-sql/millrace/sql/builtin"
@@ -78,7 +76,7 @@ func (l *Language) Compile(ctx context.Context, def *guest.Definition, _ guest.B
 		return nil, sqlerr.From(ctx.Err())
 	}
 	if err != nil {
-		return nil, locate(err, def)
+		return nil, guest.Locate(err, def)
 	}
 	return json.Marshal(artifact{ABI: abi.Version, Interpreter: interpreterName(), script: script})
 }
@@ -97,18 +95,6 @@ func (l *Language) try(ctx context.Context, def *guest.Definition, script script
 		err = closeErr
 	}
 	return err
-}
-
-// locate points an error at its line of the body in the user's statement.
-func locate(err error, def *guest.Definition) error {
-	located, pos := sqlerr.From(err), def.BodyPos
-	if failure, ok := errors.AsType[*guest.Failure](err); ok && failure.Line > 0 {
-		lines := strings.SplitAfter(def.Body, "\n")
-		line := min(failure.Line, len(lines))
-		pos.Offset += len(strings.Join(lines[:line-1], "")) + len(indentOf(lines[line-1]))
-		return located.Within("function %s, line %d", def.Name, line).At(pos)
-	}
-	return located.Within("function %s", def.Name).At(pos)
 }
 
 // Load implements guest.Language.
