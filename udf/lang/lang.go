@@ -4,6 +4,7 @@ package lang
 import (
 	"github.com/millrace-sql/millrace/udf/guest"
 	"github.com/millrace-sql/millrace/udf/lang/javascript"
+	"github.com/millrace-sql/millrace/udf/lang/module"
 	"github.com/millrace-sql/millrace/udf/lang/plpgsql"
 	"github.com/millrace-sql/millrace/udf/lang/sqlbody"
 	"github.com/millrace-sql/millrace/udf/sandbox"
@@ -15,5 +16,6 @@ func All(runtime *sandbox.Runtime) map[string]guest.Language {
 		"sql":        sqlbody.New(runtime),
 		"plpgsql":    plpgsql.New(runtime),
 		"javascript": javascript.New(runtime),
+		"wasm":       module.New(runtime),
 	}
 }
