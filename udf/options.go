@@ -23,6 +23,7 @@ func readOptions(spec *catalog.FunctionSpec, set *options.Set) {
 	spec.Handler = set.String("handler", "")
 	spec.Timeout = set.Duration("timeout", defaultTimeout)
 	spec.NullOnError = set.Choice("on_error", "fail", "fail", "null") == "null"
+	spec.Async = readAsync(spec.Kind, set)
 	spec.MemoryBytes = options.Get(set, "memory", defaultMemory, func(text string) (uint64, error) {
 		size, err := options.ParseSize(text)
 		if err == nil && (size < minMemory || size > maxMemory) {

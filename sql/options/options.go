@@ -119,7 +119,7 @@ func (s *Set) Err() error {
 	for _, o := range s.list {
 		if !slices.Contains(s.known, o.Name) {
 			return sqlerr.New(sqlerr.InvalidParameterValue, "unrecognized option %q", o.Name).At(o.Pos).
-				WithHint("The options here are: %s.", cmp.Or(strings.Join(slices.Sorted(slices.Values(s.known)), ", "), "none"))
+				WithHint("The options here are: %s.", cmp.Or(strings.Join(slices.Compact(slices.Sorted(slices.Values(s.known))), ", "), "none"))
 		}
 	}
 	return nil

@@ -115,6 +115,8 @@ type FunctionSpec struct {
 	Timeout     time.Duration `json:"timeout_ns"`
 	MemoryBytes uint64        `json:"memory_bytes"`
 	NullOnError bool          `json:"null_on_error,omitempty"`
+	// Async is nil unless the function's calls overlap.
+	Async *Async `json:"async,omitempty"`
 
 	// Digest names the artifact.
 	Digest string `json:"digest"`
@@ -129,6 +131,14 @@ type FunctionSpec struct {
 	Columns []types.Field `json:"columns,omitempty"`
 	// Retracts says that an aggregate's body can take a row back out of a state.
 	Retracts bool `json:"retracts,omitempty"`
+}
+
+// Async says how the calls of an async function overlap, and how a failed one is tried again.
+type Async struct {
+	Concurrency int           `json:"concurrency"`
+	Ordered     bool          `json:"ordered"`
+	Retries     int           `json:"retries"`
+	RetryDelay  time.Duration `json:"retry_delay_ns"`
 }
 
 // Signature returns what identifies the function across its revisions.
