@@ -28,16 +28,18 @@ done`
 func TestRun(t *testing.T) {
 	t.Setenv("GORACE", "atexit_sleep_ms=0")
 	for _, c := range []struct {
-		name, python, jobs, timeout, wantReport, wantErr string
+		name, python, jobs, engines, timeout, wantReport, wantErr string
 	}{
-		{name: "agreement", python: "echo 1", jobs: "startup", wantReport: "1 row, equal"},
-		{name: "mismatch", python: "echo 2", jobs: "startup", wantReport: "answers differ", wantErr: `1 extra, first ["2"]`},
-		{name: "unsteady answer", python: "echo $$", jobs: "startup", wantReport: "failed", wantErr: "differs from the warm-up"},
+		{name: "agreement", python: "echo 1", jobs: "startup", engines: "millrace,duckdb", wantReport: "1 row, equal"},
+		{name: "mismatch", python: "echo 2", jobs: "startup", engines: "millrace,duckdb", wantReport: "answers differ", wantErr: `1 extra, first ["2"]`},
+		{name: "unsteady answer", python: "echo $$", jobs: "startup", engines: "millrace,duckdb", wantReport: "failed", wantErr: "differs from the warm-up"},
 		{name: "missing peers", python: "echo no module >&2; exit 1", jobs: "filter,q0", wantReport: "not installed: no module"},
 		{name: "live", python: liveRunner, jobs: "q0,q6", wantReport: "| q0 | Flink | 0.00 | 2.000 s | 3.000 s | 4 MB |"},
 		{name: "live, unsupported", python: liveRunner, jobs: "q6", wantReport: "cannot run it"},
 		{name: "live, failing", python: `[ $2 = version ] || { echo no heap >&2; exit 1; }`, jobs: "q0", wantErr: "no heap"},
 		{name: "live, slow", python: `[ $2 = version ] || exec sleep 60`, jobs: "q0", timeout: "1s", wantReport: "timed out"},
+		{name: "loop", jobs: "collatz", wantReport: "| collatz | rust |", wantErr: "compared with Native Go"},
+		{name: "extended job", python: "echo 1", jobs: "startup_sql", engines: "millrace,duckdb", wantReport: "1 row, equal"},
 		{name: "unknown job", jobs: "nothing", wantErr: `unknown job "nothing"`},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -52,6 +54,7 @@ func TestRun(t *testing.T) {
 			err := run(t.Context(), []string{
 				"-millrace", os.Args[0], "-peers", peers, "-cache", t.TempDir(),
 				"-definitions", "../../testdata/bench", "-jobs", c.jobs, "-rows", "10", "-repeats", "1",
+				"-engines", cmp.Or(c.engines, "millrace,duckdb,flink"), "-loops", "../../testdata/loops",
 				"-nexmark", "../../testdata/nexmark", "-events", "10", "-timeout", cmp.Or(c.timeout, "1m"),
 			}, &report, io.Discard)
 			if (err != nil) != (c.wantErr != "") || err != nil && !strings.Contains(err.Error(), c.wantErr) {

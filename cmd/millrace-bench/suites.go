@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
@@ -11,6 +12,7 @@ import (
 	"github.com/millrace-sql/millrace/cmd/millrace-bench/internal/engine"
 	"github.com/millrace-sql/millrace/cmd/millrace-bench/internal/events"
 	"github.com/millrace-sql/millrace/cmd/millrace-bench/internal/job"
+	"github.com/millrace-sql/millrace/cmd/millrace-bench/internal/loop"
 	"github.com/millrace-sql/millrace/cmd/millrace-bench/internal/report"
 )
 
@@ -49,6 +51,32 @@ func runJobs(ctx context.Context, o options, c contest, jobs []job.Job) (report.
 		}
 		outcomes := c.run(ctx, engine.Task{Job: j, Input: input, Workers: o.workers, Repeats: o.repeats})
 		r.Jobs = append(r.Jobs, report.Job{Job: j, Rows: spec.Rows, Outcomes: outcomes})
+	}
+	return r, context.Cause(ctx)
+}
+
+func loopJobs() (jobs []job.Job) {
+	for _, l := range loop.All {
+		jobs = append(jobs, job.Job{Name: l.Name, Description: l.Description})
+	}
+	return jobs
+}
+
+func runLoops(ctx context.Context, o options, all contest, jobs []job.Job) (r report.Report, err error) {
+	engines, err := engine.Loops(o.millrace, o.loops)
+	if err != nil {
+		return r, err
+	}
+	c, err := newContest(ctx, engines, all.progress)
+	if err != nil {
+		return r, err
+	}
+	r.Engines, r.Method = c.versions, fmt.Sprintf("The sum of a function over %s numbers, on one thread. Times are the median of %s after one untimed run. "+
+		"Native Go is timed in the harness. A language is timed as a whole millrace process that finds the function in its data directory.",
+		humanize.Comma(o.rows), english.Plural(o.repeats, "run", ""))
+	for _, j := range jobs {
+		l := loop.All[slices.IndexFunc(loop.All, func(l loop.Loop) bool { return l.Name == j.Name })]
+		r.Jobs = append(r.Jobs, report.Job{Job: j, Rows: o.rows, Outcomes: c.run(ctx, engine.Task{Job: j, Loop: l, Rows: o.rows, Repeats: o.repeats})})
 	}
 	return r, context.Cause(ctx)
 }

@@ -20,6 +20,7 @@ import (
 
 	"github.com/millrace-sql/millrace/cmd/millrace-bench/internal/answer"
 	"github.com/millrace-sql/millrace/cmd/millrace-bench/internal/job"
+	"github.com/millrace-sql/millrace/cmd/millrace-bench/internal/loop"
 )
 
 var (
@@ -50,6 +51,9 @@ type Task struct {
 	// Sample is a small Input, and Timeout the limit of one run. They are for a Live engine.
 	Sample  string
 	Timeout time.Duration
+	// Loop is summed over so many Rows by the engines of Loops.
+	Loop loop.Loop
+	Rows int64
 }
 
 // Usage is what running a job cost.

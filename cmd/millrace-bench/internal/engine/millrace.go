@@ -41,7 +41,7 @@ func (m millrace) Run(ctx context.Context, t Task) (Result, error) {
 		}
 		args = append(args, "-c", string(sql))
 	} else {
-		args = append(args, "--workers", strconv.Itoa(t.Workers), "-v", "input="+t.Input, "-f", script)
+		args = append(args, "--workers", strconv.Itoa(t.Workers), "-v", "input="+t.Input, "-v", "functions="+t.Job.File("functions.py"), "-f", script)
 	}
 	return measure(t.Repeats, wholeProcess(ctx, m.command, args...))
 }

@@ -58,11 +58,7 @@ func (p peer) Version(ctx context.Context) (string, error) {
 }
 
 func (p peer) Run(ctx context.Context, t Task) (Result, error) {
-	if t.Job.Startup {
-		program := t.Job.File(p.stem() + "_main.py")
-		if program == "" {
-			return Result{}, ErrNotDefined
-		}
+	if program := t.Job.File(p.stem() + "_main.py"); program != "" {
 		return measure(t.Repeats, wholeProcess(ctx, p.python, program))
 	}
 	script := t.Job.File(p.stem() + ".sql")
@@ -73,24 +69,40 @@ func (p peer) Run(ctx context.Context, t Task) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	r := request{Script: strings.ReplaceAll(string(sql), ":'input'", quote(t.Input)), Functions: t.Job.File("functions.py"), Workers: t.Workers}
 	return measure(t.Repeats, func(scratch string, outputs []string) ([]Usage, error) {
-		return p.submit(ctx, request{
-			Script:    strings.ReplaceAll(string(sql), ":'input'", quote(t.Input)),
-			Functions: t.Job.File("functions.py"),
-			Workers:   t.Workers,
-			Outputs:   outputs,
-			Timings:   filepath.Join(scratch, "timings.json"),
-		})
+		r.Outputs, r.Timings = outputs, filepath.Join(scratch, "timings.json")
+		if t.Job.Startup {
+			return p.startAnew(ctx, r)
+		}
+		return p.submit(ctx, r)
 	})
+}
+
+// startAnew times a whole runner process for each run of a job.
+func (p peer) startAnew(ctx context.Context, r request) (usages []Usage, _ error) {
+	for _, output := range r.Outputs {
+		r.Outputs = []string{output}
+		process, err := p.send(ctx, r)
+		if err != nil {
+			return nil, err
+		}
+		usages = append(usages, process)
+	}
+	return usages, nil
+}
+
+func (p peer) send(ctx context.Context, r request) (Usage, error) {
+	message, err := json.Marshal(r)
+	if err != nil {
+		return Usage{}, err
+	}
+	return p.call(ctx, "run", "run", bytes.NewReader(message), nil)
 }
 
 // submit has one runner process do all the runs of a job.
 func (p peer) submit(ctx context.Context, r request) ([]Usage, error) {
-	message, err := json.Marshal(r)
-	if err != nil {
-		return nil, err
-	}
-	process, err := p.call(ctx, "run", "run", bytes.NewReader(message), nil)
+	process, err := p.send(ctx, r)
 	if err != nil {
 		return nil, err
 	}

@@ -14,6 +14,8 @@ import (
 	"time"
 )
 
+const answerFile = "answer.csv"
+
 // execute runs cmd to its end. If it fails, the error has its standard error.
 func execute(cmd *exec.Cmd) (Usage, error) {
 	var stderr bytes.Buffer
@@ -38,7 +40,7 @@ func wholeProcess(ctx context.Context, program string, args ...string) runner {
 	return func(_ string, outputs []string) ([]Usage, error) {
 		usages := make([]Usage, len(outputs))
 		for i, output := range outputs {
-			stdout, err := os.Create(filepath.Join(output, "answer.csv"))
+			stdout, err := os.Create(filepath.Join(output, answerFile))
 			if err != nil {
 				return nil, err
 			}

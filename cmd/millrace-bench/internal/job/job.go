@@ -3,7 +3,7 @@
 //	job.json        {"description": "...", "startup": false}
 //	ENGINE.sql      an engine's statements, the last of them the query;
 //	                :'input' stands for the directory of input files
-//	functions.py    optional: annotated Python functions that the peers may call
+//	functions.py    optional: annotated Python functions, whose path is :'functions'
 //	ENGINE_main.py  in a start-up job, a peer's whole program
 //
 // An engine that has no file in the folder does not take part in the job.
@@ -24,6 +24,8 @@ type Job struct {
 	// Startup marks a job that reads no input and times every engine as a
 	// whole process.
 	Startup bool `json:"startup"`
+	// Extends names the job whose files stand in for those that this one lacks.
+	Extends string `json:"extends"`
 	// Divisor shortens the input of a job that is slow in every engine.
 	Divisor int64 `json:"divisor"`
 	// Varies marks a job whose answer depends on the clock, and is not compared.
@@ -31,17 +33,21 @@ type Job struct {
 	// UnsupportedBy names an engine that cannot run a live query.
 	UnsupportedBy string `json:"unsupported_by"`
 
-	dir   string
-	files []string
+	dir      string
+	files    []string
+	extended *Job
 }
 
 // File returns the absolute path of the job's file of that name, or "" if it
 // has none.
 func (j Job) File(name string) string {
-	if !slices.Contains(j.files, name) {
-		return ""
+	if slices.Contains(j.files, name) {
+		return filepath.Join(j.dir, name)
 	}
-	return filepath.Join(j.dir, name)
+	if j.extended != nil {
+		return j.extended.File(name)
+	}
+	return ""
 }
 
 // Load reads the jobs under root, in order of name.
@@ -60,6 +66,10 @@ func Load(root string) ([]Job, error) {
 			continue
 		}
 		j, err := load(filepath.Join(root, entry.Name()))
+		if err == nil && j.Extends != "" {
+			j.extended = new(Job)
+			*j.extended, err = load(filepath.Join(root, j.Extends))
+		}
 		if err != nil {
 			return nil, fmt.Errorf("job %s: %w", entry.Name(), err)
 		}

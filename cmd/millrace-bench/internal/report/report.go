@@ -111,7 +111,9 @@ func (r Report) figures(j Job, index int) []string {
 	}
 	cells[1] = fmt.Sprintf("%.3f s", o.Wall.Seconds())
 	cells[2] = fmt.Sprintf("%.3f s", o.CPU.Seconds())
-	cells[3] = fmt.Sprintf("%.0f MB", float64(o.PeakBytes)/1e6)
+	if o.PeakBytes > 0 {
+		cells[3] = fmt.Sprintf("%.0f MB", float64(o.PeakBytes)/1e6)
+	}
 	if index > 0 && base.Err == nil {
 		cells[4], cells[5], cells[6] = ratio(o.Wall, base.Wall), ratio(o.CPU, base.CPU), ratio(o.PeakBytes, base.PeakBytes)
 	}
@@ -134,8 +136,13 @@ func (r Report) writeMeans(b *strings.Builder, index int) {
 	}
 }
 
+// ratio is empty if the base was not measured.
 func ratio[T ~int64 | float64](figure, base T) string {
-	return fmt.Sprintf("%.2fx", float64(figure)/float64(base))
+	quotient := float64(figure) / float64(base)
+	if math.IsInf(quotient, 0) {
+		return ""
+	}
+	return fmt.Sprintf("%.2fx", quotient)
 }
 
 func verdict(j Job, o Outcome) string {
