@@ -42,6 +42,19 @@ func WithWorkers(n int) Option { return func(s *settings) { s.config.Workers = n
 // WithLogger sets where the engine logs, and where what functions print goes.
 func WithLogger(logger *slog.Logger) Option { return func(s *settings) { s.config.Logger = logger } }
 
+// WithUDFAllowRead lets functions be granted the given directories, and those below them, with allow_read.
+func WithUDFAllowRead(dirs ...string) Option {
+	return func(s *settings) { s.config.AllowRead = append(s.config.AllowRead, dirs...) }
+}
+
+// WithUDFAllowHTTP lets functions be granted the given hosts with allow_http.
+func WithUDFAllowHTTP(hosts ...string) Option {
+	return func(s *settings) { s.config.AllowHTTP = append(s.config.AllowHTTP, hosts...) }
+}
+
+// WithSecretsDir sets the directory that has a file for each secret which is not in the environment.
+func WithSecretsDir(dir string) Option { return func(s *settings) { s.config.SecretsDir = dir } }
+
 // WithNoticeHandler has handle called with each notice. Several connections may call it at once.
 func WithNoticeHandler(handle func(Notice)) Option { return func(s *settings) { s.notify = handle } }
 

@@ -24,9 +24,11 @@ import (
 	"github.com/millrace-sql/millrace/storage/artifact"
 	"github.com/millrace-sql/millrace/storage/catalog"
 	"github.com/millrace-sql/millrace/storage/kv"
+	"github.com/millrace-sql/millrace/storage/secret"
 	"github.com/millrace-sql/millrace/storage/state"
 	"github.com/millrace-sql/millrace/storage/table"
 	"github.com/millrace-sql/millrace/udf"
+	"github.com/millrace-sql/millrace/udf/grant"
 	"github.com/millrace-sql/millrace/udf/guest"
 	"github.com/millrace-sql/millrace/udf/lang"
 	"github.com/millrace-sql/millrace/udf/sandbox"
@@ -43,6 +45,10 @@ type Config struct {
 	// TransactionBytes is how much memory one transaction's writes may take.
 	TransactionBytes int64
 	Logger           *slog.Logger
+	// AllowRead and AllowHTTP are the directories and the hosts that functions may be granted.
+	AllowRead, AllowHTTP []string
+	// SecretsDir has a file for each secret that is not in the environment.
+	SecretsDir string
 }
 
 const (
@@ -87,6 +93,10 @@ func Open(config Config) (*Engine, error) {
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	e.config = config
 
+	policy, err := grant.NewPolicy(config.AllowRead, config.AllowHTTP, secret.Store{Dir: config.SecretsDir})
+	if err != nil {
+		return nil, err
+	}
 	storeDir := ""
 	if config.DataDir != "" {
 		dir, err := filepath.Abs(config.DataDir)
@@ -95,7 +105,6 @@ func Open(config Config) (*Engine, error) {
 		}
 		storeDir, e.artifacts = filepath.Join(dir, "store"), artifact.Directory(filepath.Join(dir, "artifacts"))
 	}
-	var err error
 	if e.store, err = kv.Open(storeDir, config.Logger); err != nil {
 		return nil, err
 	}
@@ -104,7 +113,7 @@ func Open(config Config) (*Engine, error) {
 	}
 	e.epochs = epoch.NewCoordinator(e.store)
 	e.languages = lang.All(sandbox.NewRuntime(sandbox.DefaultCacheDir()))
-	e.functions = udf.NewRegistry(e.catalog, e.artifacts, e.languages, config.Logger)
+	e.functions = udf.NewRegistry(e.catalog, e.artifacts, e.languages, policy, config.Logger)
 	if err := e.resumeJobs(); err != nil {
 		return nil, errors.Join(err, e.Close())
 	}

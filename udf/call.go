@@ -115,7 +115,7 @@ func (in *instance) start() error {
 	}
 	log := in.registry.log.With("function", in.Name, "revision", in.Revision, "query", c.pins.holder.QueryID)
 	started, err := program.Instantiate(c.env.Context, guest.Host{
-		Env: c.env, Link: c.link, Log: func(line string) { log.Info(line) },
+		Env: c.env, Link: c.link, Log: func(line string) { log.Info(in.granted().Mask(line)) },
 	})
 	if err != nil {
 		return err
@@ -226,13 +226,13 @@ func (in *instance) count(began time.Time, rows int, failed bool) {
 func (in *instance) reject(failed *vector.RowError, args vector.Batch) {
 	in.caller.rejected(Rejection{
 		Function: in.Signature().String(), Message: in.attribute(failed.Err).Message,
-		Arguments: formatArguments(in.Args, args, failed.Row, in.caller.env),
+		Arguments: in.formatArguments(args, failed.Row),
 	})
 }
 
 // attribute puts the function, its revision and the line of its body before an error's message.
 func (in *instance) attribute(err error) *sqlerr.Error {
-	cause := sqlerr.From(err)
+	cause := in.granted().MaskError(sqlerr.From(err))
 	if cancelled := in.caller.env.Context.Err(); cancelled != nil {
 		return sqlerr.From(cancelled)
 	}
@@ -251,17 +251,17 @@ func (in *instance) report(failed *vector.RowError, args vector.Batch) *sqlerr.E
 	if len(args.Columns) == 0 || in.caller.depth > 0 && err.Detail != "" {
 		return err
 	}
-	detail := fmt.Sprintf("Arguments of %s: %s", in.Name, formatArguments(in.Args, args, failed.Row, in.caller.env))
+	detail := fmt.Sprintf("Arguments of %s: %s", in.Name, in.formatArguments(args, failed.Row))
 	return err.WithDetail("%s", strings.TrimSpace(detail+"\n"+err.Detail))
 }
 
 // maxShownArgument is how many characters of each argument a report shows.
 const maxShownArgument = 200
 
-func formatArguments(fields []types.Field, args vector.Batch, row int, env *builtin.Env) string {
+func (in *instance) formatArguments(args vector.Batch, row int) string {
 	shown := make([]string, len(args.Columns))
-	for i, field := range fields[:len(shown)] {
-		value := textform.Literal(field.Type, args.Columns[i].Datum(row), env.Zone)
+	for i, field := range in.Args[:len(shown)] {
+		value := in.granted().Mask(textform.Literal(field.Type, args.Columns[i].Datum(row), in.caller.env.Zone))
 		if short := fmt.Sprintf("%.*s", maxShownArgument, value); short != value {
 			value = short + "..."
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/millrace-sql/millrace/sql/options"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/storage/catalog"
+	"github.com/millrace-sql/millrace/udf/grant"
 	"github.com/millrace-sql/millrace/udf/guest"
 )
 
@@ -61,11 +62,16 @@ func (r *Registry) Create(ctx context.Context, request *Request) (current *catal
 	if err != nil {
 		return nil, 0, err
 	}
+	grants := r.policy.Grants(f.Grants)
+	defer grants.Close()
+	if err := grants.Check(); err != nil {
+		return nil, 0, err
+	}
 	if r.isIntactRepeat(language, f, current) {
 		return current, Unchanged, nil
 	}
-	if err = r.compile(ctx, language, request, attached); err != nil {
-		return nil, 0, err
+	if err = r.compile(ctx, language, request, attached, grants); err != nil {
+		return nil, 0, grants.MaskError(sqlerr.From(err))
 	}
 	record := *f
 	err = r.catalog.Update(func(tx *catalog.Tx) error {
@@ -162,9 +168,9 @@ func (r *Registry) isIntact(digest string) bool {
 }
 
 // compile stores the artifacts of a request, and names them in its function.
-func (r *Registry) compile(ctx context.Context, language guest.Language, request *Request, attached []byte) (err error) {
+func (r *Registry) compile(ctx context.Context, language guest.Language, request *Request, attached []byte, grants *grant.Grants) (err error) {
 	f := &request.Function
-	definition := definitionOf(&f.FunctionSpec)
+	definition := definitionOf(&f.FunctionSpec, grants)
 	definition.BodyPos, definition.Attached = request.BodyPos, attached
 	if packed, ok := language.(guest.Packed); ok {
 		if definition.Pack, err = packed.CurrentPack(); err != nil {

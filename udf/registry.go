@@ -20,6 +20,7 @@ import (
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/storage/artifact"
 	"github.com/millrace-sql/millrace/storage/catalog"
+	"github.com/millrace-sql/millrace/udf/grant"
 	"github.com/millrace-sql/millrace/udf/guest"
 )
 
@@ -28,6 +29,7 @@ type Registry struct {
 	catalog   *catalog.Catalog
 	artifacts artifact.Store
 	languages map[string]guest.Language
+	policy    *grant.Policy
 	log       *slog.Logger
 
 	mu sync.Mutex
@@ -38,9 +40,11 @@ type Registry struct {
 }
 
 // NewRegistry returns a registry of the functions in cat, written in the given languages.
-func NewRegistry(cat *catalog.Catalog, artifacts artifact.Store, languages map[string]guest.Language, log *slog.Logger) *Registry {
+func NewRegistry(
+	cat *catalog.Catalog, artifacts artifact.Store, languages map[string]guest.Language, policy *grant.Policy, log *slog.Logger,
+) *Registry {
 	return &Registry{
-		catalog: cat, artifacts: artifacts, languages: languages, log: log,
+		catalog: cat, artifacts: artifacts, languages: languages, policy: policy, log: log,
 		revisions: map[*catalog.Function]*revision{}, dropping: map[*catalog.Function]bool{},
 	}
 }

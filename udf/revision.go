@@ -9,6 +9,7 @@ import (
 
 	"github.com/millrace-sql/millrace/sql/expr"
 	"github.com/millrace-sql/millrace/storage/catalog"
+	"github.com/millrace-sql/millrace/udf/grant"
 	"github.com/millrace-sql/millrace/udf/guest"
 )
 
@@ -20,6 +21,7 @@ type revision struct {
 
 	loading sync.Mutex
 	program guest.Program
+	grants  atomic.Pointer[grant.Grants] // see granted
 
 	rows, errors, nanos, memory, instances atomic.Int64
 }
@@ -53,7 +55,7 @@ func (r *revision) load(ctx context.Context) (guest.Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	definition := definitionOf(&r.FunctionSpec)
+	definition := definitionOf(&r.FunctionSpec, r.granted())
 	if r.Pack != "" {
 		definition.Pack = guest.Pack{Digest: r.Pack, Read: func() ([]byte, error) { return r.registry.artifacts.Get(r.Pack) }}
 	}
@@ -64,7 +66,16 @@ func (r *revision) load(ctx context.Context) (guest.Program, error) {
 	return program, err
 }
 
+// granted returns the grants that all of the revision's instances share.
+func (r *revision) granted() *grant.Grants {
+	if r.grants.Load() == nil {
+		r.grants.CompareAndSwap(nil, r.registry.policy.Grants(r.Grants))
+	}
+	return r.grants.Load()
+}
+
 func (r *revision) unload() error {
+	r.granted().Close()
 	r.loading.Lock()
 	defer r.loading.Unlock()
 	if r.program == nil {
@@ -73,10 +84,10 @@ func (r *revision) unload() error {
 	return r.program.Close()
 }
 
-func definitionOf(spec *catalog.FunctionSpec) *guest.Definition {
+func definitionOf(spec *catalog.FunctionSpec, grants *grant.Grants) *guest.Definition {
 	return &guest.Definition{
 		Name: spec.Name, Args: spec.Args, Kind: spec.Kind, Result: spec.Result, Columns: spec.Columns, Handler: spec.Handler, Body: spec.Body,
-		Limits: guest.Limits{Timeout: spec.Timeout, MemoryBytes: spec.MemoryBytes},
+		Limits: guest.Limits{Timeout: spec.Timeout, MemoryBytes: spec.MemoryBytes}, Grants: grants,
 	}
 }
 

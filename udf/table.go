@@ -120,7 +120,7 @@ func (t *table) fail(row []types.Datum) (bool, error) {
 
 // allRows is the kernel of a table function. It gives the rows of each call as one value, as tablefunc.Func.Replay reads them.
 func (t *table) allRows(_ *builtin.Env, args []*vector.Vector, n int) (*vector.Vector, error) {
-	all, outputs := flatten(args, n), definitionOf(&t.FunctionSpec).Outputs()
+	all, outputs := flatten(args, n), definitionOf(&t.FunctionSpec, nil).Outputs()
 	valid := t.accepted(all)
 	if valid == nil {
 		t.Begin(all)

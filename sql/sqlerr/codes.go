@@ -40,6 +40,7 @@ const (
 	DependentObjectsStillExist  Code = "2BP01"
 	ExternalRoutineException    Code = "38000"
 	SerializationFailure        Code = "40001"
+	InsufficientPrivilege       Code = "42501"
 	SyntaxError                 Code = "42601"
 	DuplicateColumn             Code = "42701"
 	AmbiguousColumn             Code = "42702"

@@ -115,6 +115,7 @@ type FunctionSpec struct {
 	Timeout     time.Duration `json:"timeout_ns"`
 	MemoryBytes uint64        `json:"memory_bytes"`
 	NullOnError bool          `json:"null_on_error,omitempty"`
+	Grants      Grants        `json:"grants,omitzero"`
 	// Async is nil unless the function's calls overlap.
 	Async *Async `json:"async,omitempty"`
 
@@ -139,6 +140,15 @@ type Async struct {
 	Ordered     bool          `json:"ordered"`
 	Retries     int           `json:"retries"`
 	RetryDelay  time.Duration `json:"retry_delay_ns"`
+}
+
+// Grants is what a function asks to reach outside its sandbox.
+type Grants struct {
+	// Read has absolute paths of directories.
+	Read []string `json:"read,omitempty"`
+	HTTP []string `json:"http,omitempty"`
+	// Secrets has names, never values.
+	Secrets []string `json:"secrets,omitempty"`
 }
 
 // Signature returns what identifies the function across its revisions.

@@ -67,6 +67,21 @@
 //
 // A language's own imports can do the same through Instance.SetResult and Instance.Fail.
 //
+// # Grants
+//
+// Through WASI, each directory of allow_read is at its own absolute path, and each secret is
+// an environment variable. With or without WASI, a guest can call
+//
+//	millrace.secret(name i32, length i32) -> n i32
+//	millrace.read_file(path i32, length i32) -> n i32
+//	millrace.http(request i32, length i32, follow_redirects i32) -> n i32
+//
+// A request is a whole HTTP/1.1 message with an absolute URL in its first line. Its answer is
+// a whole response with a Content-Length. An answer of n bytes is then ready, or if n is
+// negative, a message of -n bytes that says why there is none. Either is copied once by
+//
+//	millrace.reply(address i32)
+//
 // # Table functions
 //
 // Each row of a table function's frame is a call, and row is the one to go on with.

@@ -2,6 +2,7 @@ package abi
 
 import (
 	"context"
+	"errors"
 	"io/fs"
 	"maps"
 	"math"
@@ -10,6 +11,7 @@ import (
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/sql/types"
 	"github.com/millrace-sql/millrace/sql/vector"
+	"github.com/millrace-sql/millrace/udf/grant"
 	"github.com/millrace-sql/millrace/udf/guest"
 	"github.com/millrace-sql/millrace/udf/sandbox"
 )
@@ -25,7 +27,7 @@ type Config struct {
 	Module     *sandbox.Module
 	Definition *guest.Definition
 	Host       guest.Host
-	// Imports are the module's imports, apart from this package's two and WASI.
+	// Imports are the module's imports, apart from this package's own and WASI.
 	Imports map[sandbox.ImportName]Import
 	// Mounts and Env are the language's own: its library, and its interpreter's settings.
 	Mounts map[string]fs.FS
@@ -42,6 +44,8 @@ type Instance struct {
 	imports map[sandbox.ImportName]sandbox.HostFunc
 	box     *sandbox.Instance // nil from a trap until the next call
 	entry   Entry
+	access  *grant.Access // opened and closed with box
+	reply   []byte
 
 	// The state of the current call.
 	args    []column
@@ -59,6 +63,11 @@ func NewInstance(ctx context.Context, config Config) (*Instance, error) {
 	imports := map[sandbox.ImportName]Import{
 		{Module: ImportModule, Name: ResultImport}: importResult,
 		{Module: ImportModule, Name: FailImport}:   importFail,
+
+		{Module: ImportModule, Name: SecretImport}:   asking(answerSecret),
+		{Module: ImportModule, Name: ReadFileImport}: asking(answerReadFile),
+		{Module: ImportModule, Name: HTTPImport}:     asking(answerHTTP),
+		{Module: ImportModule, Name: ReplyImport}:    importReply,
 	}
 	maps.Copy(imports, config.Imports)
 	in := &Instance{config: config, imports: map[sandbox.ImportName]sandbox.HostFunc{}}
@@ -75,15 +84,23 @@ func NewInstance(ctx context.Context, config Config) (*Instance, error) {
 }
 
 func (in *Instance) start(ctx context.Context) (err error) {
+	if in.access, err = in.config.Definition.Grants.Open(); err != nil {
+		return err
+	}
+	// What the language needs to run comes before what is granted.
+	mounts, env := in.access.Mounts(), map[string]string{}
+	maps.Copy(mounts, in.config.Mounts)
+	maps.Copy(env, in.access.Secrets)
+	maps.Copy(env, in.config.Env)
 	limits := in.config.Definition.Limits
 	in.box, err = in.config.Module.Instantiate(ctx, sandbox.Config{
 		MemoryBytes: limits.MemoryBytes, Timeout: limits.Timeout, Log: in.config.Host.Log, Imports: in.imports,
-		Mounts: in.config.Mounts, Env: in.config.Env,
+		Mounts: mounts, Env: env,
 	})
-	if err != nil {
-		return err
+	if err == nil {
+		in.entry, err = in.config.Start(ctx, in.box)
 	}
-	if in.entry, err = in.config.Start(ctx, in.box); err != nil {
+	if err != nil {
 		in.discard()
 	}
 	return err
@@ -279,11 +296,13 @@ func (in *Instance) MemoryBytes() uint64 {
 func (in *Instance) discard() { _ = in.Close() }
 
 // Close implements guest.Instance.
-func (in *Instance) Close() error {
-	box := in.box
-	if box == nil {
-		return nil
+func (in *Instance) Close() (err error) {
+	if in.box != nil {
+		err = in.box.Close()
 	}
-	in.box, in.entry = nil, nil
-	return box.Close()
+	if in.access != nil {
+		err = errors.Join(err, in.access.Close())
+	}
+	in.box, in.entry, in.access, in.reply = nil, nil, nil, nil
+	return err
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/sql/types"
 	"github.com/millrace-sql/millrace/sql/vector"
+	"github.com/millrace-sql/millrace/udf/grant"
 )
 
 // Definition is what a language needs to know of a CREATE FUNCTION.
@@ -30,6 +31,8 @@ type Definition struct {
 	// BodyPos is where Body starts in the user's text. It is set only for Compile.
 	BodyPos sqlerr.Pos
 	Limits  Limits
+	// Grants is what its instances may reach. Package abi applies it.
+	Grants *grant.Grants
 	// Attached is what Attacher.Attach gave, or the body of a Binary language. It is set only for Compile.
 	Attached []byte
 	// Pack is the interpreter of a Packed language: the one that the definition was compiled with.

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"context"
 	"encoding/binary"
 	"sync/atomic"
 	"time"
@@ -79,14 +80,21 @@ func (in *Instance) enforceLimitsIfDue() {
 	in.enforceLimits()
 }
 
-// sleep waits for as much of the given time as the limits allow.
+// Wait lets a host function block. The context that it gives to wait ends with the call's
+// own, or when the time is up, and the call into the module then ends too.
+func (in *Instance) Wait(wait func(ctx context.Context)) {
+	in.enforceLimits()
+	ctx, cancel := context.WithTimeout(in.call.Context, in.timeLeft())
+	defer cancel()
+	wait(ctx)
+	in.enforceLimits()
+}
+
 func (in *Instance) sleep(nanoseconds int64) {
-	in.enforceLimits()
-	timer := time.NewTimer(min(time.Duration(nanoseconds), in.timeLeft()))
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-	case <-in.call.Done():
-	}
-	in.enforceLimits()
+	in.Wait(func(ctx context.Context) {
+		select {
+		case <-time.After(time.Duration(nanoseconds)):
+		case <-ctx.Done():
+		}
+	})
 }

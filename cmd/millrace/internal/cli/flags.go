@@ -68,6 +68,9 @@ func (in *invocation) flags() *pflag.FlagSet {
 	f.IntVar(&in.engine.Workers, "workers", 0, "work on each query with `N` threads (default: one for each CPU)")
 	f.TextVar(&in.logLevel, "log-level", slog.LevelInfo, "log at `LEVEL` and above: debug, info, warn or error")
 	f.StringVar(&in.logFormat, "log-format", "text", "log in `FORMAT`: text or json")
+	f.StringSliceVar(&in.engine.AllowRead, "udf-allow-read", nil, "let functions be granted `DIR` to read; may be repeated")
+	f.StringSliceVar(&in.engine.AllowHTTP, "udf-allow-http", nil, "let functions be granted `HOST` to call; may be repeated")
+	f.StringVar(&in.engine.SecretsDir, "secrets-dir", "", "find secrets among the files of `DIR`")
 
 	f.BoolFunc("csv", "print CSV", setFormat(output.CSV))
 	f.BoolFunc("json", "print one JSON object a line", setFormat(output.JSON))
