@@ -182,11 +182,17 @@ func buildChain(nodes []plan.Node, task *operator.Task, out dataflow.Sink) (_ da
 
 func (f *flow) newTask(share state.Share) *operator.Task {
 	env := f.statement.builtins(f.graph.Context())
-	caller := f.statement.pins.NewCaller(env, func(call udf.Rejection) {
+	rejected := func(call udf.Rejection) {
 		f.rejections.add(source.Rejection{Reason: source.Function, Origin: call.Function, Message: call.Message, Data: call.Arguments})
-	})
+	}
+	pins, start := f.statement.pins, *env
 	return &operator.Task{
-		Eval:       &eval.Context{Env: env, UserFunction: caller.Kernel, Live: f.live},
+		Eval: &eval.Context{Env: env, UserFunction: pins.NewCaller(env, rejected).Kernel, Live: f.live},
+		NewLane: func(ctx context.Context) *eval.Context {
+			own := start
+			own.Context = ctx
+			return &eval.Context{Env: &own, UserFunction: pins.NewLane(&own, rejected).Kernel, Live: f.live}
+		},
 		BatchRows:  f.statement.session.engine.config.BatchRows,
 		WatchClock: f.graph.WatchClock,
 		StateTTL:   f.stateTTL(),

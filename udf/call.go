@@ -31,6 +31,7 @@ type Caller struct {
 	instances map[*revision]*instance
 	// callee runs what these instances call, so that recursion never re-enters an instance.
 	callee *Caller
+	role
 }
 
 // Rejection is a failed call that on_error = 'null' turned into NULL.
@@ -42,8 +43,12 @@ type Rejection struct {
 // It adds itself to env's context, where table functions and aggregates look for it.
 func (p *Pins) NewCaller(env *builtin.Env, rejected func(Rejection)) *Caller {
 	c := &Caller{pins: p, env: env, rejected: rejected}
-	env.Context = aggregate.WithFolder(tablefunc.WithOpener(env.Context, c.table), c.fold)
+	c.announce()
 	return c
+}
+
+func (c *Caller) announce() {
+	c.env.Context = aggregate.WithFolder(tablefunc.WithOpener(c.env.Context, c.table), c.fold)
 }
 
 // Kernel returns the function with the given signature, which the statement has pinned.
@@ -54,6 +59,8 @@ func (c *Caller) Kernel(signature expr.Signature) (builtin.Kernel, error) {
 	switch {
 	case err != nil:
 		return nil, err
+	case c.borrows(in.revision):
+		return c.borrowed(in.revision), nil
 	case in.Kind == expr.TableFunction:
 		return (&table{instance: in}).allRows, nil
 	case in.Kind == expr.AggregateFunction:
@@ -80,7 +87,7 @@ func (c *Caller) instance(signature expr.Signature) (*instance, error) {
 // link implements guest.Host.Link.
 func (c *Caller) link(signature expr.Signature) (builtin.RowFunc, error) {
 	if c.callee == nil {
-		c.callee = &Caller{pins: c.pins, env: c.env, rejected: c.rejected, depth: c.depth + 1}
+		c.callee = &Caller{pins: c.pins, env: c.env, rejected: c.rejected, depth: c.depth + 1, role: c.role}
 	}
 	kernel, err := c.callee.Kernel(signature)
 	return func(env *builtin.Env, args []types.Datum) (types.Datum, error) {

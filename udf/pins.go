@@ -22,6 +22,7 @@ type Pins struct {
 
 	mu        sync.Mutex
 	instances []*instance
+	pools     map[*revision]*pool
 }
 
 // NewPins returns an empty set. The caller must Release it.
@@ -52,6 +53,7 @@ func (p *Pins) Resolve(name string, choose func([]*expr.UserFunc) int) *expr.Use
 		return nil
 	}
 	p.pin(snapshot, records[chosen])
+	offered[chosen].Overlap = p.overlap(p.held[records[chosen].Signature().String()])
 	return offered[chosen]
 }
 
@@ -122,5 +124,5 @@ func (p *Pins) Release() {
 			delete(rev.holders, p)
 		}
 	})
-	p.held, p.instances = nil, nil
+	p.held, p.instances, p.pools = nil, nil, nil
 }

@@ -21,7 +21,7 @@ const (
 	maxKeptBytes = 64 << 20
 )
 
-var errTooManyKept = sqlerr.New(sqlerr.ProgramLimitExceeded, "one call gave more than 64 MB of rows, which must be kept in case its input row is taken back")
+var errTooManyKept = sqlerr.New(sqlerr.ProgramLimitExceeded, "one call gave more than 64 MB of rows, which must be kept if the function is async or its input row can be taken back")
 
 // table implements tablefunc.Calls.
 type table struct {
@@ -47,7 +47,38 @@ func (c *Caller) table(signature expr.Signature) (tablefunc.Calls, error) {
 	if err != nil {
 		return nil, err
 	}
+	if rev.Async != nil && c.borrows(rev) {
+		return &wholeCalls{kernel: c.borrowed(rev), env: c.env}, nil
+	}
 	return &table{instance: &instance{revision: rev, caller: c}}, nil
+}
+
+// wholeCalls implements tablefunc.Calls for an async function, whose rows are final only once an attempt has given them all.
+type wholeCalls struct {
+	kernel builtin.Kernel
+	env    *builtin.Env
+	args   vector.Batch
+	// made counts the calls that have been made, and rows is what is left of the last, unless it is nil.
+	made int
+	rows *tablefunc.Replaying
+}
+
+func (w *wholeCalls) Begin(args vector.Batch) { w.args, w.made, w.rows = args, 0, nil }
+
+func (w *wholeCalls) Next(row []types.Datum) (bool, error) {
+	if w.rows == nil {
+		w.made++
+		all, err := w.kernel(w.env, w.args.Slice(w.made-1, w.made).Columns, 1)
+		if err != nil {
+			return false, err
+		}
+		w.rows = &tablefunc.Replaying{Rest: all.Datum(0).Bytes}
+	}
+	more, err := w.rows.Next(row)
+	if !more {
+		w.rows = nil
+	}
+	return more, err
 }
 
 func (t *table) Begin(args vector.Batch) {
@@ -134,7 +165,9 @@ func (t *table) allRows(_ *builtin.Env, args []*vector.Vector, n int) (*vector.V
 			return types.Null, nil
 		}
 		for kept = kept[:0]; len(kept) <= maxKeptBytes; {
-			if more, err := t.Next(row); !more {
+			if more, err := t.Next(row); err != nil && t.failure != nil {
+				return types.Null, &vector.RowError{Row: i, Err: err}
+			} else if !more {
 				return types.NewString(vector.View(kept)), err
 			}
 			for k, typ := range outputs {

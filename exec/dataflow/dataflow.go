@@ -54,6 +54,17 @@ type Operator interface {
 	Barrier(b Barrier) error
 }
 
+// Background is a Sink whose output can become ready while no input comes. It must be the start of a stage with one input.
+type Background interface {
+	// Ready signals that Resume has something to do.
+	Ready() <-chan struct{}
+	Resume() error
+	// Drain returns once all that the sink has received has been sent on.
+	Drain() error
+	// Stop is called last, and returns when the sink's goroutines have ended.
+	Stop()
+}
+
 // OneInput is a Sink as an Operator.
 type OneInput struct{ Sink }
 

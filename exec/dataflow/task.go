@@ -1,6 +1,7 @@
 package dataflow
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -62,14 +63,28 @@ func (g *Graph) AddStage(tasks int, inputs []Edge, build func(share state.Share,
 }
 
 func (t *task) run(ctx context.Context) error {
+	first, _ := t.operator.(OneInput)
+	background, _ := first.Sink.(Background)
+	var ready <-chan struct{}
+	if background != nil {
+		ready = background.Ready()
+		defer background.Stop()
+	}
 	for {
+		var err error
 		select {
 		case m := <-t.inbox:
-			if err := t.handle(m); err != nil {
-				return err
+			if m.err != nil && background != nil {
+				return cmp.Or(background.Drain(), m.err)
 			}
+			err = t.handle(m)
+		case <-ready:
+			err = background.Resume()
 		case <-ctx.Done():
-			return ctx.Err()
+			err = ctx.Err()
+		}
+		if err != nil {
+			return err
 		}
 	}
 }

@@ -71,6 +71,19 @@ func (p *Program) Run(b vector.Batch) (vector.Batch, error) {
 	return out, nil
 }
 
+// RunRow returns the outputs for one row of b, without regard to the condition.
+func (p *Program) RunRow(b vector.Batch, row int) ([]types.Datum, error) {
+	f, values := p.frameOf(b).subset([]int32{int32(row)}), make([]types.Datum, len(p.outputs))
+	for i, output := range p.outputs {
+		v, err := f.evaluate(output)
+		if err != nil {
+			return nil, err
+		}
+		values[i] = v.Datum(0)
+	}
+	return values, nil
+}
+
 // Row evaluates expressions that read no column.
 func Row(context *Context, list []expr.Expr) ([]types.Datum, error) {
 	row := make([]types.Datum, len(list))
@@ -104,13 +117,18 @@ func (p *Program) Matches(b vector.Batch) ([]int32, error) {
 	return f.rows, nil
 }
 
-// filter returns the frame of b itself, or else a subset of that.
-func (p *Program) filter(b vector.Batch) (*frame, error) {
+func (p *Program) frameOf(b vector.Batch) *frame {
 	if p.context.Live {
 		p.context.Env.Now = datetime.FromTime(time.Now())
 	}
 	all := &frame{columns: make([]*vector.Vector, p.width), n: b.Len}
 	copy(all.columns, b.Columns)
+	return all
+}
+
+// filter returns the frame of b itself, or else a subset of that.
+func (p *Program) filter(b vector.Batch) (*frame, error) {
+	all := p.frameOf(b)
 	f := all
 	for _, cond := range p.conds {
 		if f.n == 0 {

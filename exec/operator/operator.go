@@ -6,6 +6,7 @@
 package operator
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"time"
@@ -21,6 +22,8 @@ import (
 // Task is what the operators of one task share.
 type Task struct {
 	Eval *eval.Context
+	// NewLane returns what another goroutine evaluates with, until ctx ends. Any goroutine may call it.
+	NewLane func(ctx context.Context) *eval.Context
 	// BatchRows is the most rows that an operator which makes rows puts in one batch.
 	BatchRows int
 	// Scope says where a node's state belongs.
@@ -42,6 +45,8 @@ func New(node plan.Node, task *Task, next dataflow.Sink) (dataflow.Sink, error) 
 		return NewCalc(nil, n, task, next)
 	case *plan.Remember:
 		return newRemember(n, task, next)
+	case *plan.Async:
+		return newAsync(n, task, next), nil
 	case *plan.Windows:
 		return newWindows(n, task, next), nil
 	case *plan.Panes:

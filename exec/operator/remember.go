@@ -18,11 +18,11 @@ import (
 // an input row to a stack of output rows, one for each time that it was added.
 type remember struct {
 	dataflow.Sink
-	program *eval.Program
-	output  []types.Type
-	encoded codec.Encoded
-	table   *state.Table
-	stacks  [][]string
+	program     *eval.Program
+	key, output []types.Type
+	encoded     codec.Encoded
+	table       *state.Table
+	stacks      [][]string
 
 	node      *plan.Remember
 	watermark int64
@@ -31,7 +31,7 @@ type remember struct {
 }
 
 func newRemember(n *plan.Remember, task *Task, next dataflow.Sink) (_ *remember, err error) {
-	r := &remember{Sink: next, node: n, watermark: dataflow.StartOfTime, output: expr.TypesOf(n.Columns())}
+	r := &remember{Sink: next, node: n, watermark: dataflow.StartOfTime, key: expr.TypesOf(n.Key()), output: expr.TypesOf(n.Columns())}
 	if r.program, err = eval.Compile(task.Eval, n.Input.Columns(), nil, n.Expressions()); err != nil {
 		return nil, err
 	}
@@ -51,7 +51,7 @@ func (r *remember) Push(b vector.Batch) error {
 		return err
 	}
 	r.encoded.Reset()
-	r.encoded.AddRows(b.Columns, b.Len)
+	r.encoded.AddRows(b.Columns[:len(r.key)], b.Len)
 	slots, _ := r.table.Upsert(&r.encoded, nil)
 	r.grow()
 
@@ -98,7 +98,7 @@ func (r *remember) Advance(watermark int64) error {
 // sweep forgets the rows that the watermark has closed, as none of those can be taken back.
 func (r *remember) sweep() {
 	slots, clock := r.table.Slots(), *r.node.Clock
-	rows := codec.DecodeRows(expr.TypesOf(r.node.Input.Columns()), len(slots), func(i int) []byte { return r.table.Key(slots[i]) })
+	rows := codec.DecodeRows(r.key, len(slots), func(i int) []byte { return r.table.Key(slots[i]) })
 	column := rows.Columns[position(r.node.Input, clock.Column)]
 	values, valid := vector.Values[int64](column), column.Validity()
 	var closed []state.Slot

@@ -139,10 +139,10 @@ func (j *joining) guarded(c plan.Comparison, earlier []expr.Expr) plan.Compariso
 }
 
 // takeUnrepeatable returns the end of the residual, from the first term that may
-// judge a pair otherwise the next time. That has to be a filter after the join.
+// judge a pair otherwise the next time, or whose calls can overlap. That has to be a filter after the join.
 func (j *joining) takeUnrepeatable() (after []expr.Expr) {
 	first := slices.IndexFunc(j.residual, func(term expr.Expr) bool {
-		return j.retracts() && isUnrepeatable(term) || j.live() && expr.AnyReadsClock(term)
+		return j.retracts() && isUnrepeatable(term) || j.live() && expr.AnyReadsClock(term) || j.node.Kind == plan.InnerJoin && expr.IsAsync(term)
 	})
 	if first < 0 {
 		return nil

@@ -127,24 +127,35 @@ func (l *lowering) scan(n *plan.Scan) stream {
 }
 
 func (l *lowering) filter(in stream, cond expr.Expr) stream {
-	if in.Retracts && isUnrepeatable(cond) {
-		decide := plan.Select(in.Node, in.Columns()...)
-		cond = decide.Add(l.ids, "", cond)
-		in = l.project(in, decide)
+	switch {
+	case expr.IsAsync(cond):
+		return l.filterAsync(in, cond)
+	case in.Retracts && isUnrepeatable(cond):
+		return l.filterByColumn(in, cond)
 	}
+	return in.then(plan.Where(in.Node, cond))
+}
+
+// filterByColumn has a projection decide cond.
+func (l *lowering) filterByColumn(in stream, cond expr.Expr) stream {
+	decide := plan.Select(in.Node, in.Columns()...)
+	cond = decide.Add(l.ids, "", cond)
+	in = l.project(in, decide)
 	return in.then(plan.Where(in.Node, cond))
 }
 
 func (l *lowering) project(in stream, n *plan.Project) stream {
 	var out stream
-	if in.Retracts && slices.ContainsFunc(n.Assignments, func(a plan.Assignment) bool { return isUnrepeatable(a.Expr) }) {
+	remembers := in.Retracts && slices.ContainsFunc(n.Expressions(), isUnrepeatable)
+	in, awaited := l.overlap(in, n)
+	if remembers {
 		in = exchange(in)
 		if in.Unjudged {
 			// A row and its retraction arrive under different watermarks, so neither can be judged past this point.
 			in.Unjudged, in.Lags = false, nil
 		}
 		project := plan.Project{Unary: plan.Over(in.Node), Assignments: n.Assignments}
-		out = in.then(&plan.Remember{Project: project, Clock: closingClock(in.Traits, in.Columns())})
+		out = in.then(&plan.Remember{Project: project, Awaited: awaited, Clock: closingClock(in.Traits, in.Columns())})
 	} else {
 		n.Input = in.Node
 		out = in.then(n)

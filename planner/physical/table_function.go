@@ -11,21 +11,25 @@ import (
 // applyFunctions needs no memory of its results. The arguments are columns and the functions repeatable, so a retraction yields what its row did.
 func (l *lowering) applyFunctions(n *plan.ApplyFunctions) stream {
 	in := l.lower(n.Input)
-	if in.Retracts && n.CallsUser() {
+	if in.Retracts && n.CallsUser() || slices.ContainsFunc(n.Calls, isAsync) {
 		return l.replayFunctions(in, n)
 	}
 	n.Input = in.Node
 	return in.then(n)
 }
 
-// replayFunctions makes users' functions repeatable. All the rows of a call become one
-// value, which is remembered as any user function's result is, and is then taken apart.
+func isAsync(call plan.TableCall) bool {
+	return call.Func.User != nil && call.Func.User.Overlap.Calls > 0
+}
+
+// replayFunctions makes users' functions repeatable, and lets them overlap. All the rows of a call become
+// one value, which is awaited or remembered as any user function's result is, and is then taken apart.
 func (l *lowering) replayFunctions(in stream, n *plan.ApplyFunctions) stream {
 	n.Input = in.Node
 	keep, needed := plan.Select(in.Node, in.Columns()...), expr.SetOf(n.Passed()...)
 	n.Calls = slices.Clone(n.Calls)
 	for i, call := range n.Calls {
-		if call.Func.User == nil {
+		if call.Func.User == nil || !in.Retracts && !isAsync(call) {
 			continue
 		}
 		whole := *call.Func.User

@@ -41,9 +41,17 @@ type Remember struct {
 	Project
 	// Clock, unless it is nil, is a column of the input. A row is forgotten once that closes.
 	Clock *Clock
+	// Awaited are the last columns of the input, if an Async has added them. A retraction lacks their values.
+	Awaited []*expr.Column
 }
 
-// Reads implements ColumnReader. A row is recognised by all that it came with.
+// Key returns the columns that a row is recognised by: all that it came with.
+func (r *Remember) Key() []*expr.Column {
+	input := r.Input.Columns()
+	return input[:len(input)-len(r.Awaited)]
+}
+
+// Reads implements ColumnReader.
 func (r *Remember) Reads() []*expr.Column { return r.Input.Columns() }
 
 func (r *Remember) String() string {

@@ -1,6 +1,10 @@
 package expr
 
-import "github.com/millrace-sql/millrace/sql/builtin"
+import (
+	"slices"
+
+	"github.com/millrace-sql/millrace/sql/builtin"
+)
 
 // IsTotal reports whether e is harmless to evaluate on a row that does not need it.
 func IsTotal(e Expr) bool {
@@ -31,4 +35,22 @@ func ReadsClock(call *Call) bool {
 // AnyReadsClock reports whether any part of e depends on the statement's time.
 func AnyReadsClock(e Expr) bool {
 	return Any(e, func(part Expr) bool { return same(part, ReadsClock) })
+}
+
+// IsAsync reports whether e calls an async function.
+func IsAsync(e Expr) bool { return OverlapOf(e).Calls > 0 }
+
+// OverlapOf returns what it takes to keep busy every async function that the expressions call.
+func OverlapOf(list ...Expr) (total Overlap) {
+	var seen []Signature
+	for _, e := range list {
+		Any(e, func(part Expr) bool {
+			if call, ok := part.(*UserCall); ok && call.Func.Overlap.Calls > 0 && !slices.ContainsFunc(seen, call.Func.Signature.Equal) {
+				seen = append(seen, call.Func.Signature)
+				total.Calls, total.Ordered = total.Calls+call.Func.Overlap.Calls, total.Ordered || call.Func.Overlap.Ordered
+			}
+			return false
+		})
+	}
+	return total
 }

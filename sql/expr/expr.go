@@ -84,6 +84,15 @@ type UserFunc struct {
 	Defaults []string
 	// Description is what EXPLAIN says of the pinned revision.
 	Description string
+	Overlap     Overlap
+}
+
+// Overlap says how the calls of an async function, or of one that calls such, run beside each other.
+type Overlap struct {
+	// Calls is how many may be in flight. It is zero for any other function.
+	Calls int
+	// Ordered says that rows must stay in their order.
+	Ordered bool
 }
 
 // UserCall applies a user function to all of its arguments.

@@ -82,24 +82,27 @@ func innermost(g *Generator) *Generator {
 func (f *Func) Replay() *Func {
 	return &Func{Name: "rows", Args: []types.Type{types.Bytea}, Columns: f.Columns, New: func() Generator {
 		g := f.New()
-		*innermost(&g) = &replaying{}
+		*innermost(&g) = &Replaying{}
 		return g
 	}}
 }
 
-type replaying struct{ rest string }
+// Replaying is the generator of Replay. Rest has the rows that it has yet to give.
+type Replaying struct{ Rest string }
 
-func (r *replaying) Start(_ *builtin.Env, args []types.Datum) error {
-	r.rest = args[0].Bytes
+// Start implements Generator.
+func (r *Replaying) Start(_ *builtin.Env, args []types.Datum) error {
+	r.Rest = args[0].Bytes
 	return nil
 }
 
-func (r *replaying) Next(row []types.Datum) (bool, error) {
-	if r.rest == "" {
+// Next implements Generator.
+func (r *Replaying) Next(row []types.Datum) (bool, error) {
+	if r.Rest == "" {
 		return false, nil
 	}
 	for i := range row {
-		row[i], r.rest = codec.Next(r.rest)
+		row[i], r.Rest = codec.Next(r.Rest)
 	}
 	return true, nil
 }
