@@ -67,19 +67,25 @@ func (d Directory) write(digest string, content []byte) error {
 	if err := os.MkdirAll(string(d), 0o700); err != nil {
 		return err
 	}
-	file, err := os.CreateTemp(string(d), ".partial-*")
+	return WriteFile(d.path(digest), content, 0o600)
+}
+
+// WriteFile replaces a file durably and at once: a reader sees all of content, or what was there before.
+func WriteFile(path string, content []byte, mode os.FileMode) error {
+	dir := filepath.Dir(path)
+	file, err := os.CreateTemp(dir, ".partial-*")
 	if err != nil {
 		return err
 	}
 	defer os.Remove(file.Name())
 	_, err = file.Write(content)
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+	if err := errors.Join(err, file.Chmod(mode), file.Sync(), file.Close()); err != nil {
 		return err
 	}
-	if err := os.Rename(file.Name(), d.path(digest)); err != nil {
+	if err := os.Rename(file.Name(), path); err != nil {
 		return err
 	}
-	return errors.Join(syncDirectory(string(d)), syncDirectory(filepath.Dir(string(d))))
+	return errors.Join(syncDirectory(dir), syncDirectory(filepath.Dir(dir)))
 }
 
 func syncDirectory(path string) error {

@@ -27,39 +27,55 @@ type machineCode struct {
 	// imports are those that each instance supplies.
 	imports                  []ImportName
 	initialBytes, stackBytes uint64
+	booter                   *booter // nil but for an Interpreter
 }
 
-func compile(ctx context.Context, binary []byte, options wasm.Options, cacheDir string) (_ *machineCode, err error) {
-	defer sqlerr.Recover(&err)
-	module, err := wasm.Decode(binary)
-	if err == nil {
-		err = wasm.Instrument(module, options)
+// compile compiles a module that is too small for the cache.
+func compile(ctx context.Context, binary []byte, options wasm.Options) (*machineCode, error) {
+	module, err := decode(binary)
+	if err != nil {
+		return nil, err
 	}
+	if err := wasm.Instrument(module, options); err != nil {
+		return nil, invalidModule(err)
+	}
+	return newMachineCode(ctx, module.Encode(), options, nil)
+}
+
+// compileCached calls read only if the cache lacks the code.
+func (r *Runtime) compileCached(ctx context.Context, key codeKey, read func() (*wasm.Module, error)) (*machineCode, error) {
+	// With a single worker, wazero would not notice that ctx has ended.
+	ctx = experimental.WithCompilationWorkers(ctx, max(runtime.GOMAXPROCS(0), 2))
+	load := func(dir string) (*machineCode, error) { return loadCode(ctx, dir, key.options) }
+	return cached(ctx, r.cache, key.String(), load, func(dir string) (*machineCode, error) {
+		module, err := read()
+		if err != nil {
+			return nil, err
+		}
+		if err := wasm.Instrument(module, key.options); err != nil {
+			return nil, invalidModule(err)
+		}
+		return compileAndStore(ctx, dir, module, key.options)
+	})
+}
+
+func decode(binary []byte) (*wasm.Module, error) {
+	module, err := wasm.Decode(binary)
 	if err != nil {
 		return nil, invalidModule(err)
 	}
-	binary = module.Encode()
-	if len(binary) >= largeModuleBytes {
-		ctx = experimental.WithCompilationWorkers(ctx, runtime.GOMAXPROCS(0))
-		// A cache that is unwritable or damaged costs only time.
-		if cacheDir != "" {
-			if cache, err := wazero.NewCompilationCacheWithDir(cacheDir); err == nil {
-				if code, err := newMachineCode(ctx, module, binary, options, cache); err == nil {
-					return code, nil
-				}
-			}
-		}
-	}
-	return newMachineCode(ctx, module, binary, options, nil)
+	return module, nil
 }
 
 func invalidModule(err error) error {
 	return sqlerr.New(sqlerr.InvalidFunctionDefinition, "invalid WebAssembly module: %w", err)
 }
 
-func newMachineCode(
-	ctx context.Context, module *wasm.Module, binary []byte, options wasm.Options, cache wazero.CompilationCache,
-) (*machineCode, error) {
+func newMachineCode(ctx context.Context, binary []byte, options wasm.Options, cache wazero.CompilationCache) (*machineCode, error) {
+	module, err := decode(binary)
+	if err != nil {
+		return nil, err
+	}
 	config := wazero.NewRuntimeConfig().
 		WithCoreFeatures(api.CoreFeaturesV2 | experimental.CoreFeaturesExtendedConst).
 		WithDebugInfoEnabled(false).
@@ -68,7 +84,6 @@ func newMachineCode(
 	for _, memory := range module.Memories {
 		code.initialBytes += uint64(memory.Min) * wasm.PageSize
 	}
-	var err error
 	if code.compiled, err = code.runtime.CompileModule(ctx, binary); err == nil {
 		err = code.linkImports(ctx)
 	}
@@ -110,6 +125,9 @@ func (c *machineCode) linkImports(ctx context.Context) error {
 func (c *machineCode) close() error {
 	ctx := context.Background()
 	err := c.runtime.Close(ctx)
+	if c.booter != nil {
+		err = errors.Join(err, c.booter.close())
+	}
 	if c.cache != nil {
 		err = errors.Join(err, c.cache.Close(ctx))
 	}

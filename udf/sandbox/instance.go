@@ -47,6 +47,7 @@ type Instance struct {
 	module  api.Module
 	memory  *linearMemory
 	imports []HostFunc
+	env     map[string]string
 	output  output
 	call    callContext
 	clock   clock
@@ -62,12 +63,43 @@ type callContext struct {
 type abort struct{ error }
 
 // Instantiate returns a new instance, after running the module's start function
-// and its _initialize export, if it has them. The caller closes it.
+// and its _initialize export, if it has them and is no Interpreter. The caller closes it.
 func (m *Module) Instantiate(ctx context.Context, config Config) (*Instance, error) {
-	in := &Instance{output: output{log: config.Log}}
+	from, err := m.code.startingImage(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	in, err := m.code.instantiate(ctx, config, from)
+	if err != nil {
+		return nil, err
+	}
+	if from != nil {
+		err = from.restore(in)
+	} else {
+		err = in.initialize(ctx)
+	}
+	if err != nil {
+		_ = in.Close() // the first failure is the one to report
+		return nil, err
+	}
+	return in, nil
+}
+
+func (in *Instance) initialize(ctx context.Context) (err error) {
+	if initialize := in.Func("_initialize"); initialize.Exists() {
+		_, err = initialize.Call(ctx)
+	}
+	return err
+}
+
+// Env returns the environment that the instance was given. An Interpreter has read its own before that.
+func (in *Instance) Env() map[string]string { return in.env }
+
+func (c *machineCode) instantiate(ctx context.Context, config Config, from *image) (*Instance, error) {
+	in := &Instance{env: config.Env, output: output{log: config.Log}}
 	in.call.instance = in
 	in.clock.init(config.Timeout)
-	for _, name := range m.code.imports {
+	for _, name := range c.imports {
 		function := config.Imports[name]
 		if function == nil {
 			return nil, sqlerr.New(sqlerr.InvalidFunctionDefinition,
@@ -76,18 +108,13 @@ func (m *Module) Instantiate(ctx context.Context, config Config) (*Instance, err
 		in.imports = append(in.imports, function)
 	}
 	var err error
-	if in.memory, err = newMemory(m.code, config.MemoryBytes); err != nil {
+	if in.memory, err = newMemory(c, config.MemoryBytes, from); err != nil {
 		return nil, err
 	}
 	in.begin(experimental.WithMemoryAllocator(ctx, in.memory))
 	moduleConfig := in.withWASI(wazero.NewModuleConfig().WithName("").WithStartFunctions(), config)
-	in.module, err = m.code.runtime.InstantiateModule(&in.call, m.code.compiled, moduleConfig)
-	if err = in.end(err); err == nil {
-		if initialize := in.Func("_initialize"); initialize.Exists() {
-			_, err = initialize.Call(ctx)
-		}
-	}
-	if err != nil {
+	in.module, err = c.runtime.InstantiateModule(&in.call, c.compiled, moduleConfig)
+	if err = in.end(err); err != nil {
 		_ = in.Close() // the first failure is the one to report
 		return nil, err
 	}

@@ -13,12 +13,17 @@ const maxMemoryBytes = 1 << 32
 // linearMemory is the memory of one instance, and wazero's allocator for it.
 type linearMemory struct {
 	bytes []byte
-	// limit is the configured one, and capacity is that with the stack.
+	// limit is the configured one, and capacity is that with the stack or the image.
 	limit, capacity uint64
 }
 
-func newMemory(code *machineCode, limit uint64) (*linearMemory, error) {
-	m := &linearMemory{limit: limit, capacity: min(min(limit, maxMemoryBytes)+code.stackBytes, maxMemoryBytes)}
+// newMemory returns the memory of an instance that begins as from, which may be nil.
+func newMemory(code *machineCode, limit uint64, from *image) (*linearMemory, error) {
+	free := code.stackBytes
+	if from != nil {
+		free = from.MemoryBytes
+	}
+	m := &linearMemory{limit: limit, capacity: min(min(limit, maxMemoryBytes)+free, maxMemoryBytes)}
 	if code.initialBytes > m.capacity || m.capacity == 0 {
 		return nil, m.exceeded()
 	}

@@ -16,8 +16,10 @@ package sandbox
 import (
 	"context"
 	"crypto/sha256"
+	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"sync"
 
 	"github.com/millrace-sql/millrace/sql/sqlerr"
@@ -27,29 +29,36 @@ import (
 // Runtime shares compiled code among the users of identical binaries. It costs
 // nothing until it compiles one.
 type Runtime struct {
-	cacheDir string
+	cache cache
 
 	mu       sync.Mutex // never held while compiling
 	compiled map[codeKey]*sharedCode
 }
 
 type codeKey struct {
-	digest  [sha256.Size]byte
-	options wasm.Options
+	digest      string
+	options     wasm.Options
+	interpreter bool
+}
+
+// String names the code in every process.
+func (k codeKey) String() string {
+	return fmt.Sprintf("%s %+v %t, instrumentation %d, %s", k.digest, k.options, k.interpreter, wasm.InstrumentVersion, runtime.GOARCH)
 }
 
 type sharedCode struct {
-	users int           // guarded by Runtime.mu
-	ready chan struct{} // closed once code and err are set
-	code  *machineCode
-	err   error
+	users  int // guarded by Runtime.mu
+	cancel context.CancelFunc
+	ready  chan struct{} // closed once code and err are set
+	code   *machineCode
+	err    error
 }
 
 // NewRuntime returns a runtime. If cacheDir is not empty, the machine code of
-// large modules is kept there for other processes. It is run as it is found, so
+// large modules is kept there for other processes, as are booted Interpreters. It is run as it is found, so
 // only the engine's own user may be able to write to that directory.
 func NewRuntime(cacheDir string) *Runtime {
-	return &Runtime{cacheDir: cacheDir, compiled: map[codeKey]*sharedCode{}}
+	return &Runtime{cache: cache{dir: cacheDir, maxBytes: maxCacheBytes}, compiled: map[codeKey]*sharedCode{}}
 }
 
 // DefaultCacheDir returns the place for machine code in the user's cache, or "" if there is none.
@@ -64,21 +73,33 @@ func DefaultCacheDir() string {
 // Compile instruments a binary and turns it into machine code, unless that has
 // been done for a Module that is still open. The caller closes the result.
 func (r *Runtime) Compile(ctx context.Context, binary []byte, options wasm.Options) (*Module, error) {
-	key := codeKey{digest: sha256.Sum256(binary), options: options}
+	key := codeKey{digest: fmt.Sprintf("%x", sha256.Sum256(binary)), options: options}
+	return r.share(ctx, key, func(ctx context.Context) (*machineCode, error) {
+		if len(binary) < largeModuleBytes {
+			return compile(ctx, binary, options)
+		}
+		return r.compileCached(ctx, key, func() (*wasm.Module, error) { return decode(binary) })
+	})
+}
+
+// share returns a hold on the code for key, and starts to build it if nobody has one.
+func (r *Runtime) share(ctx context.Context, key codeKey, build func(context.Context) (*machineCode, error)) (*Module, error) {
 	r.mu.Lock()
 	shared, found := r.compiled[key]
 	if !found {
-		shared = &sharedCode{ready: make(chan struct{})}
+		// Others may come to wait for this code, so it is given up only when all have left.
+		building, cancel := context.WithCancel(context.WithoutCancel(ctx))
+		shared = &sharedCode{ready: make(chan struct{}), cancel: cancel}
 		r.compiled[key] = shared
+		go func() {
+			defer close(shared.ready)
+			defer sqlerr.Recover(&shared.err)
+			shared.code, shared.err = build(building)
+		}()
 	}
 	shared.users++
 	r.mu.Unlock()
 
-	if !found {
-		// Others may come to wait for this code, so one caller's cancellation must not fail it.
-		shared.code, shared.err = compile(context.WithoutCancel(ctx), binary, options, r.cacheDir)
-		close(shared.ready)
-	}
 	module := r.hold(key, shared)
 	var err error
 	select {
@@ -107,7 +128,11 @@ func (r *Runtime) release(key codeKey, shared *sharedCode) error {
 		delete(r.compiled, key)
 	}
 	r.mu.Unlock()
-	if !last || shared.code == nil {
+	if !last {
+		return nil
+	}
+	shared.cancel()
+	if <-shared.ready; shared.code == nil {
 		return nil
 	}
 	return shared.code.close()

@@ -6,6 +6,9 @@ import (
 	"slices"
 )
 
+// InstrumentVersion changes with what Instrument writes, since machine code is cached by the module that went in.
+const InstrumentVersion = 1
+
 // An instrumented module imports one function, which takes a Signal.
 const (
 	SignalModule = "millrace:sandbox"
