@@ -112,7 +112,9 @@ func findObject(snapshot *catalog.Snapshot, kind ast.ObjectKind, target ast.Drop
 		signature := expr.Signature{Name: target.Name.Name}
 		for _, arg := range target.Args {
 			t, err := bind.Type(arg)
-			if err != nil {
+			if err != nil && sqlerr.From(err).Code == sqlerr.UndefinedObject {
+				return nil, sqlerr.From(err), nil
+			} else if err != nil {
 				return nil, nil, err
 			}
 			signature.Args = append(signature.Args, t.Base())
@@ -135,7 +137,7 @@ func findObject(snapshot *catalog.Snapshot, kind ast.ObjectKind, target ast.Drop
 
 func checkRoutineKind(f *catalog.Function, kind ast.ObjectKind) *sqlerr.Error {
 	switch isAggregate := f.Kind == expr.AggregateFunction; {
-	case isAggregate && kind != ast.AggregateObject:
+	case isAggregate && kind == ast.FunctionObject:
 		return sqlerr.New(sqlerr.WrongObjectType, "%q is an aggregate function", f.Name).WithHint("Use DROP AGGREGATE to drop aggregate functions.")
 	case !isAggregate && kind == ast.AggregateObject:
 		return sqlerr.New(sqlerr.WrongObjectType, "%s is not an aggregate", f)

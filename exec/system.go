@@ -25,6 +25,10 @@ func (s *statement) systemTable(name ast.ObjectName) *tablefunc.Func {
 		t = e.pinsTable()
 	case "sys.function_stats":
 		t = e.statsTable()
+	case "information_schema.routines":
+		t = e.routinesTable()
+	case "information_schema.functions":
+		t = e.standardFunctionsTable()
 	case "sys.relations":
 		t = e.relationsTable()
 	case "sys.queries":

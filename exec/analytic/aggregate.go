@@ -51,7 +51,7 @@ func (e *Evaluator) newAggregate(call plan.OverCall) *aggregated {
 	shrinks := !frame.Start.Unbounded || frame.Exclude != plan.ExcludeNothing
 	narrow := frame.Unit == plan.Rows && !frame.Start.Unbounded && !frame.End.Unbounded && a.framer.end.steps-a.framer.start.steps < maxRecomputedRows
 	a.afresh = shrinks && (narrow || f.OrderMatters)
-	use := aggregate.Call{Args: expr.TypesOf(call.Args), Result: a.result, Distinct: call.Distinct, InOrder: true, Zone: e.env.Zone, Env: e.env}
+	use := aggregate.Call{Args: expr.TypesOf(call.Args), Result: a.result, Distinct: call.Distinct, InOrder: true, Zone: e.env.Zone, Env: e.env, Pos: call.Pos}
 	if a.method = f.MethodFor(use); shrinks && !a.afresh {
 		use.Retractions = true
 		retracting := f.MethodFor(use)

@@ -4,6 +4,7 @@ import (
 	"github.com/millrace-sql/millrace/exec/dataflow"
 	"github.com/millrace-sql/millrace/planner/plan"
 	"github.com/millrace-sql/millrace/sql/expr"
+	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/sql/tablefunc"
 	"github.com/millrace-sql/millrace/sql/types"
 	"github.com/millrace-sql/millrace/sql/vector"
@@ -36,6 +37,7 @@ type tableCall struct {
 	positions []int
 	args, row []types.Datum
 	open      bool
+	pos       sqlerr.Pos
 }
 
 func newApplyFunctions(n *plan.ApplyFunctions, task *Task, next dataflow.Sink) *applyFunctions {
@@ -48,7 +50,7 @@ func newApplyFunctions(n *plan.ApplyFunctions, task *Task, next dataflow.Sink) *
 	rest := a.values
 	for _, call := range n.Calls {
 		a.calls = append(a.calls, tableCall{
-			Generator: call.Func.New(), function: call.Func,
+			Generator: call.Func.New(), function: call.Func, pos: call.Pos,
 			positions: Positions(n.Input, call.Args...), args: make([]types.Datum, len(call.Args)), row: rest[:len(call.Output)],
 		})
 		rest = rest[len(call.Output):]
@@ -67,7 +69,7 @@ func (a *applyFunctions) Push(b vector.Batch) error {
 	}
 	for _, c := range a.calls {
 		if err := c.function.Prepare(c.Generator, a.task.Eval.Env, b.Pick(c.positions)); err != nil {
-			return err
+			return sqlerr.From(err).At(c.pos)
 		}
 	}
 	a.begin(b.Len)
@@ -109,7 +111,7 @@ func (a *applyFunctions) start(b vector.Batch, row int) error {
 			continue
 		}
 		if err := c.Start(a.task.Eval.Env, c.args); err != nil {
-			return err
+			return sqlerr.From(err).At(c.pos)
 		}
 	}
 	return nil
@@ -121,7 +123,7 @@ func (a *applyFunctions) step() (more bool, err error) {
 		c := &a.calls[i]
 		if c.open {
 			if c.open, err = c.Next(c.row); err != nil {
-				return false, err
+				return false, sqlerr.From(err).At(c.pos)
 			}
 		}
 		if more = more || c.open; !c.open {

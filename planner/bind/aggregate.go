@@ -80,7 +80,7 @@ func (e *exprBinder) aggregateCall(call *ast.Call) expr.Expr {
 	f, args := inner.pickAggregate(call, args)
 	check(call, f.Result.CheckSize())
 
-	bound := plan.AggregateCall{Func: f, Distinct: call.Distinct}
+	bound := plan.AggregateCall{Func: f, Distinct: call.Distinct, Pos: call.Pos}
 	var filter expr.Expr
 	if call.Filter != nil {
 		filter = e.exprs(e.scope, "FILTER").condition(call.Filter, "FILTER")

@@ -101,6 +101,9 @@ func (e *exprBinder) resolve(call *ast.Call, args []expr.Expr) expr.Expr {
 	if len(matches) == 0 && call.ArgNames != nil {
 		return e.namedBuiltin(call, args)
 	}
+	if len(matches) > 1 && call.ArgNames != nil {
+		panic(errorAt(call, sqlerr.AmbiguousFunction, "function %s is not unique", namedUse(call, argTypes)).WithHint(castHint))
+	}
 	if len(matches) != 1 {
 		panic(e.functionError(call, call.Name.String(), argTypes, len(matches), len(offered)+len(builtins)))
 	}

@@ -86,6 +86,7 @@ func (b *Binder) Function(create *ast.CreateFunction) (_ catalog.FunctionSpec, e
 		Volatility: volatilities[create.Volatility], Strict: create.Strict,
 	}
 	declareResult(&spec, create)
+	checkStatedResult(&spec, create.StatedResult)
 	for _, arg := range create.Args {
 		field := types.Field{Name: arg.Name, Type: resolveType(arg.Type).Base()}
 		if arg.Name != "" && slices.ContainsFunc(spec.Args, func(earlier types.Field) bool { return earlier.Name == arg.Name }) {

@@ -60,12 +60,8 @@ func (e *exprBinder) parameterNames(f *expr.UserFunc) (names []string) {
 		}
 		return names
 	}
-	for _, stored := range e.Catalog.Functions() {
-		if stored.Signature().Equal(f.Signature) {
-			for _, argument := range stored.Args {
-				names = append(names, argument.Name)
-			}
-		}
+	for _, param := range f.Params {
+		names = append(names, param.Name)
 	}
 	return names
 }
@@ -85,7 +81,8 @@ func (e *exprBinder) namedBuiltin(call *ast.Call, args []expr.Expr) expr.Expr {
 	return e.function(&ast.Call{Place: call.Place, Name: call.Name}, args)
 }
 
-func namedArgumentsError(call *ast.Call, args []types.Type) *sqlerr.Error {
+// namedUse returns a call as errors show it.
+func namedUse(call *ast.Call, args []types.Type) string {
 	list := ""
 	for i, t := range args {
 		if i > 0 {
@@ -96,6 +93,10 @@ func namedArgumentsError(call *ast.Call, args []types.Type) *sqlerr.Error {
 		}
 		list += t.String()
 	}
-	return errorAt(call, sqlerr.UndefinedFunction, "function %s(%s) does not exist", call.Name, list).
+	return call.Name.String() + "(" + list + ")"
+}
+
+func namedArgumentsError(call *ast.Call, args []types.Type) *sqlerr.Error {
+	return errorAt(call, sqlerr.UndefinedFunction, "function %s does not exist", namedUse(call, args)).
 		WithHint("No function matches the given name and argument names and types. Of the built-ins, only make_interval takes arguments by name.")
 }

@@ -151,11 +151,11 @@ func (k *block) planOverCalls() {
 				k.input = nodes[i]
 			}
 			for _, earlier := range nodes[i].Calls {
-				if call.Result = earlier.Result; reflect.DeepEqual(call, earlier) {
+				if call.Result, call.Pos = earlier.Result, earlier.Pos; reflect.DeepEqual(call, earlier) {
 					return earlier.Result
 				}
 			}
-			call.Result = k.newColumn(op.Name, deferred.Typ)
+			call.Result, call.Pos = k.newColumn(op.Name, deferred.Typ), op.pos
 			nodes[i].Calls = append(nodes[i].Calls, call)
 			return call.Result
 		})

@@ -28,17 +28,18 @@ func returnsSet(e expr.Expr) bool {
 
 // tableCall resolves a call, and has shape adapt the function to where it stands.
 func (b *Binder) tableCall(at ast.Node, name string, args []expr.Expr, shape func(*tablefunc.Func) *tablefunc.Func) expr.Expr {
-	return deferTableCall(shape(pick(b, at, name, tablefunc.Lookup(name), args, func(f *tablefunc.Func) []types.Type { return f.Args })), args)
+	return deferTableCall(shape(pick(b, at, name, tablefunc.Lookup(name), args, func(f *tablefunc.Func) []types.Type { return f.Args })), args, at.Position())
 }
 
-func deferTableCall(f *tablefunc.Func, args []expr.Expr) expr.Expr {
-	return &expr.Deferred{Op: f, Args: args, Typ: f.Columns[0].Type}
+func deferTableCall(f *tablefunc.Func, args []expr.Expr, pos sqlerr.Pos) expr.Expr {
+	return &expr.Deferred{Op: f, Args: args, Typ: f.Columns[0].Type, Pos: pos}
 }
 
 // fromCalls binds a function in FROM: a scalar call, a table call, or one for each array of unnest.
 func (b *Binder) fromCalls(call *ast.TableFunction, s *scope) []expr.Expr {
 	e, name := b.exprs(s, inFromFunction), call.Name.Name
-	switch plain := (&ast.Call{Place: call.Place, Name: call.Name, Args: call.Args}); {
+	plain := &ast.Call{Place: call.Place, Name: call.Name, Args: call.Args, ArgNames: call.ArgNames}
+	switch {
 	case b.namesUser(call.Name, expr.TableFunction):
 		return []expr.Expr{e.userFromCall(plain)}
 	case len(tablefunc.Lookup(name)) == 0:
@@ -46,10 +47,10 @@ func (b *Binder) fromCalls(call *ast.TableFunction, s *scope) []expr.Expr {
 	}
 	args := e.bindAll(call.Args)
 	if name != "unnest" || len(args) < 2 {
-		return []expr.Expr{b.tableCall(call, name, args, (*tablefunc.Func).Spread)}
+		return []expr.Expr{b.tableCall(plain, name, args, (*tablefunc.Func).Spread)}
 	}
 	for i, array := range args {
-		args[i] = b.tableCall(call, name, []expr.Expr{array}, (*tablefunc.Func).Spread)
+		args[i] = b.tableCall(plain, name, []expr.Expr{array}, (*tablefunc.Func).Spread)
 	}
 	return args
 }
@@ -129,7 +130,7 @@ func (b *Binder) applyFunctions(input plan.Node, calls []expr.Expr) *plan.ApplyF
 	arguments := plan.Select(input, input.Columns()...)
 	node := &plan.ApplyFunctions{Unary: plan.Over(arguments)}
 	for _, call := range calls {
-		bound := plan.TableCall{Func: tableFuncOf(call), Output: b.resultColumns(tableFuncOf(call))}
+		bound := plan.TableCall{Func: tableFuncOf(call), Output: b.resultColumns(tableFuncOf(call)), Pos: call.(*expr.Deferred).Pos}
 		for _, arg := range expr.Children(call) {
 			column, ok := arg.(*expr.Column)
 			if !ok || expr.IndexOf(input.Columns(), column) < 0 {

@@ -37,6 +37,13 @@ func declareResult(spec *catalog.FunctionSpec, create *ast.CreateFunction) {
 	}
 }
 
+// checkStatedResult compares a RETURNS with the OUT parameter that has given the result its type.
+func checkStatedResult(spec *catalog.FunctionSpec, stated *ast.TypeName) {
+	if stated != nil && resolveType(stated).Base() != spec.Result {
+		fail(stated, sqlerr.InvalidFunctionDefinition, "function result type must be %s because of OUT parameters", spec.Result)
+	}
+}
+
 // namesUser reports whether name is that of a user function of the given kind.
 func (b *Binder) namesUser(name ast.ObjectName, kind expr.FunctionKind) bool {
 	return InDefaultSchema(name) && slices.ContainsFunc(b.Catalog.Overloads(name.Name), func(f *catalog.Function) bool {
@@ -58,14 +65,14 @@ func (b *Binder) userSetCall(call *expr.UserCall) expr.Expr {
 	if i < 0 {
 		i, b.userSets = len(b.userSets), append(b.userSets, tablefunc.OfUser(call.Func).Packed())
 	}
-	return deferTableCall(b.userSets[i], call.Args)
+	return deferTableCall(b.userSets[i], call.Args, call.Pos)
 }
 
 // userFromCall binds a function in FROM whose name is that of a user's table function.
 func (e *exprBinder) userFromCall(call *ast.Call) expr.Expr {
 	resolved := e.resolve(call, e.bindAll(call.Args))
 	if user := asUserCall(resolved, expr.TableFunction); user != nil {
-		return deferTableCall(tablefunc.OfUser(user.Func).Spread(), user.Args)
+		return deferTableCall(tablefunc.OfUser(user.Func).Spread(), user.Args, user.Pos)
 	}
 	return resolved
 }

@@ -34,7 +34,7 @@ func (l *lowering) replayFunctions(in stream, n *plan.ApplyFunctions) stream {
 		}
 		whole := *call.Func.User
 		whole.Result = types.Bytea
-		rows := &expr.UserCall{Func: &whole}
+		rows := &expr.UserCall{Func: &whole, Pos: call.Pos}
 		for _, arg := range call.Args {
 			rows.Args = append(rows.Args, arg)
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/millrace-sql/millrace/sql/aggregate"
 	"github.com/millrace-sql/millrace/sql/expr"
+	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/sql/types"
 )
 
@@ -21,6 +22,7 @@ type AggregateCall struct {
 	// Filter, unless it is nil, says which rows count.
 	Filter *expr.Column
 	Result *expr.Column
+	Pos    sqlerr.Pos
 }
 
 // Inputs returns the columns that the call's accumulator takes.
@@ -31,7 +33,7 @@ func (c AggregateCall) Required() []*expr.Column { return c.Args[:len(c.Args)-c.
 
 // Use returns the call for Func.MethodFor, with nothing said yet of its input stream.
 func (c AggregateCall) Use() aggregate.Call {
-	use := aggregate.Call{Args: expr.TypesOf(c.Args), OrderBy: c.OrderBy.Orders(), Result: c.Result.Typ, Distinct: c.Distinct}
+	use := aggregate.Call{Args: expr.TypesOf(c.Args), OrderBy: c.OrderBy.Orders(), Result: c.Result.Typ, Distinct: c.Distinct, Pos: c.Pos}
 	for _, constant := range c.Direct {
 		use.Direct = append(use.Direct, constant.Value)
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/millrace-sql/millrace/sql/aggregate"
 	"github.com/millrace-sql/millrace/sql/expr"
+	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/sql/types"
 )
 
@@ -144,6 +145,7 @@ type OverCall struct {
 	// Offset is the INTEGER column that stands in for an Nth which is not a constant.
 	Offset *expr.Column
 	Result *expr.Column
+	Pos    sqlerr.Pos
 }
 
 // Reads returns the columns that the call reads.

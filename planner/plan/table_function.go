@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/millrace-sql/millrace/sql/expr"
+	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/sql/tablefunc"
 )
 
@@ -13,6 +14,7 @@ import (
 type TableCall struct {
 	Func         *tablefunc.Func
 	Args, Output []*expr.Column
+	Pos          sqlerr.Pos
 }
 
 // ApplyFunctions repeats each row of its input for the rows that calls on it

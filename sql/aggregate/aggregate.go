@@ -19,6 +19,7 @@ import (
 	"github.com/millrace-sql/millrace/sql/builtin"
 	"github.com/millrace-sql/millrace/sql/codec"
 	"github.com/millrace-sql/millrace/sql/expr"
+	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/sql/types"
 	"github.com/millrace-sql/millrace/sql/vector"
 )
@@ -106,6 +107,8 @@ type Call struct {
 	Zone *time.Location
 	// Env is where a user's aggregate runs. It is nil while planning.
 	Env *builtin.Env
+	// Pos is where the call was written.
+	Pos sqlerr.Pos
 }
 
 // takesRowsAsTheyCome reports whether each row follows the one before it in the call's order, and stays.

@@ -63,7 +63,11 @@ func (c *userCall) fold(runs []Run, args vector.Batch, finish bool) (*vector.Vec
 	if !ok {
 		return nil, sqlerr.New(sqlerr.InternalError, "aggregate %s was called outside a query", c.signature)
 	}
-	return fold(c.signature, runs, args, finish)
+	values, err := fold(c.signature, runs, args, finish)
+	if err != nil {
+		return nil, sqlerr.From(err).At(c.Pos)
+	}
+	return values, nil
 }
 
 // foldBytes is how many bytes of kept rows go into one fold, unless one group has more.

@@ -120,6 +120,7 @@ type TableFunction struct {
 	Place
 	Name           ObjectName
 	Args           []Expr
+	ArgNames       []string // as in Call
 	WithOrdinality bool
 	Alias          Alias
 }

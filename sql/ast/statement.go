@@ -130,7 +130,9 @@ type CreateFunction struct {
 	Returns      *TypeName     // nil for RETURNS TABLE
 	ReturnsSet   bool          // SETOF or TABLE
 	ReturnsTable []StructField // the columns of RETURNS TABLE
-	Aggregate    bool          // CREATE AGGREGATE
+	// StatedResult, unless it is nil, is a RETURNS that must agree with the type of the one OUT parameter.
+	StatedResult *TypeName
+	Aggregate    bool // CREATE AGGREGATE
 	// Language is in lower case. Unless stated, it is "sql" for a ReturnBody
 	// and "plpgsql" for a BlockBody.
 	Language   Ident
@@ -166,9 +168,11 @@ const (
 // body was quoted with escapes, after each of which it falls a little short.
 type FunctionBody struct {
 	Place
-	Kind BodyKind
-	Text string
-	Expr Expr // of a ReturnBody
+	// Atomic says that it stood between BEGIN ATOMIC and END.
+	Atomic bool
+	Kind   BodyKind
+	Text   string
+	Expr   Expr // of a ReturnBody
 }
 
 // ObjectKind is a kind of catalog entry, spelled as in SQL.
@@ -178,6 +182,7 @@ type ObjectKind string
 const (
 	FunctionObject         ObjectKind = "FUNCTION"
 	AggregateObject        ObjectKind = "AGGREGATE"
+	RoutineObject          ObjectKind = "ROUTINE" // either of those, in a DROP
 	SourceObject           ObjectKind = "SOURCE"
 	ViewObject             ObjectKind = "VIEW"
 	TableObject            ObjectKind = "TABLE"
@@ -185,7 +190,9 @@ const (
 )
 
 // IsRoutine reports whether entries of the kind are told apart by their argument types.
-func (k ObjectKind) IsRoutine() bool { return k == FunctionObject || k == AggregateObject }
+func (k ObjectKind) IsRoutine() bool {
+	return k == FunctionObject || k == AggregateObject || k == RoutineObject
+}
 
 // Drop removes catalog entries of one kind.
 type Drop struct {

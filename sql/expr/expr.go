@@ -80,6 +80,8 @@ type UserFunc struct {
 	Strict     bool
 	// Retracts says that an aggregate can take a row back out of a state.
 	Retracts bool
+	// Params are the declared arguments, for a call that names them.
+	Params []types.Field
 	// Defaults holds the SQL text of the defaults of the last len(Defaults) arguments.
 	Defaults []string
 	// Description is what EXPLAIN says of the pinned revision.
@@ -155,6 +157,7 @@ type Deferred struct {
 	Op   fmt.Stringer
 	Args []Expr
 	Typ  types.Type
+	Pos  sqlerr.Pos
 }
 
 // Type implements Expr.

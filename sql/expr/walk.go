@@ -43,7 +43,7 @@ func withChildren(e Expr, children []Expr) Expr {
 	case *UserCall:
 		return &UserCall{Func: e.Func, Args: children, Pos: e.Pos}
 	case *Deferred:
-		return &Deferred{Op: e.Op, Args: children, Typ: e.Typ}
+		return &Deferred{Op: e.Op, Args: children, Typ: e.Typ, Pos: e.Pos}
 	case *Logic:
 		return &Logic{Or: e.Or, Args: children}
 	case *Coalesce:

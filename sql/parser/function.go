@@ -1,6 +1,7 @@
 package parser
 
 import (
+	"strconv"
 	"strings"
 
 	"github.com/millrace-sql/millrace/sql/ast"
@@ -9,7 +10,7 @@ import (
 )
 
 func (p *parser) createFunction(node *ast.CreateFunction) ast.Statement {
-	p.argumentList(func(arg ast.FunctionArg) {
+	outputs := p.argumentList(func(arg ast.FunctionArg) {
 		if p.AcceptAny("default", "=") {
 			arg.Default, arg.DefaultText = p.exprWithText()
 		}
@@ -30,47 +31,64 @@ func (p *parser) createFunction(node *ast.CreateFunction) ast.Statement {
 	invalid := func(message, hint string) {
 		p.Fail(sqlerr.New(sqlerr.InvalidFunctionDefinition, "%s", message).WithHint("%s", hint).At(node.Name.Pos))
 	}
+	inline := node.Body.Kind == ast.ReturnBody || node.Body.Atomic
 	switch {
-	case !seen["result"]:
+	case !seen["result"] && outputs == nil:
 		invalid("function result type must be specified", "Add RETURNS and a type.")
 	case !seen["body"]:
 		invalid("no function body specified", "Add AS $$ ... $$, or RETURN and an expression.")
-	case node.Body.Kind == ast.ReturnBody && seen["language"] && node.Language.Name != "sql":
+	case seen["rows"] && !node.ReturnsSet:
+		p.Fail(sqlerr.New(sqlerr.InvalidParameterValue, "ROWS is not applicable when function does not return a set").At(node.Name.Pos))
+	case inline && seen["language"] && node.Language.Name != "sql":
 		invalid("inline SQL function body only valid for language SQL", "Quote the body: AS $$ ... $$.")
 	case seen["language"]:
-	case node.Body.Kind == ast.ReturnBody:
+	case inline:
 		node.Language = ast.Ident{Place: node.Body.Place, Name: "sql"}
 	case node.Body.Kind == ast.BlockBody:
 		node.Language = ast.Ident{Place: node.Body.Place, Name: "plpgsql"}
 	default:
 		invalid("no language specified", "Add a clause such as LANGUAGE sql or LANGUAGE javascript.")
 	}
+	if outputs != nil {
+		p.declareOutputs(node, outputs)
+	}
 	return node
 }
 
-// argumentList reads ([name] type, ...), and calls each after every type.
-func (p *parser) argumentList(each func(ast.FunctionArg)) {
+// argumentList reads ([mode] [name] type, ...). It calls each after the type of every input, and returns the outputs.
+func (p *parser) argumentList(each func(ast.FunctionArg)) (outputs []ast.FunctionArg) {
 	if p.Expect("("); p.Accept(")") {
-		return
+		return nil
 	}
 	p.List(func() {
 		arg := ast.FunctionArg{Place: p.Place()}
-		if p.argumentMode(); p.AtNamedType() || p.Peek(1).IsAny("in", "variadic") {
+		mode := p.argumentMode()
+		if p.AtNamedType() || p.Peek(1).IsAny("in", "out", "inout", "variadic") {
 			p.Require(p.Token().IsFunctionName())
-			arg.Name = p.Next().Text
-			p.argumentMode()
+			if arg.Name = p.Next().Text; mode == "" {
+				mode = p.argumentMode()
+			}
 		}
-		arg.Type = p.Type()
-		each(arg)
+		if arg.Type = p.Type(); mode == "out" || mode == "inout" {
+			outputs = append(outputs, arg)
+		}
+		if mode != "out" {
+			each(arg)
+		}
 	})
 	p.Expect(")")
+	return outputs
 }
 
-func (p *parser) argumentMode() {
-	if mode := p.Token(); mode.IsAny("out", "inout", "variadic") {
-		p.Refuse("the argument mode " + strings.ToUpper(mode.Text))
+// argumentMode returns "in", "out", "inout", or "" if none is written.
+func (p *parser) argumentMode() string {
+	switch p.Refuse("the argument mode VARIADIC", "variadic"); {
+	case p.Accept("in", "out"):
+		return "inout"
+	case p.Token().IsAny("in", "out", "inout"):
+		return p.Next().Text
 	}
-	p.Accept("in")
+	return ""
 }
 
 func (p *parser) exprWithText() (ast.Expr, string) {
@@ -106,16 +124,36 @@ func (p *parser) functionClause(node *ast.CreateFunction) string {
 		return "volatility"
 	case p.Accept("volatile"):
 		return "volatility"
-	case p.Accept("parallel", "safe"): // true of every function, since instances share nothing
+	case p.Accept("parallel"): // every function is safe, since instances share nothing
+		p.ExpectAny("safe", "restricted", "unsafe")
 		return "parallel"
+	case p.Accept("leakproof"), p.Accept("not", "leakproof"):
+		return "leakproof"
+	case p.Accept("security", "invoker"), p.Accept("external", "security", "invoker"):
+		return "security"
+	case p.Token().IsAny("cost", "rows"):
+		return p.estimate()
 	case p.Accept("with"):
 		node.Options = p.options()
 		return "options"
-	case p.Token().IsAny("cost", "external", "leakproof", "parallel", "rows", "security", "set", "support", "transform", "window"):
+	case p.Token().IsAny("external", "security"):
+		p.Refuse("SECURITY DEFINER")
+	case p.Token().IsAny("set", "support", "transform", "window"):
 		p.Refuse(strings.ToUpper(p.Token().Text) + " on a function")
 	}
 	node.Body = p.functionBody()
 	return "body"
+}
+
+// estimate reads COST or ROWS, which are advice for a planner that has no use for it.
+func (p *parser) estimate() (clause string) {
+	clause, at := p.Next().Text, p.Place()
+	negative := p.Accept("-")
+	p.Require(p.Token().Kind == lexer.Integer || p.Token().Kind == lexer.Decimal)
+	if value, _ := strconv.ParseFloat(p.Next().Text, 64); negative || value == 0 {
+		p.Fail(sqlerr.New(sqlerr.InvalidParameterValue, "%s must be positive", strings.ToUpper(clause)).At(at.Pos))
+	}
+	return clause
 }
 
 func (p *parser) functionResult(node *ast.CreateFunction) {
@@ -130,8 +168,9 @@ func (p *parser) functionResult(node *ast.CreateFunction) {
 }
 
 func (p *parser) functionBody() ast.FunctionBody {
-	p.Refuse("BEGIN ATOMIC", "begin", "atomic")
 	switch {
+	case p.Accept("begin", "atomic"):
+		return p.atomicBody()
 	case p.Accept("return"):
 		body := ast.FunctionBody{Place: p.Place(), Kind: ast.ReturnBody}
 		body.Expr, body.Text = p.exprWithText()
@@ -157,6 +196,23 @@ func (p *parser) stringBody(kind ast.BodyKind) ast.FunctionBody {
 		opening = strings.IndexByte(written, '\'') + 1
 	}
 	return ast.FunctionBody{Place: p.PlaceAt(token, opening), Kind: kind, Text: text}
+}
+
+// atomicBody reads what follows BEGIN ATOMIC: one query or RETURN, and END.
+func (p *parser) atomicBody() (body ast.FunctionBody) {
+	if p.Is("return") {
+		body = p.functionBody()
+	} else {
+		first := p.Index()
+		body = ast.FunctionBody{Place: p.Place(), Kind: ast.QuotedBody}
+		p.Query()
+		body.Text = p.TextSince(first)
+	}
+	if p.Expect(";"); !p.Accept("end") {
+		p.Refuse("more than one statement in BEGIN ATOMIC")
+	}
+	body.Atomic = true
+	return body
 }
 
 // blockBody reads AS BEGIN ... END without parsing what is inside.

@@ -113,6 +113,9 @@ func (p *parser) objectKind(at ast.Place, verb string) ast.ObjectKind {
 	if p.Accept("materialized", "view") {
 		return ast.MaterializedViewObject
 	}
+	if verb == "DROP" && p.Accept("routine") {
+		return ast.RoutineObject
+	}
 	if !p.Token().IsAny("aggregate", "function", "source", "table", "view") {
 		p.refuseObject(at, verb)
 	}
@@ -125,7 +128,7 @@ func (p *parser) drop() ast.Statement {
 	node := &ast.Drop{Kind: p.objectKind(at, "DROP"), IfExists: p.Accept("if", "exists")}
 	p.List(func() {
 		target := ast.DropTarget{Place: p.Place(), Name: p.ObjectName()}
-		if target.HasArgs = node.Kind.IsRoutine() && p.Is("("); target.HasArgs {
+		if target.HasArgs = node.Kind.IsRoutine() && p.Is("("); target.HasArgs && (node.Kind != ast.AggregateObject || !p.Accept("(", "*", ")")) {
 			p.argumentList(func(arg ast.FunctionArg) { target.Args = append(target.Args, arg.Type) })
 		}
 		node.Targets = append(node.Targets, target)

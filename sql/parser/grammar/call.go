@@ -52,7 +52,7 @@ func (p *Parser) call() {
 		p.Expect("(")
 		if node.Star = p.Accept("*"); !node.Star && !p.Is(")") {
 			node.Distinct = !p.Accept("all") && p.Accept("distinct")
-			p.List(func() { p.argumentName(node, arity); arity++; p.functionArg() })
+			p.List(func() { p.argumentName(&node.ArgNames, arity); arity++; p.functionArg() })
 			if p.nullTreatment(node); p.Is("order") {
 				keys = p.sortArgs()
 				p.nullTreatment(node)
@@ -74,23 +74,23 @@ func (p *Parser) call() {
 	})
 }
 
-// argumentName reads name =>, if it comes before the argument at index.
-func (p *Parser) argumentName(node *ast.Call, index int) {
+// argumentName reads name =>, if it comes before the argument at index, and adds to names as ast.Call.ArgNames says.
+func (p *Parser) argumentName(names *[]string, index int) {
 	if !p.Token().IsFunctionName() || !p.Peek(1).IsAny("=>", ":=") {
-		if node.ArgNames != nil {
+		if *names != nil {
 			p.Fail(sqlerr.New(sqlerr.SyntaxError, "positional argument cannot follow named argument"))
 		}
 		return
 	}
-	if node.ArgNames == nil {
-		node.ArgNames = make([]string, index, index+1)
+	if *names == nil {
+		*names = make([]string, index, index+1)
 	}
-	if name := p.Token().Text; slices.Contains(node.ArgNames, name) {
+	if name := p.Token().Text; slices.Contains(*names, name) {
 		p.Fail(sqlerr.New(sqlerr.SyntaxError, `argument name "%s" used more than once`, name))
 	} else if index >= maxNamedArgs {
 		p.Fail(sqlerr.New(sqlerr.ProgramLimitExceeded, "cannot pass more than %d arguments to a function by name", maxNamedArgs))
 	}
-	node.ArgNames = append(node.ArgNames, p.Next().Text)
+	*names = append(*names, p.Next().Text)
 	p.Next()
 }
 

@@ -110,8 +110,8 @@ func (p *Parser) tableFunction(wrapped bool) {
 	default:
 		node := &ast.TableFunction{Place: name.Place, Name: name}
 		p.markTable(node, func() {
-			if !p.Is(")") {
-				p.List(p.functionArg)
+			if arity := 0; !p.Is(")") {
+				p.List(func() { p.argumentName(&node.ArgNames, arity); arity++; p.functionArg() })
 			}
 		})
 		closeCall()
