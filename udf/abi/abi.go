@@ -158,7 +158,8 @@ func (e exports) Call(ctx context.Context, frame uint32) error {
 	return err
 }
 
-func startExports(_ context.Context, box *sandbox.Instance) (Entry, error) {
+// StartExports is the default of Config.Start.
+func StartExports(_ context.Context, box *sandbox.Instance) (Entry, error) {
 	return exports{reserve: box.Func(ReserveExport), call: box.Func(CallExport)}, nil
 }
 

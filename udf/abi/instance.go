@@ -58,7 +58,7 @@ type Instance struct {
 // NewInstance starts an instance. The caller closes it.
 func NewInstance(ctx context.Context, config Config) (*Instance, error) {
 	if config.Start == nil {
-		config.Start = startExports
+		config.Start = StartExports
 	}
 	imports := map[sandbox.ImportName]Import{
 		{Module: ImportModule, Name: ResultImport}: importResult,

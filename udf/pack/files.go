@@ -9,6 +9,9 @@ import (
 // seekableFS gives the files of a zip the random access that a C library expects.
 type seekableFS struct{ fs.FS }
 
+// Seekable returns the files of a zip in a form that can be mounted.
+func Seekable(files fs.FS) fs.FS { return seekableFS{files} }
+
 func (s seekableFS) Open(name string) (fs.File, error) {
 	file, err := s.FS.Open(name)
 	if _, isDir := file.(fs.ReadDirFile); isDir || err != nil {
