@@ -35,6 +35,9 @@ const (
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	// A closed pipe then shows as an error from a write, and the engine still shuts down in order.
 	signal.Ignore(syscall.SIGPIPE)
+	if len(args) > 0 && args[0] == "runtime" {
+		return runtimeMain(args[1:], stdout, stderr)
+	}
 
 	status := ExitSuccess
 	in, err := parseArguments(args, stderr)

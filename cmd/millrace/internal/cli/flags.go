@@ -21,6 +21,8 @@ Usage:
   millrace [flags] -c SQL        run statements and exit
   millrace [flags] -f FILE       run a script and exit
   millrace [flags] run FILE...   run scripts until they and their jobs end, or until SIGINT or SIGTERM
+  millrace runtime list          say which function languages are ready
+  millrace runtime install LANG  get what a function language needs
 
 Flags:
 `
