@@ -26,6 +26,8 @@ lint: $(GOLANGCI_LINT)
 	$(GOLANGCI_LINT) run --build-tags $(BUILD_TAGS) ./...
 	ruff check --no-cache --config cmd/millrace-bench/pyproject.toml cmd testdata
 	mypy --config-file cmd/millrace-bench/pyproject.toml
+	ruff check --no-cache udf/lang/python/library
+	mypy --config-file udf/lang/python/library/pyproject.toml
 
 $(GOLANGCI_LINT):
 	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)

@@ -6,6 +6,7 @@ import (
 	"github.com/millrace-sql/millrace/udf/lang/javascript"
 	"github.com/millrace-sql/millrace/udf/lang/module"
 	"github.com/millrace-sql/millrace/udf/lang/plpgsql"
+	"github.com/millrace-sql/millrace/udf/lang/python"
 	"github.com/millrace-sql/millrace/udf/lang/sqlbody"
 	"github.com/millrace-sql/millrace/udf/sandbox"
 )
@@ -16,6 +17,7 @@ func All(runtime *sandbox.Runtime) map[string]guest.Language {
 		"sql":        sqlbody.New(runtime),
 		"plpgsql":    plpgsql.New(runtime),
 		"javascript": javascript.New(runtime),
+		"python":     python.New(runtime),
 		"wasm":       module.New(runtime),
 	}
 }

@@ -1,0 +1,67 @@
+"""Sends the requests of http.client, and so of urllib, through the host, and refuses sockets."""
+
+import errno
+import http.client
+import io
+import socket
+from typing import Any, NoReturn
+
+import _millrace
+
+_LOOKUPS = "getaddrinfo", "getnameinfo", "gethostbyname", "gethostbyname_ex", "gethostbyaddr"
+
+
+class _Exchange:
+    """Stands for a socket. It gathers a request, and makes it when the response is wanted."""
+
+    def __init__(self, origin: str) -> None:
+        self._origin, self._request = origin.encode(), bytearray()
+
+    def sendall(self, data: bytes) -> None:
+        self._request += data
+
+    def makefile(self, _mode: str) -> io.BytesIO:
+        method, _, rest = bytes(self._request).partition(b" ")
+        self._request.clear()
+        origin = b"" if rest.startswith((b"http://", b"https://")) else self._origin
+        root = b"/" if origin and not rest.startswith(b"/") else b""
+        return io.BytesIO(_millrace.http(b"%s %s%s%s" % (method, origin, root, rest)))
+
+    def settimeout(self, _seconds: float | None) -> None:
+        """The time limit of the row applies."""
+
+    def close(self) -> None:
+        """The host keeps the connections."""
+
+
+class HTTPSConnection(http.client.HTTPConnection):
+    """A connection on which the host speaks TLS, with its own certificate authorities."""
+
+    default_port = http.client.HTTPS_PORT
+
+    def __init__(self, *args: Any, **options: Any) -> None:  # noqa: ANN401
+        for name in "context", "check_hostname":  # urllib passes these
+            options.pop(name, None)
+        super().__init__(*args, **options)
+
+
+def _connect(self: http.client.HTTPConnection) -> None:
+    scheme = "https" if isinstance(self, HTTPSConnection) else "http"
+    host = f"[{self.host}]" if ":" in self.host else self.host.encode("idna").decode()
+    port = "" if self.port == self.default_port else f":{self.port}"
+    self.sock = _Exchange(f"{scheme}://{host}{port}")
+
+
+def _deny(*_args: object, **_options: object) -> NoReturn:
+    raise PermissionError(
+        errno.EACCES,
+        "a function has no sockets, but urllib.request reaches the hosts in its allow_http option",
+    )
+
+
+def install() -> None:
+    """Must come before the import of urllib.request, which looks for HTTPSConnection."""
+    http.client.HTTPConnection.connect = _connect  # type: ignore[method-assign]
+    vars(http.client).update(HTTPSConnection=HTTPSConnection, _create_https_context=lambda _: None)
+    socket.socket.__init__ = _deny  # type: ignore[method-assign]
+    vars(socket).update(dict.fromkeys(_LOOKUPS, _deny))
