@@ -2,7 +2,6 @@ package aggregate
 
 import (
 	"context"
-	"strings"
 
 	"github.com/millrace-sql/millrace/sql/codec"
 	"github.com/millrace-sql/millrace/sql/expr"
@@ -41,7 +40,7 @@ func OfUser(user *expr.UserFunc) *Func {
 		followed := c
 		if followed.Retractions = c.Retractions && !user.Retracts; followed.takesRowsAsTheyCome() {
 			// Holistic keeps the rows from being combined early, for which two states would have to merge.
-			return Method{State: []types.Type{types.Text}, Holistic: true, FollowsInput: true, New: func() Accumulator { return &running{call: call} }}
+			return Method{State: runningState, Holistic: true, FollowsInput: true, New: func() Accumulator { return &running{call: call} }}
 		}
 		return bagging{layout: sortedLayout(c, codec.Order{}), finishAll: call.recompute}.method(c)
 	}
@@ -103,67 +102,4 @@ func (c *userCall) recompute(kept bag, groups []int32) (*vector.Vector, error) {
 		rows.Reset()
 	}
 	return vector.Interleave(c.Result, parts, refs), nil
-}
-
-// running keeps only each group's state. That is empty before the first row, and NULL after a failure that was set aside.
-type running struct {
-	perGroup[types.Datum]
-	call userCall
-	// places holds, during Add, one more than the index of each group's run.
-	places []int32
-}
-
-func (r *running) Add(groups []int32, args vector.Batch) error {
-	r.places = extend(r.places, len(r.states))
-	var runs []Run
-	var touched []int32
-	for i, g := range groups {
-		if r.states[g].Null {
-			continue
-		}
-		if r.places[g] == 0 {
-			runs, touched = append(runs, Run{State: r.states[g].Bytes}), append(touched, g)
-			r.places[g] = int32(len(runs))
-		}
-		run := &runs[r.places[g]-1]
-		for range max(args.Weights.At(i), -args.Weights.At(i)) {
-			run.Rows = append(run.Rows, int32(i))
-		}
-	}
-	for _, g := range touched {
-		r.places[g] = 0
-	}
-	states, err := r.call.fold(runs, args, false)
-	if err != nil {
-		return err
-	}
-	return r.Merge(touched, []*vector.Vector{states})
-}
-
-func (r *running) State(groups []int32) []*vector.Vector {
-	return []*vector.Vector{vector.Collect(types.Text, len(groups), func(i int) types.Datum { return r.states[groups[i]] })}
-}
-
-// Merge replaces states. Rows are never combined early, so it is only asked to fill empty groups.
-func (r *running) Merge(groups []int32, states []*vector.Vector) error {
-	for i, g := range groups {
-		state := states[0].Datum(i)
-		r.states[g] = types.Datum{Null: state.Null, Bytes: strings.Clone(state.Bytes)}
-	}
-	return nil
-}
-
-func (r *running) Result(groups []int32) (*vector.Vector, error) {
-	const failed, finished = 0, 1
-	runs, refs := make([]Run, 0, len(groups)), make([]vector.Ref, len(groups))
-	for i, g := range groups {
-		if state := r.states[g]; !state.Null {
-			refs[i], runs = vector.Ref{Source: finished, Row: int32(len(runs))}, append(runs, Run{State: state.Bytes})
-		}
-	}
-	results, err := r.call.fold(runs, vector.FromRows(r.call.Args, nil), true)
-	if err != nil {
-		return nil, err
-	}
-	return vector.Interleave(r.call.Result, []*vector.Vector{failed: vector.Constant(r.call.Result, types.Null, 1), finished: results}, refs), nil
 }
