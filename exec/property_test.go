@@ -89,6 +89,8 @@ var stackedAggregates = []string{
 	"SELECT DISTINCT n FROM (SELECT key, count(*) AS n FROM events GROUP BY key HAVING sum(value) > 0) AS t",
 	`SELECT count(*), sum(n) FROM (SELECT key, count(*) AS n, random() AS noise FROM events GROUP BY key) AS t WHERE noise < 2`,
 	`SELECT count(*) FROM (SELECT DISTINCT key, sum(value) + random() FROM events GROUP BY key) AS t`,
+	`WITH t AS (SELECT second % 7 AS s, count(*) AS n FROM events GROUP BY 1)
+		SELECT DISTINCT a.s, a.n FROM t a LEFT JOIN t b ON a.s % 3 = b.s % 3 AND random() < 0.5 + 0 * (a.n + b.n)`,
 	`SELECT window_end, key, sum(value) FROM HOP(events, ts, INTERVAL '5 s', INTERVAL '15 s') GROUP BY 1, 2`,
 }
 

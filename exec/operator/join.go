@@ -25,6 +25,7 @@ type join struct {
 	sides      [2]*joinSide
 	buckets    joinBuckets
 	residual   *eval.Program
+	verdicts   *verdicts // nil unless the join remembers
 	watermarks inputWatermarks
 	// waiting holds the input of a plain SELECT until one side ends. Only that side is then kept.
 	waiting *[2][]vector.Batch
@@ -57,6 +58,10 @@ func newJoin(n *plan.HashJoin, task *Task, next dataflow.Sink) (_ *join, err err
 		if s.table != nil && err == nil {
 			err = s.table.Restore()
 		}
+	}
+	if n.Remembers && err == nil {
+		j.verdicts = newVerdicts(scope)
+		err = j.verdicts.table.Restore()
 	}
 	return j, err
 }
@@ -124,7 +129,7 @@ func (j *join) keep(s *joinSide, b vector.Batch) error {
 		s.ttl.Touch(slots, time.Now())
 	}
 
-	if s.alone && j.residual != nil && !j.Kind.Pairs() {
+	if s.alone && j.residual != nil && !j.Kind.Pairs() && !j.Remembers {
 		// Only a new row has to count its matches.
 		all := buckets
 		buckets = slices.Repeat([]state.Slot{state.Missing}, b.Len)
@@ -227,6 +232,11 @@ func (j *join) Barrier(b dataflow.Barrier) error {
 		}
 		if b.State != nil && s.table != nil {
 			s.table.Checkpoint(&sideWriter{Writer: b.State, side: byte(i)})
+		}
+	}
+	if j.verdicts != nil {
+		if j.verdicts.sweep(j.sides); b.State != nil {
+			j.verdicts.table.Checkpoint(&sideWriter{Writer: b.State, side: verdictsSide})
 		}
 	}
 	return j.next.Barrier(b)

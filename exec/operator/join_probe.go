@@ -187,7 +187,7 @@ func (p *joinProbe) test(rows []int32, slots []state.Slot) ([]int32, []state.Slo
 	var parts [2]vector.Batch
 	parts[p.from.index] = p.batch.Pick(p.from.tested).Take(rows)
 	parts[p.to.index] = p.to.decode(slots, p.to.tested)
-	met, err := p.residual.Matches(parts[0].With(parts[1].Columns...))
+	met, err := p.meet(rows, slots, parts[0].With(parts[1].Columns...))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -195,6 +195,13 @@ func (p *joinProbe) test(rows []int32, slots []state.Slot) ([]int32, []state.Slo
 		met = p.withoutCancelled(met, rows, slots)
 	}
 	return vector.Gather(rows, met), vector.Gather(slots, met), nil
+}
+
+func (p *joinProbe) meet(rows []int32, slots []state.Slot, tested vector.Batch) ([]int32, error) {
+	if p.verdicts != nil {
+		return p.verdicts.matches(p, rows, slots, tested)
+	}
+	return p.residual.Matches(tested)
 }
 
 // withoutCancelled drops the pairs of a row that meets both an old threshold and a new one.

@@ -60,7 +60,7 @@ func newJoinSide(j *join, index int, scope state.Scope) *joinSide {
 	if j.checkpointed {
 		scope.Stored = sideReader{Reader: scope.Stored, side: byte(index)}
 	}
-	if onlyCounts := !j.Kind.Pairs() && !s.alone; s.Retracts || j.checkpointed || onlyCounts {
+	if onlyCounts := !j.Kind.Pairs() && !s.alone; s.Retracts || j.checkpointed || j.Remembers || onlyCounts {
 		s.table = state.NewTable(scope, s, func(slot state.Slot) []byte { return j.buckets.index.Key(s.rows[slot].bucket) })
 		s.store = s.table
 	} else {

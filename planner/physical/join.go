@@ -78,6 +78,7 @@ func (l *lowering) join(n *plan.Join) stream {
 		s.Input, s.Retracts = in.exchanged(s.Keys), in.Retracts
 	}
 	j.node.Residual, j.node.Emit = expr.And(j.residual...), j.emission()
+	j.node.Remembers = j.retracts() && slices.ContainsFunc(j.residual, isUnrepeatable)
 
 	takesBackUnmatched := j.node.Emit == plan.OnChange && n.Kind != plan.InnerJoin && n.Kind != plan.SemiJoin
 	out := stream{j.node, Traits{Retracts: j.retracts() || takesBackUnmatched, Lags: lags, Single: len(j.keys) == 0}}
@@ -138,18 +139,22 @@ func (j *joining) guarded(c plan.Comparison, earlier []expr.Expr) plan.Compariso
 	return c
 }
 
-// takeUnrepeatable returns the end of the residual, from the first term that may
-// judge a pair otherwise the next time, or whose calls can overlap. That has to be a filter after the join.
+// takeUnrepeatable returns the end of an inner join's residual, from the first term that may judge a pair otherwise the
+// next time, or whose calls can overlap. That becomes a filter after the join. Any other join has to remember its verdicts.
 func (j *joining) takeUnrepeatable() (after []expr.Expr) {
+	followsClock := func(term expr.Expr) bool { return j.live() && expr.AnyReadsClock(term) }
+	if j.node.Kind != plan.InnerJoin {
+		if i := slices.IndexFunc(j.residual, followsClock); i >= 0 {
+			panic(sqlerr.Unsupported(j.pos, "now() in the condition of a live outer, semi or anti join").
+				WithHint("Compute %s in a subquery on one side of the join, or test it in WHERE.", expr.Format(j.residual[i])))
+		}
+		return nil
+	}
 	first := slices.IndexFunc(j.residual, func(term expr.Expr) bool {
-		return j.retracts() && isUnrepeatable(term) || j.live() && expr.AnyReadsClock(term) || j.node.Kind == plan.InnerJoin && expr.IsAsync(term)
+		return j.retracts() && isUnrepeatable(term) || followsClock(term) || expr.IsAsync(term)
 	})
 	if first < 0 {
 		return nil
-	}
-	if j.node.Kind != plan.InnerJoin {
-		panic(sqlerr.Unsupported(j.pos, "a user function, a volatile function or now() in the condition of an outer, semi or anti join over rows that change").
-			WithHint("Compute %s in a subquery on one side of the join, or test it in WHERE.", expr.Format(j.residual[first])))
 	}
 	terms := j.residual[first:]
 	j.residual = slices.Clone(j.residual[:first])

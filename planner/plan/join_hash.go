@@ -27,6 +27,8 @@ type HashJoin struct {
 	NullSafe []bool
 	// Residual, unless it is nil, is what a pair with equal keys must also meet.
 	Residual expr.Expr
+	// Remembers says that Residual may judge a pair otherwise the next time, so that its verdicts are kept for retractions.
+	Remembers bool
 	// Band, unless it is nil, is implied by the keys and Residual.
 	Band *Band
 	// Emit says when a row that has no match is known to have none.
@@ -103,6 +105,9 @@ func (j *HashJoin) String() string {
 	}
 	if j.Residual != nil {
 		text += "; where " + expr.Format(j.Residual)
+	}
+	if j.Remembers {
+		text += "; remembers its verdict on each pair"
 	}
 	switch left, right := j.Sides[0].Expiry != nil, j.Sides[1].Expiry != nil; {
 	case j.Emit == AtEnd:
