@@ -87,10 +87,7 @@ func (e *exprBinder) aggregateCall(call *ast.Call) expr.Expr {
 		bound.Filter = g.inputs.Provide(&e.IDs, "", filter)
 	}
 	provide := func(value expr.Expr) *expr.Column {
-		if filter != nil && !expr.IsTotal(value) {
-			value = &expr.Case{Whens: []expr.When{{Cond: filter, Result: value}}, Else: expr.Null(value.Type()), Typ: value.Type()}
-		}
-		return g.inputs.Provide(&e.IDs, "", value)
+		return g.inputs.Provide(&e.IDs, "", expr.Filtered(value, filter))
 	}
 	for i, arg := range args {
 		if f.WithinGroup && i < len(args)-1 {

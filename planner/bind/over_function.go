@@ -142,9 +142,7 @@ func (e *exprBinder) overAggregate(call *ast.Call, args []expr.Expr, frame plan.
 	if op.args, op.hasFilter = len(args), call.Filter != nil; op.hasFilter {
 		filter := e.condition(call.Filter, "FILTER")
 		for i, arg := range args {
-			if !expr.IsTotal(arg) {
-				args[i] = &expr.Case{Whens: []expr.When{{Cond: filter, Result: arg}}, Else: expr.Null(arg.Type()), Typ: arg.Type()}
-			}
+			args[i] = expr.Filtered(arg, filter)
 		}
 		args = append(args, filter)
 	}

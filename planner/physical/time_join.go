@@ -56,6 +56,10 @@ func (j *joining) lookUp(kind plan.JoinKind, cond expr.Expr) stream {
 	}
 	preload(j.inputs[1].Node, map[*plan.Shared]bool{})
 	j.chooseKeys(expr.Conjuncts(cond))
+	var after []expr.Expr // calls overlap across batches only in a filter
+	if first := slices.IndexFunc(j.residual, expr.IsAsync); first >= 0 && kind == plan.InnerJoin {
+		j.residual, after = j.residual[:first], j.residual[first:]
+	}
 	node := &plan.LookupJoin{KeyedJoin: plan.KeyedJoin{Kind: kind}, Residual: expr.And(j.residual...)}
 	for _, key := range j.keys {
 		node.AddKey(j.ids, key, j.computed)
@@ -66,6 +70,9 @@ func (j *joining) lookUp(kind plan.JoinKind, cond expr.Expr) stream {
 	out := j.inputs[0].then(node)
 	if out.Single = len(j.keys) == 0; out.Retracts {
 		node.Identity = slices.Clone(node.Sides[0].Columns())
+	}
+	if after != nil {
+		return j.filter(out, expr.And(after...))
 	}
 	return out
 }

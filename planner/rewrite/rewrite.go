@@ -16,6 +16,7 @@ func Optimize(root plan.Node, needed []*expr.Column, ids *plan.IDs, folder Folde
 		for _, e := range plan.ExprsOf(node) {
 			*e = folder.Fold(*e)
 		}
+		shareGuards(node, ids)
 	})
 	root = pushFilters(root, nil)
 	root = orderJoins(root)

@@ -131,6 +131,16 @@ type Case struct {
 	Whens []When
 	Else  Expr
 	Typ   types.Type
+	// IsFilter says that the one condition is the FILTER of the aggregate that takes the result.
+	IsFilter bool
+}
+
+// Filtered returns an argument of an aggregate, such that it is evaluated only for the rows that meet its FILTER, which may be nil.
+func Filtered(arg, filter Expr) Expr {
+	if filter == nil || IsTotal(arg) {
+		return arg
+	}
+	return &Case{Whens: []When{{Cond: filter, Result: arg}}, Else: Null(arg.Type()), Typ: arg.Type(), IsFilter: true}
 }
 
 // Coalesce evaluates its arguments until one is not NULL.

@@ -61,7 +61,7 @@ func withChildren(e Expr, children []Expr) Expr {
 		for i := range whens {
 			whens[i] = When{Cond: children[2*i], Result: children[2*i+1]}
 		}
-		return &Case{Whens: whens, Else: children[len(children)-1], Typ: e.Typ}
+		return &Case{Whens: whens, Else: children[len(children)-1], Typ: e.Typ, IsFilter: e.IsFilter}
 	}
 	return e
 }
