@@ -3,6 +3,7 @@ package lang
 
 import (
 	"github.com/millrace-sql/millrace/udf/guest"
+	"github.com/millrace-sql/millrace/udf/lang/golang"
 	"github.com/millrace-sql/millrace/udf/lang/javascript"
 	"github.com/millrace-sql/millrace/udf/lang/module"
 	"github.com/millrace-sql/millrace/udf/lang/plpgsql"
@@ -17,6 +18,7 @@ func All(runtime *sandbox.Runtime) map[string]guest.Language {
 		"sql":        sqlbody.New(runtime),
 		"plpgsql":    plpgsql.New(runtime),
 		"javascript": javascript.New(runtime),
+		"go":         golang.New(runtime),
 		"python":     python.New(runtime),
 		"wasm":       module.New(runtime),
 	}

@@ -27,12 +27,12 @@ const (
 var (
 	exportTypes = map[string]string{abi.ReserveExport: "(i32) -> (i32)", abi.CallExport: "(i32) -> ()", initializeExport: "() -> ()"}
 	importTypes = map[string]string{
-		abi.ResultImport: "(i32, i32) -> (i32)",
-		abi.FailImport:   "(i32, i32, i32) -> ()",
-		"secret":         "(i32, i32) -> (i32)",
-		"read_file":      "(i32, i32) -> (i32)",
-		"http":           "(i32, i32, i32) -> (i32)",
-		"reply":          "(i32) -> ()",
+		abi.ResultImport:   "(i32, i32) -> (i32)",
+		abi.FailImport:     "(i32, i32, i32) -> ()",
+		abi.SecretImport:   "(i32, i32) -> (i32)",
+		abi.ReadFileImport: "(i32, i32) -> (i32)",
+		abi.HTTPImport:     "(i32, i32, i32) -> (i32)",
+		abi.ReplyImport:    "(i32) -> ()",
 	}
 )
 
@@ -136,7 +136,7 @@ func missingExport(m *wasm.Module, name string) error {
 
 // checkImport leaves WASI to the sandbox, which knows its functions.
 func checkImport(imported wasm.Import, t wasm.FuncType, options Options) error {
-	if imported.Module == wasiModule || options.Imports[sandbox.ImportName{Module: imported.Module, Name: imported.Name}] != nil {
+	if imported.Module == wasiModule || options.imports()[sandbox.ImportName{Module: imported.Module, Name: imported.Name}] != nil {
 		return nil
 	}
 	want, known := importTypes[imported.Name]

@@ -1,0 +1,1 @@
+// This file lets the imports in host.go, which have no bodies, be checked on any platform.
