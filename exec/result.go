@@ -82,6 +82,7 @@ func (s *stream) next() (vector.Batch, error) {
 		select {
 		case b, ok := <-s.batches:
 			if ok {
+				st.raised.deliver(st.session.notify)
 				return b, nil
 			}
 			if s.err == nil {
@@ -91,6 +92,8 @@ func (s *stream) next() (vector.Batch, error) {
 			}
 		case <-s.rejections.due:
 			s.rejections.report()
+		case <-st.raised.due:
+			st.raised.deliver(st.session.notify)
 		case <-st.ctx.Done():
 		}
 	}
@@ -105,6 +108,7 @@ func (s *stream) next() (vector.Batch, error) {
 func (s *stream) close() {
 	s.closing.Do(func() {
 		s.statement.stop(context.Canceled)
+		s.statement.raised.deliver(s.statement.session.notify)
 		s.rejections.report()
 	})
 }

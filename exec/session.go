@@ -19,12 +19,15 @@ import (
 	"github.com/millrace-sql/millrace/storage/connector"
 	"github.com/millrace-sql/millrace/storage/table"
 	"github.com/millrace-sql/millrace/udf"
+	"github.com/millrace-sql/millrace/udf/guest"
 )
 
 // Session is one user's connection to an engine. Several of its results may be open at once.
 type Session struct {
-	engine   *Engine
-	notify   func(Notice)
+	engine *Engine
+	notify func(Notice)
+	// listens says that someone reads the notices. Otherwise those of functions go to the log.
+	listens  bool
 	zone     atomic.Pointer[time.Location]
 	stateTTL atomic.Int64 // a time.Duration
 	// tx is the open transaction, or nil.
@@ -33,7 +36,7 @@ type Session struct {
 
 // Notice is a message to the user that is no error.
 type Notice struct {
-	Severity string // "NOTICE" or "WARNING"
+	Severity string // "INFO", "NOTICE" or "WARNING"
 	Message  string
 }
 
@@ -46,10 +49,10 @@ type Param struct {
 // NewSession returns a session. notify, which may be nil, is called by the
 // goroutine that calls Execute, or a Result's Next or Close.
 func (e *Engine) NewSession(notify func(Notice)) *Session {
+	s := &Session{engine: e, notify: notify, listens: notify != nil}
 	if notify == nil {
-		notify = func(Notice) {}
+		s.notify = func(Notice) {}
 	}
-	s := &Session{engine: e, notify: notify}
 	s.zone.Store(time.UTC)
 	return s
 }
@@ -89,6 +92,8 @@ type statement struct {
 	readers []*table.Reader
 	// job is set for the statement that runs a materialized view.
 	job *job
+	// raised has the notices of functions. It is nil for a job.
+	raised *raisedNotices
 
 	id     int64
 	ctx    context.Context
@@ -107,7 +112,10 @@ func (s *Session) Execute(ctx context.Context, node ast.Statement, params []Para
 	if len([]rune(text[:min(len(text), 4*maxNameLength+1)])) > maxNameLength {
 		name += "..."
 	}
-	st := &statement{session: s, node: node, params: params, name: name, started: time.Now(), tx: s.tx.Load()}
+	st := &statement{session: s, node: node, params: params, name: name, started: time.Now(), tx: s.tx.Load(), raised: newRaisedNotices()}
+	if s.listens {
+		ctx = guest.WithListener(ctx, st.raised.add)
+	}
 	if err := s.engine.begin(ctx, st); err != nil {
 		return nil, err
 	}
@@ -120,6 +128,7 @@ func (s *Session) Execute(ctx context.Context, node ast.Statement, params []Para
 		if err != nil || result.stream == nil {
 			st.cancel(nil)
 			s.engine.end(st)
+			st.raised.deliver(s.notify)
 		}
 	}()
 	defer sqlerr.Recover(&err)

@@ -17,11 +17,6 @@ import (
 	"github.com/millrace-sql/millrace/udf/guest"
 )
 
-// maxCallDepth bounds calls from function to function. Each level is an instance.
-const maxCallDepth = 1000
-
-var errCallDepth = sqlerr.New(sqlerr.StatementTooComplex, "stack depth limit exceeded: functions call each other more than %d deep", maxCallDepth)
-
 // Caller runs a statement's pinned functions on one goroutine, in one instance for each function.
 type Caller struct {
 	pins      *Pins
@@ -84,24 +79,6 @@ func (c *Caller) instance(signature expr.Signature) (*instance, error) {
 	return c.instances[rev], nil
 }
 
-// link implements guest.Host.Link.
-func (c *Caller) link(signature expr.Signature) (builtin.RowFunc, error) {
-	if c.callee == nil {
-		c.callee = &Caller{pins: c.pins, env: c.env, rejected: c.rejected, depth: c.depth + 1, role: c.role}
-	}
-	kernel, err := c.callee.Kernel(signature)
-	return func(env *builtin.Env, args []types.Datum) (types.Datum, error) {
-		if c.depth >= maxCallDepth {
-			return types.Null, errCallDepth
-		}
-		result, err := kernel(env, vector.FromRows(signature.Args, [][]types.Datum{args}).Columns, 1)
-		if err != nil {
-			return types.Null, sqlerr.From(err)
-		}
-		return result.Datum(0), nil
-	}, err
-}
-
 // instance is a guest instance that starts when it gets its first row.
 type instance struct {
 	*revision
@@ -122,7 +99,7 @@ func (in *instance) start() error {
 	}
 	log := in.registry.log.With("function", in.Name, "revision", in.Revision, "query", c.pins.holder.QueryID)
 	started, err := program.Instantiate(c.env.Context, guest.Host{
-		Env: c.env, Link: c.link, Log: func(line string) { log.Info(in.granted().Mask(line)) },
+		Env: c.env, Link: c.link, LinkTable: c.linkTable, Log: func(line string) { log.Info(in.granted().Mask(line)) },
 	})
 	if err != nil {
 		return err

@@ -95,7 +95,7 @@ func definitionOf(spec *catalog.FunctionSpec, grants *grant.Grants) *guest.Defin
 func (r *Registry) Describe(f *catalog.Function) *expr.UserFunc {
 	return &expr.UserFunc{
 		Signature: f.Signature(), Result: f.Result, Volatility: f.Volatility, Defaults: f.Defaults,
-		Kind: f.Kind, Columns: f.Columns, Strict: f.Strict, Params: f.Args,
+		Kind: f.Kind, Columns: f.Columns, Strict: f.Strict, Params: f.Args, Planned: f.PlannedBody(),
 		// A state that a failure has lost could not come back when the failing row goes.
 		Retracts:    f.Retracts && !f.NullOnError,
 		Description: fmt.Sprintf("revision %d, %s, %s", f.Revision, f.Language, r.Execution(f)),

@@ -55,6 +55,10 @@ type Binder struct {
 	expansions, expanded int // how many are under way, and how many there have been
 	// self is the function whose body is being bound, which may call itself.
 	self *expr.UserFunc
+	// compiling is set while that body is bound for the compiler, and not as a subquery.
+	compiling *compilation
+	// plannedReads has the relations that the bodies of planned functions have named.
+	plannedReads []string
 	// userSets holds the users' table functions that expressions have called.
 	userSets []*tablefunc.Func
 	// userAggregates holds the users' aggregates that have been called.

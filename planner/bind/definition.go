@@ -3,11 +3,9 @@ package bind
 import (
 	"slices"
 
-	"github.com/millrace-sql/millrace/planner/rewrite"
 	"github.com/millrace-sql/millrace/sql/ast"
 	"github.com/millrace-sql/millrace/sql/builtin"
 	"github.com/millrace-sql/millrace/sql/expr"
-	"github.com/millrace-sql/millrace/sql/parser"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/sql/tablefunc"
 	"github.com/millrace-sql/millrace/sql/types"
@@ -43,6 +41,9 @@ func (b *Binder) MaterializedView(create *ast.CreateMaterializedView) (_ *catalo
 		return nil
 	}
 	record, query := b.derived(catalog.KindMaterializedView, create, create.Name, create.Columns, create.Query)
+	for _, name := range b.plannedReads {
+		record.Uses.AddRelation(name)
+	}
 	return record, query, nil
 }
 
@@ -109,41 +110,7 @@ func (b *Binder) argumentDefault(value ast.Expr, t types.Type) expr.Expr {
 	return b.assign(value, b.rowExprs(&scope{}, "DEFAULT expressions").bind(value), t, "the argument")
 }
 
-// FunctionBody binds the body of a LANGUAGE sql function as one expression, in which
-// column i is argument i. It adds what the body refers to to spec.Uses.
-func (b *Binder) FunctionBody(spec *catalog.FunctionSpec, at sqlerr.Pos) (_ expr.Expr, err error) {
-	defer sqlerr.Recover(&err)
-	b.self = &expr.UserFunc{Signature: spec.Signature(), Result: spec.Result, Volatility: spec.Volatility, Defaults: spec.Defaults}
-	s := &scope{arguments: []*expr.Column{}}
-	for i, arg := range spec.Args {
-		c := &expr.Column{ID: expr.ColumnID(i), Name: arg.Name, Typ: arg.Type}
-		s.arguments, s.columns = append(s.arguments, c), append(s.columns, named{table: spec.Name, name: arg.Name, column: c})
-	}
-	body := parseScalarQuery(spec.Body, at)
-	e := b.rowExprs(s, "the body of a function")
-	value := e.bind(body.Items[0].Expr)
-	if _, context, ok := builtin.Cast(value.Type(), spec.Result); value.Type() != types.Unknown && (!ok || context > builtin.Assignment) {
-		panic(errorAt(body.Items[0], sqlerr.InvalidFunctionDefinition, "return type mismatch in function declared to return %s", spec.Result).
-			WithDetail("Actual return type is %s.", value.Type()))
-	}
-	value = b.coerce(body.Items[0], value, spec.Result)
-	if body.Where != nil {
-		value = &expr.Case{Whens: []expr.When{{Cond: e.condition(body.Where, "WHERE"), Result: value}}, Else: expr.Null(spec.Result), Typ: spec.Result}
-	}
-	spec.Uses = b.Uses
-	return rewrite.Folder{Env: b.Builtins, Upto: builtin.Immutable}.Fold(value), nil
-}
-
-// parseScalarQuery parses text that must be one expression, perhaps as SELECT ... [WHERE ...].
+// parseScalarQuery parses the text of one expression, as a SELECT of it.
 func parseScalarQuery(text string, at sqlerr.Pos) *ast.Select {
-	q, err := parser.ParseFunctionBody(text, at)
-	check(ast.Place{Pos: at}, err)
-	s, ok := q.Body.(*ast.Select)
-	if !ok || s.From != nil || s.GroupBy != nil || s.Having != nil || q.With != nil || q.OrderBy != nil || q.Limit != nil || q.Offset != nil {
-		unsupported(q, "a function body that is more than SELECT expression [WHERE condition]")
-	}
-	if len(s.Items) != 1 {
-		fail(s, sqlerr.InvalidFunctionDefinition, "return type mismatch: the body of a function must return exactly one column")
-	}
-	return s
+	return parseBody(text, at).Body.(*ast.Select)
 }

@@ -75,7 +75,7 @@ func (e *exprBinder) bind(node ast.Expr) expr.Expr {
 	case *ast.Collate:
 		return e.collate(n)
 	case *ast.Call:
-		return e.call(n)
+		return e.withPlannedBody(e.call(n))
 	case *ast.Default:
 		fail(n, sqlerr.SyntaxError, "DEFAULT is not allowed in this context")
 	case *ast.GroupingSet:
@@ -141,7 +141,7 @@ func (e *exprBinder) literal(l *ast.Literal) expr.Expr {
 func (e *exprBinder) param(p *ast.Param) expr.Expr {
 	switch {
 	case p.Number >= 1 && p.Number <= len(e.scope.arguments):
-		return e.scope.arguments[p.Number-1]
+		return e.scope.argument(p.Number - 1)
 	case p.Number < 1 || p.Number > len(e.Params) || e.scope.arguments != nil:
 		fail(p, sqlerr.UndefinedParameter, "there is no parameter $%d", p.Number)
 	}

@@ -33,6 +33,7 @@ func (b *Binder) table(name ast.ObjectName, s *scope) relation {
 			return b.readCTE(name, c)
 		}
 	}
+	b.refuseCompiling(name.Pos, "reading a relation")
 	if system := b.SystemTable(name); system != nil {
 		return b.functionScan(system, nil)
 	}

@@ -2,10 +2,12 @@ package bind
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/millrace-sql/millrace/planner/plan"
 	"github.com/millrace-sql/millrace/sql/ast"
 	"github.com/millrace-sql/millrace/sql/expr"
+	"github.com/millrace-sql/millrace/sql/sqlerr"
 )
 
 // enclosing is the query around a subquery, as the subquery sees it.
@@ -86,10 +88,33 @@ func (e *exprBinder) column(ref *ast.ColumnRef) expr.Expr {
 		s = e.scope // the nearest names make the best suggestion
 	}
 	column := e.reference(ref, s.resolve(ref))
+	if e.compiling != nil && s.outer != nil {
+		refuseRival(ref, s.outermost())
+	}
 	if through == nil {
 		return column
 	}
 	return through.pass(column)
+}
+
+// refuseRival fails if ref, which names a column, also names a variable of the function.
+func refuseRival(ref *ast.ColumnRef, function *scope) {
+	variable := function.find(ref)
+	if slices.ContainsFunc(function.columns, func(c named) bool { return c.column == variable && c.rival }) {
+		panic(errorAt(ref, sqlerr.AmbiguousColumn, "column reference %q is ambiguous", strings.Join(ref.Parts, ".")).
+			WithDetail("It could refer to either a PL/pgSQL variable or a table column."))
+	}
+}
+
+// argument returns what stands for argument i of the function within s.
+func (s *scope) argument(i int) expr.Expr {
+	if s.outer == nil {
+		return s.arguments[i]
+	}
+	for s.outer.scope.outer != nil {
+		s = s.outer.scope
+	}
+	return s.outer.pass(s.arguments[i])
 }
 
 func refuseOuterAggregates(at ast.Node, root plan.Node) {

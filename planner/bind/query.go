@@ -26,11 +26,18 @@ func (b *Binder) query(q *ast.Query, s *scope) relation {
 			result = block.finish()
 		}
 	}
-	if q.Limit != nil || q.Offset != nil {
+	switch {
+	case q.Limit == nil && q.Offset == nil:
+	case b.compiling != nil:
+		if q.WithTies {
+			b.refuseCompiling(q.Pos, "WITH TIES")
+		}
+		result.node = b.compiledLimit(q, result.node, s)
+	default:
 		limit := &plan.Limit{
 			Unary:  plan.Over(result.node),
-			Count:  b.rowCount(q.Limit, "LIMIT", sqlerr.InvalidRowCountInLimit, plan.NoLimit),
-			Offset: b.rowCount(q.Offset, "OFFSET", sqlerr.InvalidRowCountInOffset, 0),
+			Count:  b.rowCount(q.Limit, s, "LIMIT", sqlerr.InvalidRowCountInLimit, plan.NoLimit),
+			Offset: b.rowCount(q.Offset, s, "OFFSET", sqlerr.InvalidRowCountInOffset, 0),
 			Pos:    q.Pos,
 		}
 		if q.WithTies {
@@ -54,11 +61,19 @@ func (b *Binder) queryBody(body ast.QueryBody, s *scope) relation {
 }
 
 // rowCount evaluates a LIMIT or an OFFSET. One that is absent or NULL gives fallback.
-func (b *Binder) rowCount(count ast.Expr, clause string, code sqlerr.Code, fallback int64) int64 {
+func (b *Binder) rowCount(count ast.Expr, s *scope, clause string, code sqlerr.Code, fallback int64) int64 {
 	if count == nil {
 		return fallback
 	}
-	value := b.constant(count, b.exprs(&scope{}, clause).bindAs(count, types.BigInt, clause), clause)
+	// In the body of a planned function, the count may be an argument that the call gives as a constant.
+	visible, given := &scope{}, map[expr.ColumnID]expr.Expr{}
+	if function := s.outermost(); function.given != nil {
+		visible = function
+		for i, arg := range function.arguments {
+			given[arg.ID] = function.given[i]
+		}
+	}
+	value := b.constant(count, expr.Substitute(b.exprs(visible, clause).bindAs(count, types.BigInt, clause), given), clause)
 	if value.Null {
 		return fallback
 	}

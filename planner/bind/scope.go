@@ -19,6 +19,8 @@ type named struct {
 	literal *expr.Const
 	// merged says that JOIN ... USING has put another column in its place, so only its qualified name finds it.
 	merged bool
+	// rival marks a variable that no column of a query may share a name with.
+	rival bool
 }
 
 // relation is a plan with the names of its columns. The node may have further columns.
@@ -77,6 +79,8 @@ type scope struct {
 	ctes    []*cte
 	// arguments are what $1, $2... mean in the body of a function.
 	arguments []*expr.Column
+	// given has their values, if the body is being planned for one call.
+	given []expr.Expr
 	// outer is set within a subquery.
 	outer *enclosing
 }
@@ -86,6 +90,14 @@ func (s *scope) with(columns []named) *scope {
 	inner := *s
 	inner.columns = columns
 	return &inner
+}
+
+// outermost returns the scope of the outermost query, or of the function whose body that is.
+func (s *scope) outermost() *scope {
+	for s.outer != nil {
+		s = s.outer.scope
+	}
+	return s
 }
 
 // qualified returns the columns that a qualifier, which may be empty, selects.

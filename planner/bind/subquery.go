@@ -38,22 +38,22 @@ func (e *exprBinder) subquery(n ast.Expr) expr.Expr {
 	return s.scalar(rows.node, rows.columns[0].column)
 }
 
-// subplan builds the plans of one subquery.
-type subplan struct {
+// subqueryPlan builds the plans of one subquery.
+type subqueryPlan struct {
 	*Binder
 	at    ast.Node
 	outer *enclosing
 }
 
-func (e *exprBinder) newSubplan(at ast.Node, q *ast.Query) (subplan, relation) {
+func (e *exprBinder) newSubplan(at ast.Node, q *ast.Query) (subqueryPlan, relation) {
 	inner := e.scope.inner()
 	rows := e.query(q, inner)
 	refuseOuterAggregates(at, rows.node)
-	return subplan{Binder: e.Binder, at: at, outer: inner.outer}, rows
+	return subqueryPlan{Binder: e.Binder, at: at, outer: inner.outer}, rows
 }
 
 // deferred returns the value of the one row of root, or, if value is nil, whether root has a row.
-func (s subplan) deferred(root plan.Node, value *expr.Column) expr.Expr {
+func (s subqueryPlan) deferred(root plan.Node, value *expr.Column) expr.Expr {
 	op := &plan.Subquery{Root: root, Value: value, Volatile: plan.IsVolatile(root), Pos: s.at.Position()}
 	call := &expr.Deferred{Op: op, Typ: types.Boolean}
 	if value != nil {
@@ -70,14 +70,14 @@ func (s subplan) deferred(root plan.Node, value *expr.Column) expr.Expr {
 }
 
 // computed returns the subquery that evaluates value over the one row of root.
-func (s subplan) computed(root plan.Node, value expr.Expr) expr.Expr {
+func (s subqueryPlan) computed(root plan.Node, value expr.Expr) expr.Expr {
 	project := plan.Select(root)
 	return s.deferred(project, project.Add(&s.IDs, "subquery", value))
 }
 
 // scalar checks the number of rows in the expression that gives the value, so only a row that needs the value can fail.
-func (s subplan) scalar(root plan.Node, value *expr.Column) expr.Expr {
-	if hasOneRowAtMost(root) {
+func (s subqueryPlan) scalar(root plan.Node, value *expr.Column) expr.Expr {
+	if hasOneRowAtMost(root) || s.compiling != nil { // a module counts the rows itself
 		return s.deferred(root, value)
 	}
 	node := &plan.Aggregate{Unary: plan.Over(root)}
@@ -89,7 +89,7 @@ func (s subplan) scalar(root plan.Node, value *expr.Column) expr.Expr {
 }
 
 // array collects the values in the order of the subquery's ORDER BY.
-func (s subplan) array(root plan.Node, value *expr.Column) expr.Expr {
+func (s subqueryPlan) array(root plan.Node, value *expr.Column) expr.Expr {
 	f := pick(s.Binder, s.at, "array_agg", aggregate.Lookup("array_agg"), []expr.Expr{value}, func(f *aggregate.Func) []types.Type { return f.Args })
 	f = f.For([]types.Type{value.Typ.Base()})
 	node := &plan.Aggregate{Unary: plan.Over(root)}

@@ -15,7 +15,7 @@ var oppositeComparisons = map[string]string{"=": "<>", "<>": "=", "<": ">=", ">=
 
 // quantifier is a comparison with ANY row of a subquery.
 type quantifier struct {
-	subplan
+	subqueryPlan
 	rows *reusable
 	op   string
 	// negated asks for a row of which op is false.
@@ -33,7 +33,7 @@ func (e *exprBinder) quantified(n *ast.Quantified) expr.Expr {
 	}
 	operands := e.bindAll(fields)
 	s, rows := e.newSubplan(n, n.Query)
-	q := &quantifier{subplan: s, rows: newReusable("subquery", rows), op: n.Op}
+	q := &quantifier{subqueryPlan: s, rows: newReusable("subquery", rows), op: n.Op}
 	opposite, isComparison := oppositeComparisons[n.Op]
 	switch {
 	case len(rows.columns) > len(operands):

@@ -41,7 +41,7 @@ func (b *Binder) fromCalls(call *ast.TableFunction, s *scope) []expr.Expr {
 	plain := &ast.Call{Place: call.Place, Name: call.Name, Args: call.Args, ArgNames: call.ArgNames}
 	switch {
 	case b.namesUser(call.Name, expr.TableFunction):
-		return []expr.Expr{e.userFromCall(plain)}
+		return []expr.Expr{e.userFromCall(plain, call.WithOrdinality)}
 	case len(tablefunc.Lookup(name)) == 0:
 		return []expr.Expr{e.settle(e.bind(plain))}
 	}
@@ -57,6 +57,9 @@ func (b *Binder) fromCalls(call *ast.TableFunction, s *scope) []expr.Expr {
 
 func (b *Binder) tableFunction(call *ast.TableFunction, s *scope) relation {
 	calls := b.fromCalls(call, s)
+	if planned := plannedCall(calls[0]); planned != nil {
+		return nameResults(call, calls, b.plannedFrom(planned))
+	}
 	// A scan may be copied, or run again after a restart, which a user's function may not be.
 	if f := tableFuncOf(calls[0]); f != nil && f.User == nil && len(calls) == 1 && !call.WithOrdinality {
 		if args := expr.Children(calls[0]); !slices.ContainsFunc(args, needsRow) {
@@ -92,7 +95,7 @@ func (b *Binder) lateralFunction(j *ast.Join, left relation, s *scope) (relation
 		return relation{}, false
 	}
 	calls := b.fromCalls(call, s.with(left.columns))
-	if !slices.ContainsFunc(calls, expr.SetOf(left.outputs()...).Meets) {
+	if plannedCall(calls[0]) != nil || !slices.ContainsFunc(calls, expr.SetOf(left.outputs()...).Meets) {
 		return relation{}, false
 	}
 	right := b.applyInFrom(call, calls, left.node, outer)

@@ -46,6 +46,9 @@ func checkStatedResult(spec *catalog.FunctionSpec, stated *ast.TypeName) {
 
 // namesUser reports whether name is that of a user function of the given kind.
 func (b *Binder) namesUser(name ast.ObjectName, kind expr.FunctionKind) bool {
+	if b.self != nil && b.self.Kind == kind && b.self.Signature.Name == name.Name && InDefaultSchema(name) {
+		return true
+	}
 	return InDefaultSchema(name) && slices.ContainsFunc(b.Catalog.Overloads(name.Name), func(f *catalog.Function) bool {
 		return f.Kind == kind && (b.stored == nil || b.stored.HasFunction(f.Signature()))
 	})
@@ -61,6 +64,9 @@ func asUserCall(e expr.Expr, kind expr.FunctionKind) *expr.UserCall {
 
 // userSetCall binds a call of a user's table function in an expression. Equal calls get the same Op.
 func (b *Binder) userSetCall(call *expr.UserCall) expr.Expr {
+	if call.Func.Planned != nil {
+		return b.plannedSet(call, (*tablefunc.Func).Packed)
+	}
 	i := slices.IndexFunc(b.userSets, func(f *tablefunc.Func) bool { return f.User.Signature.Equal(call.Func.Signature) })
 	if i < 0 {
 		i, b.userSets = len(b.userSets), append(b.userSets, tablefunc.OfUser(call.Func).Packed())
@@ -69,10 +75,16 @@ func (b *Binder) userSetCall(call *expr.UserCall) expr.Expr {
 }
 
 // userFromCall binds a function in FROM whose name is that of a user's table function.
-func (e *exprBinder) userFromCall(call *ast.Call) expr.Expr {
+// It leaves a call of a planned one as it is, unless its rows are to be numbered.
+func (e *exprBinder) userFromCall(call *ast.Call, numbered bool) expr.Expr {
 	resolved := e.resolve(call, e.bindAll(call.Args))
-	if user := asUserCall(resolved, expr.TableFunction); user != nil {
+	switch user := asUserCall(resolved, expr.TableFunction); {
+	case user == nil:
+		return e.withPlannedBody(resolved)
+	case user.Func.Planned == nil:
 		return deferTableCall(tablefunc.OfUser(user.Func).Spread(), user.Args, user.Pos)
+	case numbered:
+		return e.plannedSet(user, (*tablefunc.Func).Spread)
 	}
 	return resolved
 }

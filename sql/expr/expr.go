@@ -84,6 +84,8 @@ type UserFunc struct {
 	Params []types.Field
 	// Defaults holds the SQL text of the defaults of the last len(Defaults) arguments.
 	Defaults []string
+	// Planned is set if each call becomes a subquery, and no module runs.
+	Planned *PlannedBody
 	// Description is what EXPLAIN says of the pinned revision.
 	Description string
 	Overlap     Overlap

@@ -7,4 +7,6 @@ type Variable struct {
 	Column      *Column
 	// Hidden says that an inner variable has the same name, so only Block.Name finds this one.
 	Hidden bool
+	// Yields says that a query's column of the same name is taken in its place. Otherwise the name is ambiguous.
+	Yields bool
 }

@@ -38,6 +38,8 @@ type Func struct {
 	// User is set for a user's function, whose generators need Prepare.
 	User *expr.UserFunc
 
+	// transient says that the function was made for one query.
+	transient bool
 	// instance, if set, completes a copy of a polymorphic function whose Args are those of a call.
 	instance func(*Func)
 }

@@ -18,7 +18,7 @@ func (f *Func) variant(name string, change func(*Func)) *Func {
 	}
 	changed := *f
 	change(&changed)
-	if f.User != nil {
+	if f.User != nil || f.transient {
 		return &changed // it lasts no longer than its query
 	}
 	known, _ := variants.LoadOrStore(key{f, name}, &changed)

@@ -132,6 +132,8 @@ type FunctionSpec struct {
 	Columns []types.Field `json:"columns,omitempty"`
 	// Retracts says that an aggregate's body can take a row back out of a state.
 	Retracts bool `json:"retracts,omitempty"`
+	// Planned says that the body becomes a subquery of each query that calls it.
+	Planned bool `json:"planned,omitempty"`
 }
 
 // Async says how the calls of an async function overlap, and how a failed one is tried again.
@@ -162,4 +164,12 @@ func (f *FunctionSpec) Noun() string {
 		return "aggregate"
 	}
 	return "function"
+}
+
+// PlannedBody returns what a query needs to plan f as a subquery, or nil if f runs as a module.
+func (f *Function) PlannedBody() *expr.PlannedBody {
+	if !f.Planned {
+		return nil
+	}
+	return &expr.PlannedBody{Text: f.Body, Revision: f.Revision, Relations: f.Uses.Relations, Functions: f.Uses.Functions}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/millrace-sql/millrace/sql/builtin"
 	"github.com/millrace-sql/millrace/sql/expr"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
+	"github.com/millrace-sql/millrace/sql/tablefunc"
 	"github.com/millrace-sql/millrace/sql/types"
 	"github.com/millrace-sql/millrace/sql/vector"
 	"github.com/millrace-sql/millrace/udf/grant"
@@ -49,7 +50,8 @@ type Limits struct {
 // Binder resolves the SQL in a function's body against the catalog.
 type Binder interface {
 	// BindBody returns the body of a LANGUAGE sql function as one expression of
-	// the result type, in which column i is argument i.
+	// the result type, in which column i is argument i. That of a table function is a
+	// subplan.Query. It returns nil for a body that is planned into each query instead.
 	BindBody(def *Definition) (expr.Expr, error)
 }
 
@@ -78,6 +80,8 @@ type Host struct {
 	// Link returns the pinned revision of another user function, with its own
 	// limits, NULL handling and error reports. The host closes what it opens for it.
 	Link func(callee expr.Signature) (builtin.RowFunc, error)
+	// LinkTable is Link for a table function, for one generator, which needs no Prepare.
+	LinkTable func(callee expr.Signature) (*tablefunc.Func, error)
 	// Log receives each line that the instance prints.
 	Log func(line string)
 }

@@ -15,6 +15,10 @@ type ProceduralBinder interface {
 // ExpressionBinder resolves the expressions and types of one body, piece by piece.
 type ExpressionBinder interface {
 	Type(name *ast.TypeName) (types.Type, error)
+	// RowType returns a struct of the columns of a relation.
+	RowType(name ast.ObjectName) (types.Type, error)
+	// Query returns a query that reads no relation, as a subplan.Query.
+	Query(query *ast.Query, variables []expr.Variable) (expr.Expr, error)
 	// Bind gives an expression a settled type. Column i, which $i+1 names, is argument i.
 	Bind(node ast.Expr, variables []expr.Variable) (expr.Expr, error)
 	// Convert applies an assignment cast, or where there is none, goes through text.

@@ -25,7 +25,7 @@ type emitter struct {
 	usesScratch bool
 	deliver     uint32
 	// These return the index of a function or the address of a table, and add it when first asked.
-	byteOrder, makeRoom, powersOfTen func() uint32
+	byteOrder, makeRoom, powersOfTen, lineAddress func() uint32
 }
 
 // Emit returns fn as a module that follows the column ABI. Equal functions give
@@ -42,7 +42,7 @@ func Emit(fn *Func) ([]byte, error) {
 		batchEnd:      new(Block),
 	}
 	e.byteOrder, e.powersOfTen = sync.OnceValue(e.defineByteOrder), sync.OnceValue(e.definePowersOfTen)
-	e.makeRoom = sync.OnceValue(e.defineMakeRoom)
+	e.makeRoom, e.lineAddress = sync.OnceValue(e.defineMakeRoom), sync.OnceValue(e.defineLine)
 	markHandlers(fn.Body, nil)
 	fuse(fn)
 	loop, ownCalls := e.newRowLoop(fn)

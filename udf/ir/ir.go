@@ -13,7 +13,10 @@ package ir
 
 import "github.com/millrace-sql/millrace/sql/types"
 
-// Func is a scalar function.
+// TableResult is the type of the Result of a table function, which is not used.
+var TableResult = types.Boolean
+
+// Func is a scalar function, or a table function that calls YieldFunc for each row.
 type Func struct {
 	// Params hold the arguments when Body starts.
 	Params []*Local
@@ -92,6 +95,7 @@ const (
 	BitAnd
 	BitOr
 	BitXor
+	Advance // Add of integers that is known not to overflow. It needs no Callee.
 	Convert
 	Equal
 	NotEqual
@@ -145,6 +149,8 @@ type Loop struct {
 	// Carried lists the locals whose values, if Body assigns them, are read in a later
 	// round or after the loop. The memory of all else that a round computes is reused.
 	Carried []*Local
+	// Line is the line of the body that a limit reports, or 0.
+	Line int
 }
 
 // Break leaves a Block that encloses it.

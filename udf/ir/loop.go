@@ -20,11 +20,23 @@ func (f *function) loop(l *Loop) {
 			})
 		}
 	}
+	f.markLine(l.Line)
 	f.within(wasm.Loop, func(again label) {
+		if hasLoop(l.Body) {
+			f.markLine(l.Line)
+		}
 		f.statements(l.Body)
 		reclaim()
 		f.jump(again)
 	})
+}
+
+func hasLoop(list []Stmt) (has bool) {
+	walk(list, nil, func(s Stmt, _ *part) {
+		_, isLoop := s.(*Loop)
+		has = has || isLoop
+	})
+	return has
 }
 
 func fillsScratch(list []Stmt) (fills bool) {

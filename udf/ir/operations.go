@@ -12,6 +12,7 @@ type writer func(f *function, c *Call, host label)
 // opcodes holds the instructions of the operations on two values.
 var opcodes = [...]struct{ integer, float wasm.Opcode }{
 	Add:            {wasm.I64Add, wasm.F64Add},
+	Advance:        {integer: wasm.I64Add},
 	Subtract:       {wasm.I64Sub, wasm.F64Sub},
 	Multiply:       {wasm.I64Mul, wasm.F64Mul},
 	Divide:         {wasm.I64DivS, wasm.F64Div},

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/millrace-sql/millrace/sql/builtin"
+	"github.com/millrace-sql/millrace/sql/expr"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/sql/types"
 	"github.com/millrace-sql/millrace/udf/abi"
@@ -22,8 +23,34 @@ type Library interface {
 	Catch(*guest.Failure) bool
 }
 
-// NewLibrary makes the Library of an instance, which prints with log.
-type NewLibrary func(log func(line string)) Library
+// Services is what a Library may use.
+type Services struct {
+	// Host prints within the sandbox's limits on output.
+	guest.Host
+	MemoryBytes uint64
+}
+
+// NewLibrary makes the Library of an instance.
+type NewLibrary func(Services) Library
+
+// tableLibrary adds YieldFunc to a Library.
+type tableLibrary struct {
+	Library
+	yield builtin.RowFunc
+}
+
+func (l tableLibrary) Func(name string, args []types.Type) (builtin.RowFunc, error) {
+	if name == YieldFunc {
+		return l.yield, nil
+	}
+	return l.Library.Func(name, args)
+}
+
+// instance implements guest.Instance and guest.RowInstance.
+type instance struct {
+	*abi.Instance
+	*abi.RowCaller
+}
 
 type program struct {
 	*sandbox.Module
@@ -33,7 +60,6 @@ type program struct {
 }
 
 // Load turns what Emit returned for def, in this process or an earlier one, into machine code.
-// newLibrary is nil for a language that has none.
 func Load(ctx context.Context, runtime *sandbox.Runtime, def *guest.Definition, artifact []byte, newLibrary NewLibrary) (guest.Program, error) {
 	imports, err := readImports(artifact)
 	if err != nil {
@@ -66,10 +92,14 @@ func readImports(artifact []byte) (map[string]hostImport, error) {
 }
 
 func (p *program) Instantiate(ctx context.Context, host guest.Host) (guest.Instance, error) {
-	var instance *abi.Instance
-	var library Library
-	if p.newLibrary != nil {
-		library = p.newLibrary(func(line string) { instance.Sandbox().Print(line) })
+	in, definition := new(instance), *p.definition
+	services := Services{Host: host, MemoryBytes: definition.Limits.MemoryBytes}
+	services.Log = func(line string) { in.Sandbox().Print(line) }
+	var started guest.Instance = in
+	library := p.newLibrary(services)
+	if definition.Kind == expr.TableFunction {
+		table := &tableInstance{instance: in, outputs: definition.Outputs()}
+		started, library, definition.Result = table, tableLibrary{library, table.yield}, TableResult
 	}
 	space := new(scratch)
 	imports := map[sandbox.ImportName]abi.Import{{Module: hostModule, Name: deliverImport}: space.deliver}
@@ -83,9 +113,19 @@ func (p *program) Instantiate(ctx context.Context, host guest.Host) (guest.Insta
 		}
 		imports[sandbox.ImportName{Module: hostModule, Name: name}] = call.run
 	}
-	instance, err := abi.NewInstance(ctx, abi.Config{Module: p.Module, Definition: p.definition, Host: host, Imports: imports, OpaqueNested: true})
+	running, err := abi.NewInstance(ctx, abi.Config{Module: p.Module, Definition: &definition, Host: host, Imports: imports, OpaqueNested: true, Start: start})
 	if err != nil {
 		return nil, err
 	}
-	return instance, nil
+	*in = instance{running, abi.NewRowCaller(running)}
+	return started, nil
 }
+
+// Kinds gives a language that compiles to this package its part of guest.Versatile.
+type Kinds struct{}
+
+// Supports implements guest.Versatile.
+func (Kinds) Supports(kind expr.FunctionKind) bool { return kind == expr.TableFunction }
+
+// Retracts implements guest.Versatile.
+func (Kinds) Retracts(*guest.Definition, []byte) bool { return false }

@@ -2,7 +2,7 @@
 // every language whose expressions are SQL.
 //
 // A front end writes a function through a Builder: its own control flow with
-// Emit, Nest and Block, and its expressions with Value and Assign.
+// Emit, Nest, Block and Loop, its expressions with Value and Assign, and its queries with Rows.
 package lower
 
 import (
@@ -19,32 +19,64 @@ import (
 // Builder appends statements to a function.
 type Builder struct {
 	// Func has a parameter for each argument. Column i of an expression is argument i.
-	Func    *ir.Func
+	Func *ir.Func
+	// Variables, unless it is nil, has a say in how locals are read.
+	Variables Variables
+
 	columns map[expr.ColumnID]ir.Value
 	lines   lineIndex
+	// loops are those around the next statement, outermost first.
+	loops            []*ir.Loop
+	carried          int
+	cursors, created int64
+	recursion        recursion
 	// out is the list of statements that is being written.
 	out *[]ir.Stmt
 	// err is the first failure. What is written after one is thrown away.
 	err error
 }
 
+// Variables is a front end some of whose locals need code before they are read.
+type Variables interface {
+	// Refresh comes before the value of a local is read.
+	Refresh(local *ir.Local)
+	// Shortcut may evaluate a call into dst in a way of its own, and reports whether it has.
+	Shortcut(dst *ir.Local, call *expr.Call) bool
+}
+
+// firstCreated is the lowest ID that Column gives. The binder counts up from the arguments.
+const firstCreated = expr.FirstLocal / 2
+
 // NewBuilder starts the function that def declares.
 func NewBuilder(def *guest.Definition) *Builder {
 	fn := &ir.Func{Result: &ir.Local{Typ: def.Result}}
 	b := &Builder{Func: fn, columns: map[expr.ColumnID]ir.Value{}, lines: newLineIndex(def), out: &fn.Body}
-	for _, arg := range def.Args {
+	if def.Kind == expr.TableFunction {
+		fn.Result.Typ = ir.TableResult
+		b.Set(fn.Result, Null(ir.TableResult))
+	}
+	for i, arg := range def.Args {
 		param := &ir.Local{Typ: arg.Type}
-		fn.Params = append(fn.Params, param)
-		b.Column(param)
+		fn.Params, b.columns[expr.ColumnID(i)] = append(fn.Params, param), param
 	}
 	return b
 }
 
 // Column returns a new column through which expressions read a local.
 func (b *Builder) Column(local *ir.Local) *expr.Column {
-	column := &expr.Column{ID: expr.ColumnID(len(b.columns)), Typ: local.Typ}
+	column := &expr.Column{ID: firstCreated + expr.ColumnID(b.created), Typ: local.Typ}
+	b.created++
 	b.columns[column.ID] = local
 	return column
+}
+
+// LocalOf returns the local that e reads, if e is a column that has one, or else nil.
+func (b *Builder) LocalOf(e expr.Expr) *ir.Local {
+	if column, ok := e.(*expr.Column); ok {
+		local, _ := b.columns[column.ID].(*ir.Local)
+		return local
+	}
+	return nil
 }
 
 // Line returns the line of the body that pos is in, or 0.
@@ -93,6 +125,14 @@ func setBool(dst *ir.Local, d types.Datum) ir.Stmt {
 
 // Value evaluates e, and returns where the result is.
 func (b *Builder) Value(e expr.Expr) ir.Value {
+	if local := b.LocalOf(e); local != nil && b.Variables != nil {
+		b.Variables.Refresh(local)
+	}
+	return b.operand(e)
+}
+
+// operand is Value without Variables.Refresh, for a value that is only passed on or tested for NULL.
+func (b *Builder) operand(e expr.Expr) ir.Value {
 	t := e.Type()
 	if t == types.Unknown {
 		t = types.Text // as an untyped literal is to a function that takes any type
@@ -126,6 +166,9 @@ func (b *Builder) Assign(dst *ir.Local, e expr.Expr) {
 	case *expr.Const, *expr.Column:
 		b.Emit(&ir.Assign{Dst: dst, Src: b.Value(e)})
 	case *expr.Call:
+		if b.Variables != nil && b.Variables.Shortcut(dst, e) {
+			return
+		}
 		callee := ir.Callee{Name: e.Func.ID()}
 		b.Emit(&ir.Call{Dst: dst, Callee: callee, Args: b.values(e.Args), Op: Operation(e.Func), Line: b.Line(e.Pos)})
 	case *expr.UserCall:
@@ -137,7 +180,7 @@ func (b *Builder) Assign(dst *ir.Local, e expr.Expr) {
 			Args: []ir.Value{b.Value(e.Arg), &ir.Const{Typ: types.Boolean, Datum: types.NewBool(false)}}})
 	case *expr.IsNull:
 		b.Emit(setBool(dst, types.NewBool(false)))
-		b.When(b.Value(e.Arg), ir.IsNull, setBool(dst, types.NewBool(true)))
+		b.When(b.operand(e.Arg), ir.IsNull, setBool(dst, types.NewBool(true)))
 	case *expr.In:
 		b.in(dst, e)
 	case *expr.Case:
@@ -151,6 +194,8 @@ func (b *Builder) Assign(dst *ir.Local, e expr.Expr) {
 		})
 	case *expr.Let:
 		b.let(dst, e)
+	case *expr.Deferred:
+		b.subquery(dst, e)
 	default:
 		b.fail(sqlerr.Unsupported(sqlerr.Pos{}, fmt.Sprintf("an expression of kind %T in a function's body", e)))
 	}
@@ -165,7 +210,11 @@ func (b *Builder) userCall(dst *ir.Local, e *expr.UserCall) {
 		b.Assign(arg, e.Args[i])
 		call.Args = append(call.Args, arg)
 	}
-	b.Emit(call)
+	if b.recursion.calls[e] {
+		b.tailCall(e.Func, call.Args)
+	} else {
+		b.Emit(call)
+	}
 }
 
 func (b *Builder) logic(dst *ir.Local, e *expr.Logic) {
@@ -186,7 +235,7 @@ func (b *Builder) logic(dst *ir.Local, e *expr.Logic) {
 func (b *Builder) let(dst *ir.Local, e *expr.Let) {
 	id := e.Column.ID
 	outer, shadows := b.columns[id]
-	b.columns[id] = b.Value(e.Value)
+	b.columns[id] = b.operand(e.Value)
 	b.Assign(dst, e.Body)
 	if delete(b.columns, id); shadows {
 		b.columns[id] = outer

@@ -17,6 +17,7 @@ const (
 	noReturnStatement    sqlerr.Code = "2F005"
 	raiseException       sqlerr.Code = "P0001"
 	noDataFound          sqlerr.Code = "P0002"
+	tooManyRows          sqlerr.Code = "P0003"
 	assertFailure        sqlerr.Code = "P0004"
 )
 

@@ -8,14 +8,14 @@ import (
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/sql/types"
 	"github.com/millrace-sql/millrace/udf/ir"
+	"github.com/millrace-sql/millrace/udf/lower"
 )
 
 // exit is a block or a loop, as EXIT and CONTINUE see it.
 type exit struct {
 	label string
 	leave ir.Stmt
-	// loop is nil for a block. next ends a round of it.
-	loop *ir.Loop
+	// next ends a round of a loop. It is nil for a block.
 	next ir.Stmt
 	// setsFound is true of FOR and FOREACH.
 	setsFound bool
@@ -44,12 +44,16 @@ func (b *block) compile(c *compiler) {
 }
 
 func (s *returning) compile(c *compiler) {
+	if s.value == nil {
+		c.Emit(c.finish)
+		return
+	}
 	result, value := c.Func.Result, c.bind(s.value)
 	if converted := c.convert(s.value, value, result.Typ); converted == value || expr.Is[*expr.Const](converted) {
 		c.Assign(result, converted)
 	} else {
 		// The value has left every block by the time that it is converted, so no handler sees that fail.
-		returned, outside := c.Column(c.copyOf(c.Value(value))), &ir.Block{Exposed: true}
+		returned, outside := c.Column(c.Copy(c.Value(value))), &ir.Block{Exposed: true}
 		c.Emit(outside)
 		c.Nest(&outside.Body, func() { c.Assign(result, c.convert(s.value, returned, result.Typ)) })
 	}
@@ -69,22 +73,21 @@ func (s *choice) compile(c *compiler) {
 				})
 			}
 			if s.mustMatch {
-				c.Emit(c.failure(s, caseNotFound, text("case not found")))
+				c.fail(s, caseNotFound, "case not found")
 			}
 			c.statements(s.otherwise)
 		})
 	})
 }
 
-// repeat writes a loop. Each round starts with what advance emits, which may leave.
-func (c *compiler) repeat(l loop, setsFound bool, advance func(e *exit)) {
-	e := &exit{label: l.label, loop: new(ir.Loop), setsFound: setsFound}
-	ran := c.copyOf(boolean(false))
+// iterate writes a loop, whose rounds come from what drive emits. That calls body once, and may run leave.
+func (c *compiler) iterate(l loop, setsFound bool, drive func(leave ir.Stmt, body func())) {
+	e, ran := &exit{label: l.label, setsFound: setsFound}, c.Copy(lower.Bool(false))
 	c.enter(e, func() {
-		c.Emit(e.loop)
-		c.Nest(&e.loop.Body, func() {
-			advance(e)
-			c.set(ran, boolean(true))
+		drive(e.leave, func() {
+			if setsFound {
+				c.Set(ran, lower.Bool(true))
+			}
 			c.Block(func(next ir.Stmt) {
 				e.next = next
 				c.statements(l.body)
@@ -92,14 +95,24 @@ func (c *compiler) repeat(l loop, setsFound bool, advance func(e *exit)) {
 		})
 	})
 	if setsFound {
-		c.set(c.found, ran)
+		c.Set(c.found, ran)
 	}
 }
 
+// repeat is iterate for a loop whose rounds each start with what advance emits.
+func (c *compiler) repeat(l loop, setsFound bool, advance func(leave ir.Stmt)) {
+	c.iterate(l, setsFound, func(leave ir.Stmt, body func()) {
+		c.Loop(c.Line(l.Pos), func(ir.Stmt) {
+			advance(leave)
+			body()
+		})
+	})
+}
+
 func (s *whileLoop) compile(c *compiler) {
-	c.repeat(s.loop, false, func(e *exit) {
+	c.repeat(s.loop, false, func(leave ir.Stmt) {
 		if s.condition != nil {
-			c.unless(s.condition, func() { c.Emit(e.leave) })
+			c.unless(s.condition, func() { c.Emit(leave) })
 		}
 	})
 }
@@ -115,22 +128,25 @@ func (c *compiler) unless(condition ast.Expr, write func()) {
 func (s *forLoop) compile(c *compiler) {
 	// Counting in 64 bits, the step past the last value cannot overflow.
 	bound := func(node ast.Expr, what string) *ir.Local {
-		return c.copyAs(c.required(node, types.Integer, what+" of FOR loop"), types.BigInt)
+		return c.CopyAs(c.required(node, types.Integer, what+" of FOR loop"), types.BigInt)
 	}
-	counter, last, step := bound(s.from, "lower bound"), bound(s.to, "upper bound"), bigint(1)
+	counter, last, step := bound(s.from, "lower bound"), bound(s.to, "upper bound"), lower.BigInt(1)
 	if s.step != nil {
 		step = bound(s.step, "BY value")
-		c.When(c.compare(step, "<=", bigint(0)), ir.IsTrue,
-			c.failure(s.step, sqlerr.InvalidParameterValue, text("BY value of FOR loop must be greater than zero")))
+		c.If(c.Compare(step, "<=", lower.BigInt(0)), ir.IsTrue, func() {
+			c.fail(s.step, sqlerr.InvalidParameterValue, "BY value of FOR loop must be greater than zero")
+		})
 	}
-	past, onward := ">", "+"
+	past := ">"
 	if s.reverse {
-		past, onward = "<", "-"
+		backward := &ir.Local{Typ: types.BigInt}
+		c.Apply(backward, lower.BigInt(0), "-", step)
+		past, step = "<", backward
 	}
-	c.repeat(s.loop, true, func(e *exit) {
-		c.When(c.compare(counter, past, last), ir.IsTrue, e.leave)
-		c.declare(s.label, s.name.Name, c.copyAs(counter, types.Integer))
-		c.Apply(counter, counter, onward, step)
+	c.repeat(s.loop, true, func(leave ir.Stmt) {
+		c.When(c.Compare(counter, past, last), ir.IsTrue, leave)
+		c.declare(s.label, s.name.Name, c.CopyAs(counter, types.Integer))
+		c.Step(counter, step)
 	})
 }
 
@@ -138,12 +154,24 @@ func (s *foreachLoop) compile(c *compiler) {
 	var array *ir.Local
 	c.scoped(func() { array = s.elements(c) })
 	// The elements that are left are a part of the array's bytes, so no round copies them.
-	rest := c.copyAs(array, types.Bytea)
-	c.repeat(s.loop, true, func(e *exit) {
-		c.When(c.compare(rest, "=", &ir.Const{Typ: types.Bytea}), ir.IsTrue, e.leave)
-		c.store(s.target, c.Column(c.call(s, firstFunc, array.Typ.Elem(), rest)))
-		c.set(rest, c.call(s, restFunc, types.Bytea, rest))
-		e.loop.Carried = append(e.loop.Carried, rest)
+	rest := c.CopyAs(array, types.Bytea)
+	depth := c.LoopDepth()
+	c.repeat(s.loop, true, func(leave ir.Stmt) {
+		c.When(c.Compare(rest, "=", &ir.Const{Typ: types.Bytea}), ir.IsTrue, leave)
+		element := c.Column(c.call(s, firstFunc, array.Typ.Elem(), rest))
+		if len(s.targets) == 1 {
+			c.store(s.targets[0], element)
+		} else if element.Typ.Kind != types.KindStruct {
+			panic(errorAt(s.array, sqlerr.DatatypeMismatch, "cannot assign non-composite value to a row variable"))
+		} else {
+			var fields []ir.Value
+			for _, field := range fieldsOf(element) {
+				fields = append(fields, c.Value(field))
+			}
+			c.storeRow(s.targets, element.Typ.Fields(), fields)
+		}
+		c.Set(rest, c.call(s, restFunc, types.Bytea, rest))
+		c.Carry(rest, depth)
 	})
 }
 
@@ -151,15 +179,16 @@ func (s *foreachLoop) compile(c *compiler) {
 func (s *foreachLoop) elements(c *compiler) *ir.Local {
 	array := c.hold(s.array)
 	_, dimensions := array.Typ.Innermost()
-	switch takesArrays := c.assignable(s.target.reference).local.Typ.Kind == types.KindArray; {
+	_, t := c.targetType(s.targets[0])
+	switch takesArrays := t.Kind == types.KindArray; {
 	case dimensions == 0:
 		panic(errorAt(s.array, sqlerr.DatatypeMismatch, "FOREACH expression must yield an array, not type %s", array.Typ))
 	case s.slice > dimensions:
 		panic(errorAt(s.array, sqlerr.ArraySubscriptError, "slice dimension (%d) is out of the valid range 0..%d", s.slice, dimensions))
 	case s.slice > 0 && !takesArrays:
-		panic(errorAt(s.target, sqlerr.DatatypeMismatch, "FOREACH ... SLICE loop variable must be of an array type"))
+		panic(errorAt(s.targets[0], sqlerr.DatatypeMismatch, "FOREACH ... SLICE loop variable must be of an array type"))
 	case s.slice == 0 && takesArrays:
-		panic(errorAt(s.target, sqlerr.DatatypeMismatch, "FOREACH loop variable must not be of an array type"))
+		panic(errorAt(s.targets[0], sqlerr.DatatypeMismatch, "FOREACH loop variable must not be of an array type"))
 	}
 	c.refuseNull(s.array, array, "FOREACH expression must not be null")
 	var elements ast.Expr = &ast.Array{Place: s.Place, Elements: []ast.Expr{temporaryAt(s.Place)}}
@@ -176,7 +205,7 @@ func (s *jump) compile(c *compiler) {
 	index := s.destination(c)
 	c.ifTrue(s.condition, func() {
 		if slices.ContainsFunc(c.exits[index+1:], func(e *exit) bool { return e.setsFound }) {
-			c.set(c.found, boolean(true))
+			c.Set(c.found, lower.Bool(true))
 		}
 		if s.continues {
 			c.Emit(c.exits[index].next)
@@ -190,10 +219,10 @@ func (s *jump) compile(c *compiler) {
 func (s *jump) destination(c *compiler) int {
 	label := s.label.Name
 	for i, e := range slices.Backward(c.exits) {
-		if label == "" && e.loop == nil || label != "" && label != e.label {
+		if label == "" && e.next == nil || label != "" && label != e.label {
 			continue
 		}
-		if s.continues && e.loop == nil {
+		if s.continues && e.next == nil {
 			panic(errorAt(s.label, sqlerr.SyntaxError, "block label %q cannot be used in CONTINUE", label))
 		}
 		return i

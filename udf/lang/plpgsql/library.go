@@ -2,6 +2,8 @@ package plpgsql
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/millrace-sql/millrace/sql/builtin"
@@ -12,30 +14,44 @@ import (
 	"github.com/millrace-sql/millrace/sql/vector"
 	"github.com/millrace-sql/millrace/udf/guest"
 	"github.com/millrace-sql/millrace/udf/ir"
+	"github.com/millrace-sql/millrace/udf/support"
 )
 
 // The functions of the library. Stored artifacts name them, so none may change its meaning.
 // A depth counts the handlers around one, and identifies the error that it handles.
 const (
-	formatFunc     = "format"      // (values...) joins their text forms
-	raiseFunc      = "raise"       // (level, condition, message, detail, hint), NULL where not given
-	catchFunc      = "catch"       // (depth) keeps the latest error, and returns its SQLSTATE
-	messageFunc    = "message"     // (depth)
-	coversFunc     = "covers"      // (depth, codes between spaces)
-	reraiseFunc    = "reraise"     // (depth)
-	firstFunc      = "first"       // (elements)
-	restFunc       = "rest"        // (elements) drops the first
-	setElementFunc = "set_element" // (array, value, subscripts...)
+	formatFunc     = "format"     // (values...) joins their text forms
+	raiseFunc      = "raise"      // (level, four or more of raiseOptions), NULL where not given
+	catchFunc      = "catch"      // (depth) keeps the latest error, and returns its SQLSTATE
+	messageFunc    = "message"    // (depth)
+	coversFunc     = "covers"     // (depth, codes between spaces)
+	reraiseFunc    = "reraise"    // (depth)
+	firstFunc      = "first"      // (elements)
+	restFunc       = "rest"       // (elements) drops the first
+	diagnosticFunc = "diagnostic" // (depth, one of stackedItems, the name of the function)
 )
+
+// maxNoticeBytes is how much of a notice reaches the user.
+const maxNoticeBytes = 1 << 20
 
 // library implements ir.Library.
 type library struct {
-	log     func(line string)
+	*support.Library
+	log func(line string)
+	// listen is nil if no user waits for the statement.
+	listen  func(guest.Notice)
 	latest  *guest.Failure
 	handled []*guest.Failure // by depth
 }
 
-func newLibrary(log func(line string)) ir.Library { return &library{log: log} }
+func newLibrary(services ir.Services) ir.Library {
+	return &library{Library: support.New(services), log: services.Log, listen: guest.Listener(services.Env.Context)}
+}
+
+// raised is the cause of an error that RAISE has made: its options, by their names in raiseOptions.
+type raised map[string]string
+
+func (r raised) Error() string { return r["message"] }
 
 // Catch lets no body outlive a limit or its query.
 func (l *library) Catch(failure *guest.Failure) bool {
@@ -67,10 +83,10 @@ func (l *library) Func(name string, params []types.Type) (builtin.RowFunc, error
 		}), nil
 	case restFunc:
 		return total(func(args []types.Datum) types.Datum { return types.NewString(codec.Skip(args[0].Bytes, 1)) }), nil
-	case setElementFunc:
-		return newSetElement(params[0]), nil
+	case diagnosticFunc:
+		return total(l.diagnostic), nil
 	}
-	return nil, sqlerr.New(sqlerr.UndefinedFunction, "this release lacks %q, which the compiled function needs", name).WithHint("Create the function again.")
+	return l.Library.Func(name, params)
 }
 
 func total(f func(args []types.Datum) types.Datum) builtin.RowFunc {
@@ -109,16 +125,50 @@ func (l *library) raise(_ *builtin.Env, args []types.Datum) (types.Datum, error)
 		message.Bytes = cmp.Or(condition.Bytes, string(code))
 	}
 	if level == errorLevel {
-		return types.Null, sqlerr.New(code, "%s", message.Bytes).WithDetail("%s", detail).WithHint("%s", hint)
+		options := raised{}
+		for i, arg := range args[1:] {
+			options[raiseOptions[i]] = strings.Clone(arg.Bytes)
+		}
+		options["message"] = strings.Clone(message.Bytes)
+		return types.Null, sqlerr.New(code, "%w", options).WithDetail("%s", detail).WithHint("%s", hint)
 	}
-	l.log(level + ": " + message.Bytes)
+	text := message.Bytes
 	if detail != "" {
-		l.log("DETAIL: " + detail)
+		text += "\nDETAIL: " + detail
 	}
 	if hint != "" {
-		l.log("HINT: " + hint)
+		text += "\nHINT: " + hint
+	}
+	if l.listen == nil || level == "DEBUG" || level == "LOG" {
+		l.log(level + ": " + text)
+	} else {
+		l.listen(guest.Notice{Severity: strings.Clone(level), Message: strings.Clone(strings.ToValidUTF8(text[:min(len(text), maxNoticeBytes)], ""))})
 	}
 	return types.Null, nil
+}
+
+func contextOf(function string, line int) string {
+	return fmt.Sprintf("PL/pgSQL function %s line %d", function, line)
+}
+
+func (l *library) diagnostic(args []types.Datum) types.Datum {
+	failure := l.handled[args[0].Int()]
+	options, isRaised := errors.AsType[raised](failure.Err)
+	if !isRaised {
+		detail := failure.Err.Detail
+		if failure.Err.Raised() != failure.Err.Message && strings.HasPrefix(detail, "Arguments of ") {
+			_, detail, _ = strings.Cut(detail, "\n") // the report of a callee
+		}
+		options = raised{"message": failure.Err.Raised(), "detail": detail, "hint": failure.Err.Hint}
+	}
+	switch item := args[1].Bytes; item {
+	case "returned_sqlstate":
+		return types.NewString(string(failure.Err.Code))
+	case "pg_exception_context":
+		return types.NewString(contextOf(args[2].Bytes, failure.Line))
+	default:
+		return types.NewString(options[stackedItems[item]])
+	}
 }
 
 func (l *library) catch(args []types.Datum) types.Datum {

@@ -11,16 +11,31 @@ import (
 )
 
 // parser reads straight through: after an error its cursor shows only the end.
-type parser struct{ grammar.Parser }
+type parser struct {
+	grammar.Parser
+	result
+}
+
+// result is what a function says of its result, which decides what RETURN takes.
+type result struct{ returnsSet, hasOutputs bool }
+
+func newParser(text string, at sqlerr.Pos) *parser {
+	return &parser{Parser: grammar.Parser{Cursor: lexer.NewCursor(text, at)}}
+}
 
 // parse reads a body whose first byte is at the given place.
-func parse(text string, at sqlerr.Pos) (*block, error) {
-	p := &parser{grammar.Parser{Cursor: lexer.NewCursor(text, at)}}
-	p.Refuse("a compiler option", "#")
-	body := p.block(p.label())
+func parse(text string, at sqlerr.Pos, r result) (*function, error) {
+	p, f := newParser(text, at), new(function)
+	p.result = r
+	if p.Accept("#", "variable_conflict") {
+		p.Refuse("#variable_conflict use_variable", "use_variable")
+		f.prefersColumns = p.ExpectAny("error", "use_column") == "USE_COLUMN"
+	}
+	p.Refuse("this compiler option", "#")
+	f.body = p.block(p.label())
 	p.Accept(";")
 	p.Require(p.Token().Kind == lexer.End)
-	return body, p.Err()
+	return f, p.Err()
 }
 
 func (p *parser) failAt(at ast.Node, code sqlerr.Code, format string, args ...any) {
@@ -29,13 +44,14 @@ func (p *parser) failAt(at ast.Node, code sqlerr.Code, format string, args ...an
 
 func (p *parser) refuseRelations(what string) {
 	p.Fail(sqlerr.Unsupported(p.Place().Pos, what+" in a function").
-		WithHint("A function cannot read or write relations. Pass it what it needs as arguments."))
+		WithHint("A plpgsql function only computes. Pass it what it needs as arguments."))
 }
 
 func (p *parser) expr() ast.Expr {
+	first := p.Index()
 	e := p.Expr()
-	if p.Is("from") {
-		p.refuseRelations("FROM")
+	if p.Token().IsAny("from", "where") {
+		return &ast.Subquery{Place: p.PlaceAt(first, 0), Query: p.restOfSelect(first, "then", "loop")}
 	}
 	return e
 }
@@ -102,11 +118,14 @@ func (p *parser) declaration() declaration {
 	switch {
 	case p.Token().IsAny("cursor", "scroll", "refcursor") || p.Is("no", "scroll"):
 		p.refuseRelations("a cursor")
-	case p.Is("record"), p.Peek(past).Is("%") && p.Peek(past+1).Is("rowtype"):
-		p.Fail(sqlerr.Unsupported(p.Place().Pos, "a RECORD or %ROWTYPE variable").WithHint("Declare a STRUCT, or a variable for each field."))
+	case p.Peek(past).Is("%") && p.Peek(past+1).Is("rowtype"):
+		d.rowOf = new(p.reference())
+		p.Expect("%", "rowtype")
 	case p.Peek(past).Is("%"):
 		d.typeOf = new(p.reference())
 		p.Expect("%", "type")
+	case p.Accept("record"):
+		d.record = true
 	default:
 		d.typ = p.Type()
 	}
@@ -135,18 +154,19 @@ func (p *parser) reference() reference {
 
 func (p *parser) target() target {
 	t := target{reference: p.reference()}
-	for p.Accept("[") {
+	for p.Token().IsAny("[", ".") {
+		if p.Next().Is(".") {
+			t.path = append(t.path, step{field: p.Label().Name})
+			continue
+		}
 		if !p.Is(":") {
-			t.subscripts = append(t.subscripts, p.expr())
+			t.path = append(t.path, step{index: p.expr()})
 		}
 		p.Refuse("assignment to a slice", ":")
 		p.Expect("]")
 	}
-	p.Refuse(fieldAssignment, ".")
 	return t
 }
-
-const fieldAssignment = "assignment to a field"
 
 func (p *parser) statements() (list []statement) {
 	p.Descend()
@@ -190,11 +210,11 @@ func (p *parser) statement() statement {
 		return p.raise(at)
 	case p.Accept("assert"):
 		return &assertion{Place: at, condition: p.expr(), message: p.exprAfter(",")}
-	case p.Token().IsAny("select", "perform"):
+	case p.Token().IsAny("select", "perform", "with", "values", "execute"):
 		return p.query()
-	case p.Is("get"):
-		p.Refuse("GET DIAGNOSTICS")
-	case p.Token().IsAny("insert", "update", "delete", "merge", "truncate", "copy", "with", "values", "table", "execute", "open", "fetch", "move",
+	case p.Accept("get"):
+		return p.diagnostics(at)
+	case p.Token().IsAny("insert", "update", "delete", "merge", "truncate", "copy", "table", "open", "fetch", "move",
 		"close", "call", "do", "commit", "rollback", "create", "alter", "drop", "set", "reset", "lock", "notify", "grant", "revoke", "analyze", "explain", "refresh"):
 		p.refuseRelations(strings.ToUpper(p.Token().Text))
 	}
@@ -202,10 +222,30 @@ func (p *parser) statement() statement {
 }
 
 func (p *parser) returnStatement(at ast.Place) statement {
-	if (p.Is("next") || p.Is("query")) && !p.Peek(1).Is(";") && p.Peek(1).Kind != lexer.Operator {
-		p.Fail(sqlerr.Unsupported(at.Pos, "RETURN "+strings.ToUpper(p.Token().Text)))
+	switch {
+	case !p.returnsSet:
+		if p.Token().IsAny("next", "query") && !p.Peek(1).IsAny(";", "[", ".", "::") && p.Peek(1).Kind != lexer.Operator {
+			p.failAt(at, sqlerr.DatatypeMismatch, "cannot use RETURN %s in a non-SETOF function", strings.ToUpper(p.Token().Text))
+		}
+		if !p.hasOutputs {
+			return &returning{value: p.expr()}
+		}
+		if !p.Is(";") {
+			p.failAt(p.Place(), sqlerr.DatatypeMismatch, "RETURN cannot have a parameter in function with OUT parameters")
+		}
+	case p.Accept("query"):
+		return &returnQuery{Place: at, rows: p.queryUntil()}
+	case p.Accept("next"):
+		s := &returnNext{Place: at}
+		if !p.Is(";") {
+			s.value = p.expr()
+		}
+		return s
+	case !p.Is(";"):
+		p.Fail(errorAt(p.Place(), sqlerr.DatatypeMismatch, "RETURN cannot have a parameter in function returning set").
+			WithHint("Use RETURN NEXT or RETURN QUERY."))
 	}
-	return &returning{value: p.expr()}
+	return &returning{}
 }
 
 func (p *parser) ifStatement(at ast.Place) statement {
@@ -246,31 +286,6 @@ func (p *parser) caseStatement(at ast.Place) statement {
 	return s
 }
 
-func (p *parser) query() statement {
-	s := &query{Place: p.Place()}
-	selects := p.Next().Is("select")
-	into := func() {
-		if selects && s.targets == nil && p.Accept("into") {
-			s.strict = p.Accept("strict")
-			p.List(func() { s.targets = append(s.targets, target{reference: p.reference()}) })
-		}
-	}
-	into()
-	s.items = p.SelectItems()
-	if into(); p.Is("from") {
-		p.refuseRelations("FROM")
-	}
-	s.where = p.exprAfter("where")
-	if into(); p.Token().IsAny("group", "having", "order", "limit", "offset", "fetch", "union", "intersect", "except") {
-		p.Refuse("a query in a function that is more than SELECT expressions [WHERE condition]")
-	}
-	if selects && s.targets == nil && p.Is(";") {
-		p.Fail(errorAt(s, sqlerr.SyntaxError, "query has no destination for result data").
-			WithHint("If you want to discard the results of a SELECT, use PERFORM instead."))
-	}
-	return s
-}
-
 // labelled reads a statement that may have a label: a block or a loop.
 func (p *parser) labelled(label string) statement {
 	head := loop{Place: p.Place(), label: label}
@@ -294,14 +309,15 @@ func (p *parser) loopBody(l loop) loop {
 }
 
 func (p *parser) forLoop(head loop) statement {
-	const overRows = "FOR over a query or a cursor"
-	s := &forLoop{name: p.Name()}
-	if p.Is(",") {
-		p.refuseRelations(overRows)
+	targets := p.targets()
+	if p.Expect("in"); !p.Peek(p.ahead("..", "loop")).Is("..") && (p.AtQuery() || p.Is("execute")) {
+		return &queryLoop{targets: targets, rows: p.queryUntil("loop"), loop: p.loopBody(head)}
 	}
-	if p.Expect("in"); p.AtQuery() || p.Is("execute") {
-		p.refuseRelations(overRows)
+	counter := targets[0]
+	if len(targets) > 1 || counter.label != "" {
+		p.failAt(counter, sqlerr.SyntaxError, "integer FOR loop must have only one target variable")
 	}
+	s := &forLoop{name: ast.Ident{Place: counter.Place, Name: counter.name}}
 	s.reverse = p.Accept("reverse")
 	s.from = p.expr()
 	p.Expect("..")
@@ -311,8 +327,7 @@ func (p *parser) forLoop(head loop) statement {
 }
 
 func (p *parser) foreachLoop(head loop) statement {
-	s := &foreachLoop{target: target{reference: p.reference()}}
-	p.Refuse("FOREACH with several variables", ",")
+	s := &foreachLoop{targets: p.targets()}
 	if p.Accept("slice") {
 		slice, err := strconv.Atoi(p.Token().Text)
 		p.Require(err == nil)

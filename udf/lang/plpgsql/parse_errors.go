@@ -15,7 +15,19 @@ const maxRaiseParameters = 100
 const errorLevel = "EXCEPTION"
 
 // raiseOptions are in the order in which the library's raise takes them.
-var raiseOptions = []string{"errcode", "message", "detail", "hint"}
+var raiseOptions = []string{"errcode", "message", "detail", "hint", "column", "constraint", "datatype", "table", "schema"}
+
+// The items of GET CURRENT DIAGNOSTICS.
+const (
+	rowCountItem = "row_count"
+	contextItem  = "pg_context"
+)
+
+// stackedItems has those of GET STACKED DIAGNOSTICS, each with the option of RAISE that gives it.
+var stackedItems = map[string]string{
+	"returned_sqlstate": "", "pg_exception_context": "", "message_text": "message", "pg_exception_detail": "detail", "pg_exception_hint": "hint",
+	"column_name": "column", "constraint_name": "constraint", "pg_datatype_name": "datatype", "table_name": "table", "schema_name": "schema",
+}
 
 func (p *parser) handler() (h handler) {
 	for more := true; more; more = p.Accept("or") {
@@ -99,9 +111,6 @@ func (p *parser) format() (pieces []ast.Expr) {
 }
 
 func (p *parser) raiseOption(s *raise) {
-	if p.Token().IsAny("column", "constraint", "datatype", "table", "schema") {
-		p.Refuse("the RAISE option " + strings.ToUpper(p.Token().Text))
-	}
 	switch option := p.Label(); {
 	case !slices.Contains(raiseOptions, option.Name):
 		p.failAt(option, sqlerr.SyntaxError, "unrecognized RAISE statement option %q", option.Name)
@@ -111,4 +120,25 @@ func (p *parser) raiseOption(s *raise) {
 		p.ExpectAny("=", ":=")
 		s.options[option.Name] = p.expr()
 	}
+}
+
+func (p *parser) diagnostics(at ast.Place) statement {
+	s, area := &diagnostics{Place: at, stacked: p.Accept("stacked")}, "STACKED"
+	if !s.stacked {
+		area = "CURRENT"
+		p.Accept("current")
+	}
+	p.Expect("diagnostics")
+	p.List(func() {
+		to := p.target()
+		p.ExpectAny("=", ":=")
+		item := p.Label()
+		if _, isStacked := stackedItems[item.Name]; !isStacked && item.Name != rowCountItem && item.Name != contextItem {
+			p.failAt(item, sqlerr.SyntaxError, "unrecognized GET DIAGNOSTICS item %q", item.Name)
+		} else if isStacked != s.stacked {
+			p.failAt(item, sqlerr.SyntaxError, "diagnostics item %s is not allowed in GET %s DIAGNOSTICS", strings.ToUpper(item.Name), area)
+		}
+		s.items = append(s.items, diagnostic{target: to, name: item.Name})
+	})
+	return s
 }

@@ -10,8 +10,8 @@ import (
 
 // What compiled bodies do is tested by the scripts in testdata/functions.
 
-func parseText(text string) (*block, error) {
-	return parse(text, sqlerr.Pos{Source: &sqlerr.Source{Text: text}})
+func parseText(text string) (*function, error) {
+	return parse(text, sqlerr.Pos{Source: &sqlerr.Source{Text: text}}, result{returnsSet: strings.Contains(text, "RETURN NEXT")})
 }
 
 func TestErrorsPointAtTheirCause(t *testing.T) {
@@ -31,7 +31,10 @@ func TestErrorsPointAtTheirCause(t *testing.T) {
 		"BEGIN RAISE USING HINT = 1, |HINT = 2; END",
 		"BEGIN EXCEPTION |END",
 		"BEGIN EXCEPTION WHEN others OR |nonesuch THEN END",
-		"BEGIN a := b |FROM t; END",
+		"BEGIN a := b FROM t |1; END",
+		"BEGIN SELECT 1 INTO a, b FROM t |1; END",
+		"BEGIN FOR r IN SELECT 1 |2 LOOP END LOOP; END",
+		"BEGIN GET DIAGNOSTICS a = |message_text; END",
 		"BEGIN a := |'unclosed; END",
 		"DECLARE |a INT NOT NULL; BEGIN END",
 	} {
@@ -55,6 +58,7 @@ func FuzzParse(f *testing.F) {
 		"BEGIN IF a THEN ELSIF b THEN ELSE CASE c WHEN 1, 2 THEN ELSE END CASE; END IF; CASE WHEN d THEN END CASE; END",
 		"BEGIN <<l>> FOR i IN REVERSE 9..1 BY 2 LOOP WHILE a LOOP EXIT l WHEN b; CONTINUE; END LOOP; END LOOP l; END",
 		"BEGIN FOREACH x SLICE 1 IN ARRAY a LOOP SELECT 1, 2 INTO STRICT a, b WHERE c; PERFORM f(1); END LOOP; END",
+		"DECLARE r RECORD; BEGIN FOR r IN VALUES (1) LOOP r.a[1].b := max(x) FROM unnest(y) x; RETURN NEXT r; END LOOP; RETURN QUERY SELECT 1; END",
 		"BEGIN RAISE NOTICE '% %%', 1 USING HINT = 'h'; ASSERT a, 'b'; EXCEPTION WHEN SQLSTATE '22012' OR others THEN RAISE; END",
 	} {
 		if _, err := parseText(seed); err != nil {

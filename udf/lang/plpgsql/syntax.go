@@ -5,6 +5,12 @@ import "github.com/millrace-sql/millrace/sql/ast"
 // statement is a pointer to one of the types of this file that can compile itself.
 type statement interface{ compile(*compiler) }
 
+type function struct {
+	body *block
+	// prefersColumns is #variable_conflict use_column.
+	prefersColumns bool
+}
+
 type block struct {
 	label        string
 	declarations []declaration
@@ -13,13 +19,14 @@ type block struct {
 	end          ast.Place
 }
 
-// declaration has one of typ, typeOf and aliasFor.
+// declaration has one of typ, record, typeOf, rowOf and aliasFor.
 type declaration struct {
-	name              ast.Ident
-	typ               *ast.TypeName
-	typeOf, aliasFor  *reference
-	constant, notNull bool
-	value             ast.Expr // or nil
+	name                    ast.Ident
+	typ                     *ast.TypeName
+	record                  bool
+	typeOf, rowOf, aliasFor *reference
+	constant, notNull       bool
+	value                   ast.Expr // or nil
 }
 
 // reference names a variable: name, label.name or $1.
@@ -36,7 +43,13 @@ type handler struct {
 
 type target struct {
 	reference
-	subscripts []ast.Expr
+	path []step
+}
+
+// step leads to an element, or if index is nil, to a field.
+type step struct {
+	index ast.Expr
+	field string
 }
 
 type assignment struct {
@@ -44,11 +57,17 @@ type assignment struct {
 	value  ast.Expr
 }
 
+// rows is a query within a statement.
+type rows struct {
+	query *ast.Query
+	// executed says that it is the text of an EXECUTE, which sees no variables.
+	executed bool
+}
+
 // query is SELECT ... INTO, or without targets, PERFORM.
 type query struct {
 	ast.Place
-	items   []ast.SelectItem
-	where   ast.Expr // or nil
+	rows
 	targets []target
 	strict  bool
 }
@@ -86,11 +105,17 @@ type forLoop struct {
 	reverse        bool
 }
 
+type queryLoop struct {
+	loop
+	rows
+	targets []target
+}
+
 type foreachLoop struct {
 	loop
-	target target
-	slice  int
-	array  ast.Expr
+	targets []target
+	slice   int
+	array   ast.Expr
 }
 
 // jump is EXIT or CONTINUE.
@@ -101,7 +126,29 @@ type jump struct {
 	condition ast.Expr // or nil
 }
 
+// returning has no value in a table function, and in one with OUT parameters.
 type returning struct{ value ast.Expr }
+
+type returnNext struct {
+	ast.Place
+	value ast.Expr // or nil
+}
+
+type returnQuery struct {
+	ast.Place
+	rows
+}
+
+type diagnostics struct {
+	ast.Place
+	stacked bool
+	items   []diagnostic
+}
+
+type diagnostic struct {
+	target target
+	name   string
+}
 
 type raise struct {
 	ast.Place
