@@ -57,7 +57,7 @@ func declaredArguments(f function) string {
 // declaredResult returns what follows RETURNS in a function's CREATE.
 func declaredResult(f function) string {
 	switch {
-	case f.Columns != nil:
+	case f.Columns != nil && f.Kind == expr.TableFunction:
 		return "TABLE(" + strings.Join(declarations(f.Columns), ", ") + ")"
 	case f.Kind == expr.TableFunction:
 		return "SETOF " + f.Result.String()

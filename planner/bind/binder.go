@@ -63,13 +63,15 @@ type Binder struct {
 	userSets []*tablefunc.Func
 	// userAggregates holds the users' aggregates that have been called.
 	userAggregates []*aggregate.Func
+	// outputs has the OUT parameters of the calls of scalar functions that have any. In FROM they are columns.
+	outputs map[expr.Expr][]types.Field
 	// places remembers where columns and literals were written, for errors found later.
 	places map[expr.Expr]sqlerr.Pos
 }
 
 // New returns a binder for one statement.
 func New(env Environment) *Binder {
-	return &Binder{Environment: env, places: map[expr.Expr]sqlerr.Pos{}}
+	return &Binder{Environment: env, places: map[expr.Expr]sqlerr.Pos{}, outputs: map[expr.Expr][]types.Field{}}
 }
 
 // Query is a bound query.

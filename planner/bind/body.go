@@ -197,7 +197,10 @@ func (b *Binder) plannedRows(call *expr.UserCall) (s subqueryPlan, rows relation
 }
 
 // withPlannedBody returns bound, or the subquery that stands for it if it calls a planned scalar function.
-func (e *exprBinder) withPlannedBody(bound expr.Expr) expr.Expr {
+func (e *exprBinder) withPlannedBody(bound expr.Expr) (result expr.Expr) {
+	if user := asUserCall(bound, expr.ScalarFunction); user != nil && user.Func.Columns != nil {
+		defer func() { e.outputs[result] = user.Func.Columns }()
+	}
 	call := plannedCall(bound)
 	if call == nil {
 		return bound
@@ -234,12 +237,9 @@ func firstRow(root plan.Node, pos sqlerr.Pos) plan.Node {
 func (b *Binder) plannedFrom(call *expr.UserCall) relation {
 	s, rows := b.plannedRows(call)
 	s.outer.close(rows.node, func(value expr.Expr) expr.Expr { return value })
-	if spread := tablefunc.OfUser(call.Func).Spread(); call.Func.Result.Kind == types.KindStruct && len(rows.columns) == 1 {
+	if row := rows.columns[0].column; len(rows.columns) == 1 && row.Typ.Kind == types.KindStruct {
 		project := plan.Select(rows.node)
-		for i, field := range spread.Columns {
-			project.Add(&b.IDs, field.Name, fieldAt(s.at, rows.columns[0].column, i))
-		}
-		return relationOf(project, project.Columns())
+		return relationOf(project, b.addFields(s.at, project, row))
 	}
 	return rows
 }

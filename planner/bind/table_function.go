@@ -108,6 +108,12 @@ func (b *Binder) applyInFrom(call *ast.TableFunction, calls []expr.Expr, input p
 		project := plan.Select(input, input.Columns()...)
 		columns := []*expr.Column{b.newColumn(call.Name.Name, calls[0].Type())}
 		project.Assignments = append(project.Assignments, plan.Assignment{Column: columns[0], Expr: calls[0]})
+		if outputs := b.outputs[calls[0]]; len(outputs) == 1 {
+			columns[0].Name = outputs[0].Name
+		} else if outputs != nil {
+			project = plan.Select(project, input.Columns()...)
+			columns = b.addFields(call, project, columns[0])
+		}
 		if call.WithOrdinality {
 			columns = append(columns, project.Add(&b.IDs, "ordinality", &expr.Const{Value: types.NewInt(1), Typ: types.BigInt}))
 		}
@@ -216,4 +222,12 @@ func (b *Binder) applySets(input plan.Node, restate func(func(expr.Expr) expr.Ex
 		}
 		input = node
 	}
+}
+
+// addFields adds a column to project for each field of row, which is a struct, and returns them.
+func (b *Binder) addFields(at ast.Node, project *plan.Project, row *expr.Column) (columns []*expr.Column) {
+	for i, field := range row.Typ.Fields() {
+		columns = append(columns, project.Add(&b.IDs, field.Name, fieldAt(at, row, i)))
+	}
+	return columns
 }

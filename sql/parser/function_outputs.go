@@ -8,7 +8,7 @@ import (
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 )
 
-// declareOutputs restates a function's OUT parameters as its result: one type, or the columns of a table.
+// declareOutputs restates a function's OUT parameters as its result: one type, or the columns of its rows.
 func (p *parser) declareOutputs(node *ast.CreateFunction, outputs []ast.FunctionArg) {
 	invalid := func(format string, args ...any) {
 		p.Fail(sqlerr.New(sqlerr.InvalidFunctionDefinition, format, args...).At(outputs[0].Pos))
@@ -19,13 +19,13 @@ func (p *parser) declareOutputs(node *ast.CreateFunction, outputs []ast.Function
 		invalid("OUT and INOUT arguments aren't allowed in TABLE functions")
 	case declared != nil && len(outputs) > 1 && declared.Name != "record":
 		invalid("function result type must be record because of OUT parameters")
-	case node.ReturnsSet:
+	case node.ReturnsSet, node.Language.Name == "plpgsql", node.Language.Name == "sql" && len(outputs) > 1:
 		for i, output := range outputs {
 			node.ReturnsTable = append(node.ReturnsTable, ast.StructField{Place: output.Place, Name: cmp.Or(output.Name, fmt.Sprint("column", i+1)), Type: output.Type})
 		}
 		node.Returns = nil
-	case len(outputs) > 1 || node.Language.Name == "plpgsql":
-		p.Fail(sqlerr.Unsupported(outputs[0].Pos, "this use of OUT parameters in a function that does not return a set").
+	case len(outputs) > 1:
+		p.Fail(sqlerr.Unsupported(outputs[0].Pos, "more than one OUT parameter in a function of this language that does not return a set").
 			WithHint("Use RETURNS STRUCT<...>, RETURNS TABLE (...) or RETURNS SETOF record."))
 	default:
 		node.Returns = outputs[0].Type

@@ -128,7 +128,7 @@ type FunctionSpec struct {
 	Uses     Uses   `json:"uses"`
 
 	Kind expr.FunctionKind `json:"kind,omitempty"`
-	// Columns are those of RETURNS TABLE. Result is then the type of the only one, or a struct of them all.
+	// Columns are those of RETURNS TABLE, or the OUT parameters. Result is then the type of the only one, or a struct of them all.
 	Columns []types.Field `json:"columns,omitempty"`
 	// Retracts says that an aggregate's body can take a row back out of a state.
 	Retracts bool `json:"retracts,omitempty"`

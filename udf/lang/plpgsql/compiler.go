@@ -135,7 +135,7 @@ func (c *compiler) function(body *block) {
 		row = append(row, v.column)
 	}
 	if len(row) > 1 {
-		row[0] = construct(c.def.Result, row)
+		row = []expr.Expr{construct(c.def.Result, row)}
 	}
 	c.Assign(c.Func.Result, row[0])
 }
