@@ -24,7 +24,6 @@ const target = "--target=wasm32-wasi"
 // The directories of a build.
 const (
 	cpythonDir = "cpython"
-	zlibDir    = "zlib"
 	ownDir     = "millrace"
 	objectsDir = "objects"
 	packDir    = "pack"
@@ -32,9 +31,14 @@ const (
 
 var (
 	compilerFlags = []string{"-O2", "-DNDEBUG", "-fwrapv", "-msign-ext", "-mnontrapping-fptoint"}
-	zlibSources   = strings.Fields("adler32.c compress.c crc32.c deflate.c inffast.c inflate.c inftrees.c trees.c zutil.c")
 	versionLine   = regexp.MustCompile(`#define PY_VERSION\s+"((3\.\d+)[^"]*)"`)
 )
+
+// libraries are the source packages that CPython's modules need, each with the C files that matter.
+var libraries = []struct{ name, files string }{
+	{"zlib", "adler32 crc32 deflate inffast inflate inftrees trees zutil"},
+	{"bzip2", "blocksort bzlib compress crctable decompress huffman randtable"},
+}
 
 // builder makes a pack in dir.
 type builder struct {
@@ -155,8 +159,10 @@ func (b *builder) compileInterpreter(ctx context.Context) error {
 		"--host=wasm32-unknown-wasi", "--build="+machine, "--with-build-python="+b.python, "--prefix="+packMount,
 		"--with-pymalloc", "--disable-test-modules", "--disable-ipv6", "--without-ensurepip", "--with-pkg-config=no",
 		"CC=clang "+target, "AR=llvm-ar", "OPT="+strings.Join(compilerFlags, " "),
-		"ZLIB_CFLAGS=-I../"+zlibDir, "ZLIB_LIBS=-lm",
-		"ac_cv_func_clock_nanosleep=no") // the sandbox sleeps for a time, not until one
+		// The libraries are compiled only when linking, so configure is told that they are there.
+		"ZLIB_CFLAGS=-I../zlib", "ZLIB_LIBS=-lm", "BZIP2_CFLAGS=-I../bzip2", "BZIP2_LIBS=-lm",
+		// The sandbox sleeps for a time, and not until one.
+		"ac_cv_func_clock_nanosleep=no", "ac_cv_lib_rt_clock_nanosleep=no")
 	if err != nil {
 		return err
 	}
@@ -167,10 +173,10 @@ func (b *builder) compileInterpreter(ctx context.Context) error {
 
 // link makes the interpreter, and returns it with the pack's other files.
 func (b *builder) link(ctx context.Context) (map[string][]byte, error) {
-	b.say("Linking the interpreter with zlib and the driver")
+	b.say("Linking the interpreter with its libraries and the driver")
 	command := slices.Concat([]string{"clang", target, "-mexec-model=reactor"}, compilerFlags, []string{
 		"-I.", "-I../" + cpythonDir + "/Include", `-DPREFIX="` + packMount + `"`, "-o", b.path(packDir, pack.InterpreterFile),
-		"-Wl,--strip-all,--wrap=strerror",
+		"-Wl,--strip-all,--wrap=sbrk,--wrap=strerror",
 	})
 	drivers, err := fs.Glob(sources, "driver/*.c")
 	if err != nil {
@@ -179,8 +185,10 @@ func (b *builder) link(ctx context.Context) (map[string][]byte, error) {
 	for _, name := range drivers {
 		command = append(command, filepath.Join("..", ownDir, name))
 	}
-	for _, name := range zlibSources {
-		command = append(command, filepath.Join("..", zlibDir, name))
+	for _, library := range libraries {
+		for name := range strings.FieldsSeq(library.files) {
+			command = append(command, filepath.Join("..", library.name, name+".c"))
+		}
 	}
 	command = slices.Concat(command, b.archives(), []string{"-lwasi-emulated-signal", "-lwasi-emulated-getpid", "-lwasi-emulated-process-clocks"})
 	if _, err := b.run(ctx, objectsDir, command...); err != nil {

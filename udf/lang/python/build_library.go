@@ -15,8 +15,8 @@ const zoneDir = "/usr/share/zoneinfo"
 // leftOut are the parts of the standard library that need what the sandbox lacks, or that only
 // develop Python. Without its file, importing one fails with its own name.
 var leftOut = strings.Fields(`
-	antigravity.py bz2.py ctypes curses distutils ensurepip idlelib lib2to3 lzma.py pydoc_data site-packages
-	sqlite3 ssl.py test tkinter turtle.py turtledemo unittest/test venv webbrowser.py`)
+	antigravity.py ctypes curses dbm distutils ensurepip idlelib lib2to3 lzma.py msilib pydoc_data site-packages
+	shelve.py sqlite3 ssl.py test tkinter turtle.py turtledemo unittest/test venv webbrowser.py`)
 
 // isZone leaves out the machine's own zone, and the copies of all zones with other leap seconds.
 func isZone(name string) bool {

@@ -60,9 +60,12 @@ func (b *builder) checkTools(ctx context.Context, tarball string) error {
 		WithHint("Run: sudo apt-get update && sudo apt-get install -y %s", strings.Join(missing, " "))
 }
 
-// fetch unpacks the sources of zlib and CPython.
+// fetch unpacks the sources of CPython and its libraries.
 func (b *builder) fetch(ctx context.Context, tarball string) error {
-	packages := [][2]string{{"zlib", zlibDir}}
+	var packages [][2]string // each one's name and directory
+	for _, library := range libraries {
+		packages = append(packages, [2]string{library.name, library.name})
+	}
 	if tarball == "" {
 		name, err := b.run(ctx, ".", systemPython, "-I", "-c", "import sys; print('python%d.%d' % sys.version_info[:2])")
 		if err != nil {

@@ -46,10 +46,3 @@ PyObject *create_host_module(void) {
   static PyModuleDef module = {PyModuleDef_HEAD_INIT, .m_name = "_millrace", .m_size = -1, .m_methods = methods};
   return PyModule_Create(&module);
 }
-
-// The linker puts this in the place of strerror.
-char *__real_strerror(int code);
-char *__wrap_strerror(int code) {
-  if (code == ENOTCAPABLE) return "Permission denied, as the function's allow_read option does not cover this path";
-  return __real_strerror(code);
-}
