@@ -94,8 +94,8 @@ func (*noticeLog) Enabled(context.Context, slog.Level) bool { return true }
 func (l *noticeLog) WithAttrs([]slog.Attr) slog.Handler { return l }
 
 func (l *noticeLog) Handle(_ context.Context, record slog.Record) error {
-	if text, isNotice := strings.CutPrefix(record.Message, "NOTICE: "); isNotice {
-		l.lines = append(l.lines, "NOTICE "+text)
+	if level, text, _ := strings.Cut(record.Message, ": "); level == "NOTICE" || level == "INFO" {
+		l.lines = append(l.lines, level+" "+text)
 	}
 	return nil
 }

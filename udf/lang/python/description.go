@@ -22,8 +22,6 @@ type description struct {
 	Kind     string `json:"kind"`
 	Body     string `json:"body"`
 	Dedented string `json:"dedented"`
-	// Modules is the directory of the attached ones.
-	Modules string `json:"modules"`
 	// Arguments is a struct, and so is the Result of a table function.
 	Arguments typeDescription `json:"arguments"`
 	Result    typeDescription `json:"result"`
@@ -40,7 +38,7 @@ type typeDescription struct {
 func describe(def *guest.Definition) description {
 	d := description{
 		Name: def.Name, Handler: def.Handler, Kind: def.Kind.String(), Body: def.Body, Dedented: guest.Dedent(def.Body),
-		Modules: modulesMount, Arguments: describeParts(types.KindStruct, "record", def.Args),
+		Arguments: describeParts(types.KindStruct, "record", def.Args),
 	}
 	switch {
 	case def.Kind != expr.TableFunction:

@@ -24,7 +24,7 @@ static PyObject *http(PyObject *Py_UNUSED(module), PyObject *request) {
   if (!reply) return NULL;
   host_reply(PyBytes_AS_STRING(reply));
   if (ready >= 0) return reply;
-  PyErr_Format(PyExc_OSError, "%s", PyBytes_AS_STRING(reply));
+  PyErr_Format(PyExc_ConnectionError, "%s", PyBytes_AS_STRING(reply));
   Py_DECREF(reply);
   return NULL;
 }

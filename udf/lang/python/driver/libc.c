@@ -17,6 +17,6 @@ void *__wrap_sbrk(intptr_t increment) {
 }
 
 char *__wrap_strerror(int code) {
-  if (code == ENOTCAPABLE) return "Permission denied, as the function's allow_read option does not cover this path";
+  if (code == ENOTCAPABLE || code == EPERM) return "Permission denied, as the function's allow_read option does not cover this path";
   return __real_strerror(code);
 }

@@ -39,7 +39,12 @@ def parse(dedented: str, written: str) -> ast.Module:
 
 
 def _parse(source: str) -> ast.Module:
-    return ast.parse(source + "\n", BODY_FILE)
+    try:
+        return ast.parse(source + "\n", BODY_FILE)
+    except (
+        MemoryError
+    ):  # the parser's own stack is full: past the limit on memory nothing is raised
+        raise SQLError("54001", "the body is nested too deeply") from None
 
 
 def run(statements: list[ast.stmt], namespace: Namespace) -> None:

@@ -9,6 +9,7 @@ import _millrace
 import plpy
 
 BODY_FILE = "<body>"
+MODULES_DIR = "/.modules/"  # modulesMount of python.go
 
 _LONGEST_MESSAGE = 4096
 
@@ -21,13 +22,17 @@ class SQLError(Exception):
         self.sqlstate, self.hint, self.line = sqlstate, hint, line
 
 
-def _body_line(traceback: TracebackType | None) -> int:
-    line = 0
+def _locate(traceback: TracebackType | None) -> tuple[int, str]:
+    """Returns the last line of the body, and words for the place in an attached module after it."""
+    line, beyond = 0, ""
     while traceback:
-        if traceback.tb_frame.f_code.co_filename == BODY_FILE:
-            line = traceback.tb_lineno or line
+        file = traceback.tb_frame.f_code.co_filename
+        if file == BODY_FILE:
+            line, beyond = traceback.tb_lineno or line, ""
+        elif file.startswith(MODULES_DIR):
+            beyond = f" ({file.removeprefix(MODULES_DIR)}, line {traceback.tb_lineno})"
         traceback = traceback.tb_next
-    return line
+    return line, beyond
 
 
 def _describe(error: BaseException) -> str:
@@ -68,10 +73,11 @@ def _classify(error: BaseException) -> SQLError:
 
 def report(error: BaseException, traceback: TracebackType | None) -> None:
     failure = _classify(error)
+    line, beyond = _locate(traceback)
     fields = {
         "code": failure.sqlstate,
-        "message": str(failure)[:_LONGEST_MESSAGE],
+        "message": str(failure)[:_LONGEST_MESSAGE] + beyond,
         "hint": failure.hint[:_LONGEST_MESSAGE],
-        "line": failure.line or _body_line(traceback),
+        "line": failure.line or line,
     }
     _millrace.fail(json.dumps(fields).encode())

@@ -12,20 +12,27 @@ _LOOKUPS = "getaddrinfo", "getnameinfo", "gethostbyname", "gethostbyname_ex", "g
 
 
 class _Exchange:
-    """Stands for a socket. It gathers a request, and makes it when the response is wanted."""
+    """Stands for a socket. It gathers a request, and hands it to the host whole."""
 
     def __init__(self, origin: str) -> None:
-        self._origin, self._request = origin.encode(), bytearray()
+        self._origin, self._request, self._response = origin.encode(), bytearray(), b""
 
     def sendall(self, data: bytes) -> None:
         self._request += data
 
-    def makefile(self, _mode: str) -> io.BytesIO:
+    def flush(self) -> None:
+        if not self._request:
+            return
         method, _, rest = bytes(self._request).partition(b" ")
         self._request.clear()
         origin = b"" if rest.startswith((b"http://", b"https://")) else self._origin
         root = b"/" if origin and not rest.startswith(b"/") else b""
-        return io.BytesIO(_millrace.http(b"%s %s%s%s" % (method, origin, root, rest)))
+        self._response = _millrace.http(b"%s %s%s%s" % (method, origin, root, rest))
+
+    def makefile(self, _mode: str) -> io.BytesIO:
+        self.flush()
+        response, self._response = self._response, b""
+        return io.BytesIO(response)
 
     def settimeout(self, _seconds: float | None) -> None:
         """The time limit of the row applies."""
@@ -52,6 +59,19 @@ def _connect(self: http.client.HTTPConnection) -> None:
     self.sock = _Exchange(f"{scheme}://{host}{port}")
 
 
+_write_request = http.client.HTTPConnection.request
+
+
+def _request(self: http.client.HTTPConnection, *args: Any, **options: Any) -> None:  # noqa: ANN401
+    """Fails here if the host cannot be reached, where urllib makes a URLError of it."""
+    _write_request(self, *args, **options)
+    try:
+        self.sock.flush()
+    except OSError:
+        self.close()
+        raise
+
+
 def _deny(*_args: object, **_options: object) -> NoReturn:
     raise PermissionError(
         errno.EACCES,
@@ -62,6 +82,7 @@ def _deny(*_args: object, **_options: object) -> NoReturn:
 def install() -> None:
     """Must come before the import of urllib.request, which looks for HTTPSConnection."""
     http.client.HTTPConnection.connect = _connect  # type: ignore[method-assign]
+    http.client.HTTPConnection.request = _request  # type: ignore[method-assign]
     vars(http.client).update(HTTPSConnection=HTTPSConnection, _create_https_context=lambda _: None)
     socket.socket.__init__ = _deny  # type: ignore[method-assign]
     vars(socket).update(dict.fromkeys(_LOOKUPS, _deny))

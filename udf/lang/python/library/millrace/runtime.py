@@ -16,7 +16,7 @@ import _millrace
 import plpy
 from millrace import JSONNumber, Row, aggregate, body, network
 from millrace.arguments import hashable, interval, parse_json
-from millrace.errors import report
+from millrace.errors import MODULES_DIR, report
 from millrace.loop import wait
 from millrace.results import (
     TypeDescription,
@@ -61,7 +61,6 @@ class Description(TypedDict):
     kind: str
     body: str
     dedented: str
-    modules: str
     arguments: TypeDescription
     result: TypeDescription
 
@@ -86,7 +85,7 @@ def load(text: str) -> tuple[object, ...]:
     description: Description = json.loads(text)
     os.environ.update(entry.partition("=")[::2] for entry in _millrace.environment())
     random.seed()
-    sys.path.append(description["modules"])
+    sys.path.append(MODULES_DIR)
     module = sys.modules[_BODY_MODULE] = ModuleType(_BODY_MODULE)
     namespace = vars(module)
     namespace.update(plpy=plpy, SD={})
