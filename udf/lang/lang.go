@@ -8,6 +8,7 @@ import (
 	"github.com/millrace-sql/millrace/udf/lang/module"
 	"github.com/millrace-sql/millrace/udf/lang/plpgsql"
 	"github.com/millrace-sql/millrace/udf/lang/python"
+	"github.com/millrace-sql/millrace/udf/lang/ruby"
 	"github.com/millrace-sql/millrace/udf/lang/sqlbody"
 	"github.com/millrace-sql/millrace/udf/sandbox"
 )
@@ -17,6 +18,7 @@ func All(runtime *sandbox.Runtime) map[string]guest.Language {
 	return map[string]guest.Language{
 		"sql":        sqlbody.New(runtime),
 		"plpgsql":    plpgsql.New(runtime),
+		"ruby":       ruby.New(runtime),
 		"javascript": javascript.New(runtime),
 		"go":         golang.New(runtime),
 		"python":     python.New(runtime),

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -145,7 +146,10 @@ func (b *booter) boot(ctx context.Context, code *machineCode, mounts []string, d
 	if err != nil {
 		return nil, err
 	}
-	in, err := code.instantiate(ctx, b.config(code, mounts), nil)
+	var printed strings.Builder
+	config := b.config(code, mounts)
+	config.Log = func(line string) { printed.WriteString("\n" + line) }
+	in, err := code.instantiate(ctx, config, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -156,8 +160,12 @@ func (b *booter) boot(ctx context.Context, code *machineCode, mounts []string, d
 	if err = in.initialize(ctx); err == nil && b.Boot.Run != nil {
 		err = b.Boot.Run(ctx, in)
 	}
+	if ctx.Err() != nil {
+		return nil, sqlerr.From(ctx.Err())
+	}
 	if err != nil {
-		return nil, err
+		failure := sqlerr.From(err)
+		return nil, sqlerr.New(failure.Code, "could not boot the interpreter: %s%s", failure.Message, printed.String())
 	}
 	return saveImage(dir, in)
 }

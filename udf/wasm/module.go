@@ -140,35 +140,70 @@ func (m *Module) TypeIndex(t FuncType) uint32 {
 func (m *Module) ImportFunc(module, name string, t FuncType) uint32 {
 	index := uint32(len(m.Imports))
 	m.Imports = append(m.Imports, Import{Module: module, Name: name, Type: m.TypeIndex(t)})
-	for i := range m.Funcs {
-		m.Funcs[i].Body = shiftFuncs(m.Funcs[i].Body, index)
-	}
-	for i := range m.Globals {
-		m.Globals[i].Init = shiftFuncs(m.Globals[i].Init, index)
-	}
-	for _, element := range m.Elements {
-		for i, item := range element.Items {
-			element.Items[i] = shiftFuncs(item, index)
+	m.renumber(func(function uint32) uint32 {
+		if function >= index {
+			function++
 		}
-	}
-	for i, export := range m.Exports {
-		if export.Kind == KindFunc && export.Index >= index {
-			m.Exports[i].Index++
-		}
-	}
-	if m.Start != nil && *m.Start >= index {
-		*m.Start++
-	}
+		return function
+	})
 	return index
 }
 
-// shiftFuncs adds one to each function index in code that is at least first.
-func shiftFuncs(code Code, first uint32) Code {
+// DefineImports turns each import for which body returns code into a function of the module's own.
+func (m *Module) DefineImports(body func(Import) Code) {
+	var kept []Import
+	var defined []Func
+	var keptFrom, definedFrom []uint32
+	for i, imported := range m.Imports {
+		if code := body(imported); code == nil {
+			kept, keptFrom = append(kept, imported), append(keptFrom, uint32(i))
+		} else {
+			defined, definedFrom = append(defined, Func{Type: imported.Type, Body: code}), append(definedFrom, uint32(i))
+		}
+	}
+	// They take the indexes that the imports leave, so no other function moves.
+	order := slices.Concat(keptFrom, definedFrom)
+	m.renumber(func(function uint32) uint32 {
+		if i := slices.Index(order, function); i >= 0 {
+			return uint32(i)
+		}
+		return function
+	})
+	m.Imports, m.Funcs = kept, append(defined, m.Funcs...)
+}
+
+// renumber changes every reference to a function.
+func (m *Module) renumber(to func(function uint32) uint32) {
+	for i := range m.Funcs {
+		m.Funcs[i].Body = renumberCode(m.Funcs[i].Body, to)
+	}
+	for i := range m.Globals {
+		m.Globals[i].Init = renumberCode(m.Globals[i].Init, to)
+	}
+	for _, element := range m.Elements {
+		for i, item := range element.Items {
+			element.Items[i] = renumberCode(item, to)
+		}
+	}
+	for i, export := range m.Exports {
+		if export.Kind == KindFunc {
+			m.Exports[i].Index = to(export.Index)
+		}
+	}
+	if m.Start != nil {
+		*m.Start = to(*m.Start)
+	}
+}
+
+func renumberCode(code Code, to func(function uint32) uint32) Code {
 	out, copied := make(Code, 0, len(code)+8), 0
 	for r := NewReader(code); r.Next(); {
-		if (r.Op == Call || r.Op == RefFunc) && r.Index >= first {
+		if r.Op != Call && r.Op != RefFunc {
+			continue
+		}
+		if index := to(r.Index); index != r.Index {
 			out = append(out, code[copied:r.start]...)
-			out.Indexed(r.Op, r.Index+1)
+			out.Indexed(r.Op, index)
 			copied = r.pos
 		}
 	}
