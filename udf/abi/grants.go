@@ -15,8 +15,8 @@ const (
 	maxFileBytes     = 1 << 30
 )
 
-// asking returns an import that answers a question in the guest's memory, and keeps the answer for importReply.
-func asking(answer func(in *Instance, question []byte, stack []uint64) ([]byte, error)) Import {
+// Asking returns an import that works as those for grants do: it takes a question's address and length, and keeps an answer for ReplyImport.
+func Asking(answer func(in *Instance, question []byte, stack []uint64) ([]byte, error)) Import {
 	return func(in *Instance, stack []uint64) error {
 		question, err := in.box.Read(uint32(stack[0]), uint32(stack[1]))
 		if err != nil {
@@ -44,9 +44,17 @@ func answerReadFile(in *Instance, path []byte, _ []uint64) ([]byte, error) {
 
 func answerHTTP(in *Instance, request []byte, stack []uint64) (response []byte, err error) {
 	in.box.Wait(func(ctx context.Context) {
-		response, err = in.access.HTTP(ctx, request, uint32(stack[2]) != 0, in.replyLimit(maxResponseBytes))
+		response, err = in.HTTP()(ctx, request, uint32(stack[2]) != 0)
 	})
 	return response, err
+}
+
+// HTTP returns what sends the requests of the running guest. Any goroutine may call that.
+func (in *Instance) HTTP() func(ctx context.Context, request []byte, followRedirects bool) ([]byte, error) {
+	access, limit := in.access, in.replyLimit(maxResponseBytes)
+	return func(ctx context.Context, request []byte, followRedirects bool) ([]byte, error) {
+		return access.HTTP(ctx, request, followRedirects, limit)
+	}
 }
 
 // replyLimit keeps the host from holding more for a guest than the guest could take.

@@ -55,20 +55,24 @@ type Instance struct {
 	table   table
 }
 
+// OwnImports returns those that every module may use.
+func OwnImports() map[sandbox.ImportName]Import {
+	return map[sandbox.ImportName]Import{
+		{Module: ImportModule, Name: ResultImport}:   importResult,
+		{Module: ImportModule, Name: FailImport}:     importFail,
+		{Module: ImportModule, Name: SecretImport}:   Asking(answerSecret),
+		{Module: ImportModule, Name: ReadFileImport}: Asking(answerReadFile),
+		{Module: ImportModule, Name: HTTPImport}:     Asking(answerHTTP),
+		{Module: ImportModule, Name: ReplyImport}:    importReply,
+	}
+}
+
 // NewInstance starts an instance. The caller closes it.
 func NewInstance(ctx context.Context, config Config) (*Instance, error) {
 	if config.Start == nil {
 		config.Start = StartExports
 	}
-	imports := map[sandbox.ImportName]Import{
-		{Module: ImportModule, Name: ResultImport}: importResult,
-		{Module: ImportModule, Name: FailImport}:   importFail,
-
-		{Module: ImportModule, Name: SecretImport}:   asking(answerSecret),
-		{Module: ImportModule, Name: ReadFileImport}: asking(answerReadFile),
-		{Module: ImportModule, Name: HTTPImport}:     asking(answerHTTP),
-		{Module: ImportModule, Name: ReplyImport}:    importReply,
-	}
+	imports := OwnImports()
 	maps.Copy(imports, config.Imports)
 	in := &Instance{config: config, imports: map[sandbox.ImportName]sandbox.HostFunc{}}
 	for name, function := range imports {

@@ -88,7 +88,7 @@ func (g *Grants) Close() {
 	}
 }
 
-// Access is what one instance reaches. It belongs to one goroutine.
+// Access is what one instance reaches. Apart from HTTP, it belongs to one goroutine.
 type Access struct {
 	// Secrets has the value of each by its name.
 	Secrets map[string]string

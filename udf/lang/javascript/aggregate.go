@@ -1,7 +1,6 @@
 package javascript
 
 import (
-	_ "embed"
 	"fmt"
 	"strings"
 
@@ -10,9 +9,6 @@ import (
 	"github.com/millrace-sql/millrace/udf/guest"
 )
 
-//go:embed aggregate.js
-var aggregatePrelude string
-
 // wrapAggregate returns a script whose function returns the functions that the body of an aggregate defines.
 func wrapAggregate(def *guest.Definition, top *topLevel, body string) (script, error) {
 	if def.Handler != "" {
@@ -20,7 +16,7 @@ func wrapAggregate(def *guest.Definition, top *topLevel, body string) (script, e
 	}
 	var parts []string
 	for _, name := range []string{"create_state", "accumulate", "retract", "finish"} {
-		if declared, ok := findName(top.declared, name); ok {
+		if declared, ok := top.local(name); ok {
 			parts = append(parts, name+": "+declared)
 		} else if name == "create_state" || name == "accumulate" {
 			return script{}, sqlerr.New(sqlerr.InvalidFunctionDefinition, "the body does not define a function named %q", name).
@@ -31,7 +27,7 @@ func wrapAggregate(def *guest.Definition, top *topLevel, body string) (script, e
 	if top.isModule {
 		return script{Source: body + "\n;const millrace$parts = " + getter + `; export {millrace$parts as "` + ownExport + `"}`, Export: ownExport}, nil
 	}
-	return script{Source: "(function (){" + body + "\n;return " + getter + "})()"}, nil
+	return top.enclose(body, getter), nil
 }
 
 // Retracts implements guest.Versatile.
@@ -40,7 +36,7 @@ func (*Language) Retracts(def *guest.Definition, _ []byte) bool {
 	if err != nil {
 		return false
 	}
-	_, declared := findName(survey(tree).declared, "retract")
+	_, declared := survey(tree).local("retract")
 	return declared
 }
 
@@ -49,23 +45,22 @@ const aggregateChecks = `const { create_state, accumulate, retract, finish = sta
 checkFunction(create_state); checkFunction(accumulate); checkFunction(retract ?? finish); checkFunction(finish);`
 
 // aggregateLoop returns glue that takes the steps of a guest.Fold.
-func aggregateLoop(def *guest.Definition) string {
-	fields, n := abi.FoldArguments(def), len(def.Args)
-	v := newViews(len(fields))
-	reads := v.arguments(fields)
-	write := v.result(def.Result)
-	return fmt.Sprintf(`%s
-	var state = current, op;
+func (g *generator) aggregateLoop() string {
+	fields, n := abi.FoldArguments(g.def), len(g.def.Args)
+	g.begin(len(fields))
+	reads := g.arguments(fields)
+	return fmt.Sprintf(`var state = current, op;
 	current = undefined;
 	while (i < rows) {
 		op = cells%d[i];
-		if (op & %d) state = (r = %s) === null ? create_state() : loadState(r);
-		if (op & %d && (r = (op & %d ? retract : accumulate)(state, %s)) !== undefined) state = r;
+		if (op & %d) state = (r = %s) === null ? resultOf(create_state()) : loadState(r);
+		if (op & %d && (r = (op & %d ? retract : accumulate)(state, %s)) !== undefined) state = typeof r === "object" && r !== state ? nextState(state, r) : r;
 		if (!(op & %d)) nulls[i] = 1;
-		else if (op & %d) { r = finish(state); state = undefined; %s }
+		else if (op & %d) { r = resultOf(finish(state)); state = undefined; %s }
 		else { giveText(saveState(state)); state = undefined; }
 		header[%d] = ++i;
 	}
-	current = state;`, v, n, guest.Load, reads[n+1], guest.Accumulate|guest.Retract, guest.Retract,
-		strings.Join(reads[:n], ", "), guest.End, abi.FinishFlag, write, abi.FrameRow/4)
+	current = state;
+	endCall();`, n, guest.Load, reads[n+1], guest.Accumulate|guest.Retract, guest.Retract,
+		strings.Join(reads[:n], ", "), guest.End, abi.FinishFlag, g.result(), abi.FrameRow/4)
 }

@@ -38,11 +38,13 @@ func prepare(def *guest.Definition) (script, error) {
 		return script{}, sqlerr.New(sqlerr.ProgramLimitExceeded, "the body is longer than 16 MB")
 	}
 	body := guest.Dedent(def.Body)
+	does := suspensionsOf(body)
 	keyword := "function"
-	if def.Kind == expr.TableFunction {
-		if keyword = "function*"; yields(body) {
-			return wrapStatements(def, keyword, unpackAssignments(body))
-		}
+	if does.awaits {
+		keyword = "async function"
+	}
+	if def.Kind == expr.TableFunction && does.yields {
+		return wrapStatements(def, keyword+"*", unpackAssignments(body)), nil
 	}
 	tree, err := parseBody(body)
 	if err != nil {
@@ -53,6 +55,9 @@ func prepare(def *guest.Definition) (script, error) {
 		if slices.ContainsFunc(strings.Fields(body), func(word string) bool { return word == "export" }) {
 			return script{Source: body, Export: ownExport}, err
 		}
+		if def.Kind == expr.TableFunction {
+			keyword += "*"
+		}
 		return script{Source: "(" + keyword + " (){" + body + "\n})"}, err
 	}
 	body = unpackAssignments(body)
@@ -62,6 +67,7 @@ func prepare(def *guest.Definition) (script, error) {
 		name = def.Handler
 	}
 	top := survey(tree)
+	top.awaits = does.awaits
 	if def.Kind == expr.AggregateFunction {
 		return wrapAggregate(def, top, body)
 	}
@@ -74,32 +80,37 @@ func prepare(def *guest.Definition) (script, error) {
 	case slices.Contains(top.exported, "default") && def.Handler == "":
 		return script{Source: body, Export: "default"}, nil
 	case isDeclared && !top.returns:
-		return script{Source: "(function (){" + body + "\n;return " + declared + "})()"}, nil
+		return top.enclose(body, declared), nil
 	case top.isLambda && def.Handler == "":
 		return script{Source: "0," + body}, nil
 	case top.isModule || def.Handler != "" || top.declares && !top.returns && !top.acts:
 		return script{}, sqlerr.New(sqlerr.InvalidFunctionDefinition, "the body does not define a function named %q", name).
 			WithHint("Define that function, name another with the handler option, or write statements that return a value.")
 	}
-	return wrapStatements(def, "function", body)
+	return wrapStatements(def, keyword, body), nil
 }
 
-func wrapStatements(def *guest.Definition, keyword, body string) (script, error) {
+// enclose returns a script that runs a body's top level, and has the value of an expression after that.
+func (t *topLevel) enclose(body, value string) script {
+	keyword := "function"
+	if t.awaits {
+		keyword = "async function"
+	}
+	return script{Source: "(" + keyword + " (){" + body + "\n;return " + value + "})()"}
+}
+
+func wrapStatements(def *guest.Definition, keyword, body string) script {
 	params := make([]string, len(def.Args))
 	for i, arg := range def.Args {
-		switch params[i] = arg.Name; {
-		case arg.Name == "":
+		if params[i] = arg.Name; !isIdentifier(arg.Name) {
 			params[i] = "$" + strconv.Itoa(i+1)
-		case !isIdentifier(arg.Name):
-			return script{}, sqlerr.New(sqlerr.InvalidFunctionDefinition, "the argument name %q is not a JavaScript identifier", arg.Name).
-				WithHint("Rename the argument, or write the body as a lambda with names of its own.")
 		}
 	}
 	name := def.Name
 	if !isIdentifier(name) || slices.Contains(lowerCaseGlobals, name) {
 		name = ""
 	}
-	return script{Source: "(" + keyword + " " + name + "(" + strings.Join(params, ", ") + "){" + body + "\n})"}, nil
+	return script{Source: "(" + keyword + " " + name + "(" + strings.Join(params, ", ") + "){" + body + "\n})"}
 }
 
 func isIdentifier(name string) bool {
@@ -148,15 +159,18 @@ func statementsOf(tree *js.AST) []js.IStmt {
 // topLevel is what a body does outside of its functions.
 type topLevel struct {
 	declared, exported []string
-	isModule           bool // it imports or exports
-	isLambda           bool
-	declares           bool
-	returns            bool
-	acts               bool // it has a statement that is not a declaration
+	// locals has the declared name of each of exported, where it has one.
+	locals   map[string]string
+	awaits   bool
+	isModule bool // it imports or exports
+	isLambda bool
+	declares bool
+	returns  bool
+	acts     bool // it has a statement that is not a declaration
 }
 
 func survey(tree *js.AST) *topLevel {
-	top := &topLevel{}
+	top := &topLevel{locals: map[string]string{}}
 	for _, v := range tree.Declared {
 		top.declared = append(top.declared, string(v.Data))
 	}
@@ -171,7 +185,10 @@ func survey(tree *js.AST) *topLevel {
 				top.exported = append(top.exported, "default")
 			}
 			for _, alias := range s.List {
-				top.exported = append(top.exported, string(alias.Binding))
+				name := strings.Trim(string(alias.Binding), `"'`)
+				if top.exported = append(top.exported, name); alias.Name != nil {
+					top.locals[name] = string(alias.Name)
+				}
 			}
 		case *js.FuncDecl, *js.VarDecl, *js.ClassDecl:
 			top.declares = true
@@ -183,6 +200,14 @@ func survey(tree *js.AST) *topLevel {
 		}
 	}
 	return top
+}
+
+// local returns the declared name of what is exported as name, or else of what is declared so.
+func (t *topLevel) local(name string) (string, bool) {
+	if exported, ok := findName(t.exported, name); ok && t.locals[exported] != "" {
+		return t.locals[exported], true
+	}
+	return findName(t.declared, name)
 }
 
 func isFunction(e js.IExpr) bool {
@@ -209,3 +234,40 @@ func (t *topLevel) Enter(node js.INode) js.IVisitor {
 
 // Exit implements js.IVisitor.
 func (*topLevel) Exit(js.INode) {}
+
+// suspensions is what a body does outside of its functions that only some kinds of function may. It implements js.IVisitor.
+type suspensions struct{ yields, awaits bool }
+
+// suspensionsOf finds none in a body that is not the inside of a function.
+func suspensionsOf(body string) (found suspensions) {
+	if !strings.Contains(body, "yield") && !strings.Contains(body, "await") {
+		return found
+	}
+	// Outside of an async function, await may be a name.
+	for _, keyword := range []string{"async function*", "function*"} {
+		// A body that closed the bracket would make a second statement.
+		if tree, err := js.Parse(parse.NewInputString(keyword+" f(){"+body+"\n}"), js.Options{}); err == nil && len(tree.List) == 1 {
+			if function, ok := tree.List[0].(*js.FuncDecl); ok {
+				js.Walk(&found, &function.Body)
+			}
+			break
+		}
+	}
+	return found
+}
+
+func (s *suspensions) Enter(node js.INode) js.IVisitor {
+	switch n := node.(type) {
+	case *js.YieldExpr:
+		s.yields = true
+	case *js.UnaryExpr:
+		s.awaits = s.awaits || n.Op == js.AwaitToken
+	case *js.ForOfStmt:
+		s.awaits = s.awaits || n.Await
+	case *js.FuncDecl, *js.MethodDecl, *js.ArrowFunc:
+		return nil
+	}
+	return s
+}
+
+func (*suspensions) Exit(js.INode) {}

@@ -1,7 +1,7 @@
 package javascript
 
 import (
-	_ "embed"
+	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
@@ -12,10 +12,23 @@ import (
 	"github.com/millrace-sql/millrace/udf/guest"
 )
 
-// prelude defines the helpers that the expressions below use.
-//
-//go:embed prelude.js
-var prelude string
+// glue is the JavaScript around a body. It is generated from a definition's types, and uses what its parts of the pack define.
+type glue struct {
+	Parts []string `json:"parts"`
+	// Bind declares bind, which takes the user's function, and returns one that runs it on the frame in an ArrayBuffer.
+	Bind         string `json:"bind"`
+	NestedAsJSON bool   `json:"nested_as_json,omitempty"`
+}
+
+// source returns a function that takes the natives, and returns what the interpreter calls.
+func (g glue) source(b *build) string {
+	var source strings.Builder
+	source.WriteString(`(natives => { "use strict";`)
+	for _, part := range g.Parts {
+		source.WriteString(b.Sources[part])
+	}
+	return source.String() + g.Bind + "return { bind, describe, settleTopLevel }; })"
+}
 
 // conversion is how one type crosses between a frame and JavaScript. The loop
 // runs once a row in an interpreter, so the common cases are written inline.
@@ -26,132 +39,160 @@ type conversion struct {
 	read string
 	// write is a statement that gives r as row i of out, or throws.
 	write string
+	// echo is set where reading loses something, such as a number's scale. It gives the cell at the
+	// address @ as the result, in place of an argument r that has come back, provided that isSame holds.
+	isSame, echo string
 }
 
 const (
+	cellAddress = "$ + 8 * i | 0"
+	echoText    = "giveText(readText(@));"
+	awaitResult = `if (typeof r === "object") r = resultOf(r); `
 	readCell    = "$[i]"
-	readText    = "readText($ + 8 * i | 0)"
+	readText    = "readText(" + cellAddress + ")"
 	writeNull   = "if (r === null || r === undefined) nulls[i] = 1; else "
 	isInt32     = `typeof r === "number" && (r | 0) === r`
 	writeMoment = writeNull + "giveMoment(r);"
 )
 
-var timestamps = conversion{"BigInt64Array", "timestamp($[i])", writeMoment}
+var timestamps = conversion{view: "BigInt64Array", read: "timestamp($[i])",
+	write: "if ((exact = Exact.microseconds(r)) !== undefined) out[i] = exact; else " + writeMoment}
 
-var throughJSON = conversion{"", "fromJSON(" + readText + ")", writeNull + "giveText(toJSON(r));"}
+var throughJSON = conversion{read: "fromJSON(" + readText + ")", write: writeNull + "giveText(toJSON(r));"}
 
 var conversions = [...]conversion{
-	types.KindBoolean: {"Uint8Array", "$[i] !== 0", `if (r === true) out[i] = 1; else if (r !== false) ` + writeNull + "mismatch(r);"},
-	types.KindSmallInt: {"Int16Array", readCell,
-		`if (typeof r === "number" && r << 16 >> 16 === r) out[i] = r; else ` + writeNull + "out[i] = Number(integer(r, 16));"},
-	types.KindInteger: {"Int32Array", readCell, "if (" + isInt32 + ") out[i] = r; else " + writeNull + "out[i] = Number(integer(r, 32));"},
+	types.KindBoolean: {view: "Uint8Array", read: "$[i] !== 0",
+		write: `if (r === true) out[i] = 1; else if (r !== false) ` + writeNull + "mismatch(r);"},
+	types.KindSmallInt: {view: "Int16Array", read: readCell,
+		write: `if (typeof r === "number" && r << 16 >> 16 === r) out[i] = r; else ` + writeNull + "out[i] = Number(integer(r, 16));"},
+	types.KindInteger: {view: "Int32Array", read: readCell,
+		write: "if (" + isInt32 + ") out[i] = r; else " + writeNull + "out[i] = Number(integer(r, 32));"},
 	// Halves keep a small BIGINT in QuickJS's integer form, whose arithmetic is the fastest.
-	types.KindBigInt: {"Int32Array", "(r = $[i + i]) >> 31 === $[i + i + 1] ? r : joinHalves(r, $[i + i + 1])",
-		"if (" + isInt32 + ") { out[i + i] = r; out[i + i + 1] = r >> 31; } else " + writeNull + "putHalves(out, i + i, r);"},
-	types.KindReal:   {"Float32Array", readCell, writeNull + "out[i] = real(r);"},
-	types.KindDouble: {"Float64Array", readCell, `if (typeof r === "number") out[i] = r; else ` + writeNull + "out[i] = double(r);"},
+	types.KindBigInt: {view: "Int32Array", read: "(r = $[i + i]) >> 31 === $[i + i + 1] ? r : joinHalves(r, $[i + i + 1])",
+		write: "if (" + isInt32 + ") { out[i + i] = r; out[i + i + 1] = r >> 31; } else " + writeNull + "putHalves(out, i + i, r);"},
+	types.KindReal:   {view: "Float32Array", read: readCell, write: writeNull + "out[i] = real(r);"},
+	types.KindDouble: {view: "Float64Array", read: readCell, write: `if (typeof r === "number") out[i] = r; else ` + writeNull + "out[i] = double(r);"},
 
-	types.KindText:    {"", readText, `if (typeof r === "string") giveText(r); else ` + writeNull + "giveText(scalarText(r));"},
-	types.KindBytea:   {"", "readBytes($ + 8 * i | 0)", writeNull + "giveBytes(bytes(r));"},
-	types.KindNumeric: {"", "numeric(" + readText + ")", writeNull + "giveText(numericText(r));"},
-	types.KindJSONB:   throughJSON,
-	types.KindArray:   throughJSON,
-	types.KindStruct:  throughJSON,
-	types.KindMap:     throughJSON,
+	types.KindText:    {read: readText, write: `if (typeof r === "string") giveText(r); else ` + writeNull + "giveText(scalarText(r));"},
+	types.KindBytea:   {read: "readBytes(" + cellAddress + ")", write: writeNull + "giveBytes(bytes(r));"},
+	types.KindNumeric: {read: "numeric(" + readText + ")", write: writeNull + "giveText(numericText(r));", isSame: "true", echo: echoText},
+	types.KindJSONB:   {read: throughJSON.read, write: throughJSON.write, isSame: "isSameJSON(r, readText(@))", echo: echoText},
 
-	types.KindDate:        {"Int32Array", "date($[i])", writeMoment},
+	types.KindDate:        {view: "Int32Array", read: "date($[i])", write: writeMoment},
 	types.KindTimestamp:   timestamps,
 	types.KindTimestampTZ: timestamps,
-	types.KindTime:        {"", readText, writeNull + `giveText(typeof r === "string" ? r : mismatch(r));`},
-	types.KindInterval:    {"Int32Array", "interval($, 4 * i)", writeNull + "giveText(intervalText(r));"},
+	types.KindTime:        {read: readText, write: writeNull + `giveText(typeof r === "string" ? r : mismatch(r));`},
+	types.KindInterval:    {view: "Int32Array", read: "interval($, 4 * i)", write: writeNull + "giveText(intervalText(r));"},
 }
 
-// generateGlue returns a function that takes the natives and returns {bind, describe}.
-// bind takes the user's function, and returns one that runs it on the frame in an ArrayBuffer.
-func generateGlue(def *guest.Definition) string {
+// generator makes the glue of one definition.
+type generator struct {
+	def          *guest.Definition
+	nestedAsJSON bool
+	// nested has the type of each codec.
+	nested []types.Type
+	// views names the buffers of a frame.
+	views strings.Builder
+}
+
+func generateGlue(def *guest.Definition, nestedAsJSON bool) glue {
+	g := &generator{def: def, nestedAsJSON: nestedAsJSON}
+	parts, setup, loop := []string{"prelude"}, "", ""
 	switch def.Kind {
 	case expr.TableFunction:
-		return wrapLoop(def, tablePrelude, "", tableLoop(def))
+		parts, loop = append(parts, "table"), g.tableLoop()
 	case expr.AggregateFunction:
-		return wrapLoop(def, aggregatePrelude, aggregateChecks, aggregateLoop(def))
+		parts, setup, loop = append(parts, "aggregate"), aggregateChecks, g.aggregateLoop()
 	default:
-		return wrapLoop(def, "", "", scalarLoop(def))
+		loop = g.scalarLoop() + " endCall();"
 	}
+	if len(g.nested) > 0 {
+		parts = append(parts, "nested")
+	}
+	givesMoments := def.Result.Contains(func(t types.Type) bool { return t.IsTimestamp() || t.Kind == types.KindDate })
+	return glue{Parts: parts, NestedAsJSON: nestedAsJSON, Bind: fmt.Sprintf(`resultType = %s; givesMoments = %t;
+%s
+function bind(f) { checkFunction(f); var given = []; %s return frame => {
+	var header = new Int32Array(frame), rows = header[%d], i = 0, r, exact;
+	%s
+	%s
+}; }`, quote(def.Result.Base().String()), givesMoments, g.codecs(), setup, abi.FrameRows/4, &g.views, loop)}
 }
 
-// views is glue that names the buffers of a frame.
-type views struct{ strings.Builder }
-
-// newViews starts on a frame of n arguments.
-func newViews(n int) *views {
-	v := &views{}
-	// The null flags of the result come first after the header, which gives the frame's own address.
-	fmt.Fprintf(v, "const base = header[%d] - %d;\n", abi.FrameResultNulls/4, abi.FrameArgNulls(n))
-	return v
+// quote returns strings, and arrays and objects of them, as a literal.
+func quote(value any) []byte {
+	literal, _ := json.Marshal(value) // those always can be
+	return literal
 }
 
-// add names the buffer whose address is in a field of header.
-func (v *views) add(name, view, header string, field uint32) {
+func (g *generator) conversion(t types.Type) conversion {
+	switch {
+	case !t.IsNested():
+		return conversions[t.Kind]
+	case g.nestedAsJSON:
+		return throughJSON
+	}
+	return g.nestedConversion(t.Base())
+}
+
+// view names the buffer whose address is in a field of header.
+func (g *generator) view(name, view, header string, field uint32) {
 	if view == "" {
-		fmt.Fprintf(v, "var %s = %s[%d];\n", name, header, field/4)
+		fmt.Fprintf(&g.views, "var %s = %s[%d];\n", name, header, field/4)
 	} else {
-		fmt.Fprintf(v, "var %s = new %s(frame, (%s[%d] - base) >>> 0);\n", name, view, header, field/4)
+		fmt.Fprintf(&g.views, "var %s = new %s(frame, (%s[%d] - base) >>> 0);\n", name, view, header, field/4)
 	}
 }
 
 // result names the result's buffers, and returns the statement that gives r as row i.
-func (v *views) result(t types.Type) string {
-	v.add("nulls", "Uint8Array", "header", abi.FrameResultNulls)
-	v.add("out", conversions[t.Kind].view, "header", abi.FrameResultCells)
-	return conversions[t.Kind].write
+func (g *generator) result() string {
+	c := g.conversion(g.def.Result)
+	g.view("nulls", "Uint8Array", "header", abi.FrameResultNulls)
+	g.view("out", c.view, "header", abi.FrameResultCells)
+	return c.write
+}
+
+// begin starts on a frame of n arguments.
+func (g *generator) begin(n int) {
+	// The null flags of the result come first after the header, which gives the frame's own address.
+	fmt.Fprintf(&g.views, "const base = header[%d] - %d;\n", abi.FrameResultNulls/4, abi.FrameArgNulls(n))
 }
 
 // arguments names the arguments' buffers, and returns an expression for row i of each.
-func (v *views) arguments(args []types.Field) []string {
+func (g *generator) arguments(args []types.Field) []string {
 	reads := make([]string, len(args))
 	for k, arg := range args {
-		c, suffix := conversions[arg.Type.Kind], strconv.Itoa(k)
-		v.add("nulls"+suffix, "Uint8Array", "header", abi.FrameArgNulls(k))
-		v.add("cells"+suffix, c.view, "header", abi.FrameArgCells(k))
-		fmt.Fprintf(v, "var sparse%d = hasNulls(nulls%[1]d, rows);\n", k)
+		c, suffix := g.conversion(arg.Type), strconv.Itoa(k)
+		g.view("nulls"+suffix, "Uint8Array", "header", abi.FrameArgNulls(k))
+		g.view("cells"+suffix, c.view, "header", abi.FrameArgCells(k))
+		fmt.Fprintf(&g.views, "var sparse%d = hasNulls(nulls%[1]d, rows);\n", k)
 		reads[k] = fmt.Sprintf("sparse%d && nulls%[1]d[i] ? null : %s", k, strings.ReplaceAll(c.read, "$", "cells"+suffix))
 	}
 	return reads
 }
 
-func scalarLoop(def *guest.Definition) string {
-	v := newViews(len(def.Args))
-	write := v.result(def.Result)
-	if kinds, ok := packKinds(def); ok {
-		return fmt.Sprintf("%s runRows(f, r => { i = header[%d]; %s }, base | 0, %d);", v, abi.FrameRow/4, write, kinds)
-	}
-
-	var reads, unchanged strings.Builder
-	args := v.arguments(def.Args)
-	for k, arg := range def.Args {
-		// A Date has no microseconds and a number no scale, so an argument that comes back is given as it arrived.
-		var keep string
-		switch {
-		case arg.Type.IsTimestamp() && def.Result.IsTimestamp():
-			keep = "if (r !== null && r === arg%d && isTimestamp(r, cells%[1]d[i])) out[i] = cells%[1]d[i]; else "
-		case arg.Type.Kind == types.KindNumeric && def.Result.Kind == types.KindNumeric:
-			keep = "if (r !== null && r === arg%d) giveText(readText(cells%[1]d + 8 * i | 0)); else "
-		default:
+// echoes returns what goes before the writing of a result of type t, so that an argument of the given
+// row that comes back is given as it arrived. It changes the reads of those that could, to note them.
+func (g *generator) echoes(t types.Type, reads []string, row string) (cases string) {
+	c := g.conversion(t)
+	for k, arg := range g.def.Args {
+		if c.echo == "" || arg.Type.Base() != t.Base() {
 			continue
 		}
-		fmt.Fprintf(&reads, "var arg%d = %s;\n", k, args[k])
-		fmt.Fprintf(&unchanged, keep, k)
-		args[k] = "arg" + strconv.Itoa(k)
+		given := fmt.Sprintf("given[%d]", k)
+		reads[k] = given + " = " + strings.TrimPrefix(reads[k], given+" = ")
+		cases += strings.ReplaceAll("if (r !== null && r === "+given+" && "+c.isSame+") "+c.echo+" else ", "@", fmt.Sprintf("cells%d + 8 * %s | 0", k, row))
 	}
-	return fmt.Sprintf("%s while (i < rows) { %s r = f(%s); %s%s header[%d] = ++i; }",
-		v, &reads, strings.Join(args, ", "), &unchanged, write, abi.FrameRow/4)
+	return cases
 }
 
-func wrapLoop(def *guest.Definition, helpers, setup, loop string) string {
-	return fmt.Sprintf(`(natives => { "use strict"; let resultType = %q;
-%s
-return { describe, bind(f) { checkFunction(f); %s return frame => {
-	var header = new Int32Array(frame), rows = header[%d], i = 0, r;
-	%s
-}; } }; })`, def.Result.Base().String(), prelude+helpers, setup, abi.FrameRows/4, loop)
+func (g *generator) scalarLoop() string {
+	g.begin(len(g.def.Args))
+	write := g.result()
+	if kinds, ok := packKinds(g.def); ok {
+		return fmt.Sprintf("runRows(f, r => { i = header[%d]; %s }, base | 0, %d);", abi.FrameRow/4, awaitResult+write, kinds)
+	}
+	reads := g.arguments(g.def.Args)
+	write = awaitResult + g.echoes(g.def.Result, reads, "i") + write
+	return fmt.Sprintf("while (i < rows) { r = f(%s); %s header[%d] = ++i; }", strings.Join(reads, ", "), write, abi.FrameRow/4)
 }

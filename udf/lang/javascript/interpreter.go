@@ -18,9 +18,6 @@ import (
 const (
 	evalModule      = 1
 	evalCompileOnly = 1 << 5
-
-	promisePending  = 0
-	promiseRejected = 2
 )
 
 // bodyFile is the name under which stack traces show the user's lines.
@@ -38,6 +35,8 @@ type interpreter struct {
 	err   error
 	// fail reports an exception, which leaves the interpreter usable.
 	fail func(error)
+	// requests end when the interpreter is past using them.
+	requests *requests
 
 	context       uint64
 	run, describe uint64 // functions of the glue
@@ -127,15 +126,15 @@ func (q *interpreter) explain(ctx context.Context, thrown uint64) *guest.Failure
 func (q *interpreter) start(ctx context.Context, p *program) error {
 	q.context = q.call(ctx, "JS_NewContext", q.call(ctx, "JS_NewRuntime"))
 	// QuickJS seeds from the clock, which instances that start together could share.
-	if state := q.memory(q.context+uint64(p.build.randomState), 8); state != nil {
+	if state := q.memory(q.context+uint64(p.build.RandomState), 8); state != nil {
 		_, _ = rand.Read(state) // it never fails
 	}
 	q.call(ctx, "js_std_add_helpers", q.context, 0, 0)
 
 	host := q.call(ctx, "JS_NewObject", q.context)
-	for _, native := range p.build.natives {
-		name := q.cString(ctx, native.name)
-		function := q.call(ctx, "JS_NewCFunction2", q.context, uint64(native.pointer), name, 1, 0, 0)
+	for _, native := range p.build.Natives {
+		name := q.cString(ctx, native.Name)
+		function := q.call(ctx, "JS_NewCFunction2", q.context, uint64(native.Pointer), name, 1, 0, 0)
 		q.call(ctx, "JS_SetPropertyStr", q.context, host, name, function)
 	}
 	glue := q.check(ctx, q.apply(ctx, q.check(ctx, q.eval(ctx, "<glue>", p.glue, 0)), host))
@@ -150,26 +149,14 @@ func (q *interpreter) start(ctx context.Context, p *program) error {
 		failure.Err.Code = sqlerr.SyntaxError
 	}
 	if !p.parseOnly {
-		q.run = q.check(ctx, q.apply(ctx, q.property(ctx, glue, "bind"), q.evaluate(ctx, compiled, p.script.Export)))
+		value := q.check(ctx, q.apply(ctx, q.property(ctx, glue, "settleTopLevel"), q.check(ctx, q.call(ctx, "JS_EvalFunction", q.context, compiled))))
+		if p.script.Export != "" {
+			namespace := q.check(ctx, q.call(ctx, "JS_GetModuleNamespace", q.context, uint64(uint32(compiled))))
+			value = q.check(ctx, q.property(ctx, namespace, p.script.Export))
+		}
+		q.run = q.check(ctx, q.apply(ctx, q.property(ctx, glue, "bind"), value))
 	}
 	return q.err
-}
-
-// evaluate runs a compiled script and returns its value, or runs a module and returns an export.
-func (q *interpreter) evaluate(ctx context.Context, compiled uint64, export string) uint64 {
-	value := q.check(ctx, q.call(ctx, "JS_EvalFunction", q.context, compiled))
-	if export == "" {
-		return value
-	}
-	switch state := uint32(q.call(ctx, "JS_PromiseState", q.context, value)); {
-	case q.err != nil:
-	case state == promisePending:
-		q.err = sqlerr.Unsupported(sqlerr.Pos{}, "await at the top level of a module")
-	case state == promiseRejected:
-		q.check(ctx, q.call(ctx, "JS_Throw", q.context, q.call(ctx, "JS_PromiseResult", q.context, value)))
-	}
-	namespace := q.check(ctx, q.call(ctx, "JS_GetModuleNamespace", q.context, uint64(uint32(compiled))))
-	return q.check(ctx, q.property(ctx, namespace, export))
 }
 
 // Reserve implements abi.Entry.
@@ -186,6 +173,9 @@ func (q *interpreter) Call(ctx context.Context, _ uint32) error {
 	buffer := q.call(ctx, "JS_NewArrayBuffer", q.context, q.frame, q.size, 0, 0, 0)
 	if q.apply(ctx, q.run, buffer) == jsException {
 		q.fail(q.explain(ctx, q.call(ctx, "JS_GetException", q.context)))
+	}
+	if q.err != nil {
+		q.requests.endAll()
 	}
 	return q.err
 }

@@ -6,7 +6,9 @@
 // the rows of an abi frame. So no text of the user's is ever part of the glue.
 //
 // The embedded build of QuickJS is patched when it is first used: it gains native
-// functions for the glue's hottest paths, and a faster start to a search.
+// functions for the glue's hottest paths and for the host's services, and a faster
+// start to a search. With the JavaScript in js/, it is the pack that a function is
+// stored with. The generated glue is in the artifact, so the two always fit.
 package javascript
 
 import (
@@ -20,40 +22,29 @@ import (
 	"github.com/millrace-sql/millrace/udf/abi"
 	"github.com/millrace-sql/millrace/udf/guest"
 	"github.com/millrace-sql/millrace/udf/sandbox"
-	"github.com/millrace-sql/millrace/udf/wasm"
 )
 
-// stackBytes holds about 10,000 plain JavaScript calls.
-const stackBytes = 4 << 20
-
-// artifact is what Compile stores, as JSON.
-type artifact struct {
-	ABI         int    `json:"abi"`
-	Interpreter string `json:"interpreter"`
+// compiled is the artifact that Compile stores, as JSON.
+type compiled struct {
+	ABI int `json:"abi"`
 	script
+	glue
 }
+
+var errFromLaterRelease = sqlerr.New(sqlerr.ObjectNotInRequiredState, "the function was created by a later release of Millrace").
+	WithHint("Use that release, or drop the function and create it again.")
 
 // Language implements guest.Language.
 type Language struct {
 	runtime *sandbox.Runtime
 
-	mu sync.Mutex
-	// warm keeps the interpreter compiled from its first use until Close.
-	warm *sandbox.Module
+	mu     sync.Mutex
+	opened map[string]openedPack // by digest
 }
 
 // New returns the language. It compiles nothing until a function needs it.
-func New(runtime *sandbox.Runtime) *Language { return &Language{runtime: runtime} }
-
-// Close lets go of the compiled interpreter. Programs keep holds of their own.
-func (l *Language) Close() error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	warm := l.warm
-	if l.warm = nil; warm == nil {
-		return nil
-	}
-	return warm.Close()
+func New(runtime *sandbox.Runtime) *Language {
+	return &Language{runtime: runtime, opened: map[string]openedPack{}}
 }
 
 // Execution implements guest.Language.
@@ -65,10 +56,14 @@ func (*Language) Supports(expr.FunctionKind) bool { return true }
 // Compile implements guest.Language. It runs a module's top level once, so that its errors show now.
 func (l *Language) Compile(ctx context.Context, def *guest.Definition, _ guest.Binder) ([]byte, error) {
 	script, prepareErr := prepare(def)
+	a := compiled{ABI: abi.Version, script: script, glue: generateGlue(def, string(def.Attached) == nestedAsJSON)}
 	err := prepareErr
+	if err == nil && a.NestedAsJSON {
+		prepareErr = checkJSONCarries(def)
+	}
 	if script.Source != "" {
 		// Where both reject a body, the interpreter's wording is the one that users know.
-		if err = l.try(ctx, def, script, prepareErr != nil); err == nil {
+		if err = l.try(ctx, def, a, prepareErr != nil); err == nil {
 			err = prepareErr
 		}
 	}
@@ -78,11 +73,11 @@ func (l *Language) Compile(ctx context.Context, def *guest.Definition, _ guest.B
 	if err != nil {
 		return nil, guest.Locate(err, def)
 	}
-	return json.Marshal(artifact{ABI: abi.Version, Interpreter: interpreterName(), script: script})
+	return json.Marshal(a)
 }
 
-func (l *Language) try(ctx context.Context, def *guest.Definition, script script, parseOnly bool) error {
-	p, err := l.load(ctx, def, script)
+func (l *Language) try(ctx context.Context, def *guest.Definition, a compiled, parseOnly bool) error {
+	p, err := l.load(ctx, def, a)
 	if err != nil {
 		return err
 	}
@@ -99,35 +94,34 @@ func (l *Language) try(ctx context.Context, def *guest.Definition, script script
 
 // Load implements guest.Language.
 func (l *Language) Load(ctx context.Context, def *guest.Definition, stored []byte) (guest.Program, error) {
-	var a artifact
+	var a compiled
 	if err := json.Unmarshal(stored, &a); err != nil {
 		return nil, sqlerr.New(sqlerr.DataCorrupted, "the artifact is damaged: %w", err)
 	}
-	if a.ABI != abi.Version || a.Interpreter != interpreterName() {
-		return nil, sqlerr.New(sqlerr.ObjectNotInRequiredState,
-			"the function was created for %s with ABI %d, but this build has %s with ABI %d",
-			a.Interpreter, a.ABI, interpreterName(), abi.Version).WithHint("Create the function again.")
+	if a.ABI != abi.Version {
+		return nil, errFromLaterRelease
 	}
-	p, err := l.load(ctx, def, a.script)
+	// The first release stored neither glue nor a pack, and passed nested values as JSON.
+	if a.Bind == "" {
+		a.glue = generateGlue(def, true)
+	}
+	p, err := l.load(ctx, def, a)
 	if err != nil {
 		return nil, err
 	}
 	return p, nil
 }
 
-func (l *Language) load(ctx context.Context, def *guest.Definition, script script) (*program, error) {
-	build, err := patchedInterpreter()
+func (l *Language) load(ctx context.Context, def *guest.Definition, a compiled) (_ *program, err error) {
+	pack := def.Pack
+	if pack.Digest == "" {
+		if pack, err = embeddedPack(); err != nil {
+			return nil, err
+		}
+	}
+	opened, err := l.open(ctx, pack)
 	if err != nil {
 		return nil, err
 	}
-	module, err := l.runtime.Compile(ctx, build.binary, wasm.Options{StackBytes: stackBytes})
-	if err != nil {
-		return nil, err
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.warm == nil {
-		l.warm = module.Share()
-	}
-	return &program{module: module, build: build, def: def, script: script, glue: generateGlue(def)}, nil
+	return &program{openedPack: opened, def: def, script: a.script, glue: a.source(opened.build), nestedAsJSON: a.NestedAsJSON}, nil
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/millrace-sql/millrace/sql/builtin"
+	"github.com/millrace-sql/millrace/sql/codec"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/sql/textform"
 	"github.com/millrace-sql/millrace/sql/types"
@@ -102,20 +103,46 @@ func TestEveryTypeComesBackUnchanged(t *testing.T) {
 		"numeric":     "1.50|NaN|-Infinity|3.3333333333333333|123456789012345678901234567890.000000001",
 		"text":        "|ascii|é|日本語|😀 한|" + strings.Repeat("long", 100_000) + "|z",
 		"bytea":       `\x|\x00ffeda080`,
-		"date":        "1969-12-31|2024-02-29|0044-03-15 BC|infinity|-infinity",
-		"time":        "00:00:00|23:59:59.999999",
+		"date":        "1969-12-31|2024-02-29|0044-03-15 BC|5874897-12-31|infinity|-infinity",
+		"time":        "00:00:00|24:00:00|00:10:00.5|23:59:59.999999",
 		"timestamp":   "1969-12-31 23:59:59.999999|2024-01-02 03:04:05.678901|infinity|-infinity",
-		"timestamptz": "2024-01-02 03:04:05.000001+00",
+		"timestamptz": "2024-01-02 03:04:05.000001+00|294000-01-01 00:00:00.000001+00",
 		"interval":    "1 year 2 mons -3 days +04:05:06.000007|-1 mons +2 days|2562047788:00:54.775807",
-		"jsonb":       `{"a": [1, null, "é"]}|"s"|[12345678901234567890, 0.12345678901234567890123]`,
+		"jsonb":       `{"a": [1, null, "é"]}|"s"|[12345678901234567890, 0.12345678901234567890123]|1.50|{"a": 1.0, "__proto__": 2}`,
 	} {
 		rows = "NULL|" + rows + "|NULL"
+		checkNestedIdentity(t, must(types.Lookup(name)), strings.Split(rows, "|"))
 		// A second argument of type DATE takes the loop from the native to the glue.
 		for _, more := range []string{"", ", date"} {
 			if got := run(t, define(name+more+" -> "+name, "return a"), rows); got != rows {
 				t.Errorf("%s%s: got %.300s, want %.300s", name, more, got, rows)
 			}
 		}
+	}
+}
+
+// checkNestedIdentity passes values within an array, a struct, and a map's keys and values.
+func checkNestedIdentity(t *testing.T, scalar types.Type, texts []string) {
+	array, keyed := types.ArrayOf(scalar), types.MapOf(scalar, scalar)
+	whole := types.StructOf([]types.Field{{Name: "all", Type: array}, {Name: "__proto__", Type: keyed}, {Name: "none", Type: array}})
+	var elements, pairs []byte
+	for _, text := range texts {
+		d := types.Null
+		if text != "NULL" {
+			d = must(textform.Parse(scalar, text, time.UTC))
+			pairs = codec.AppendValue(codec.AppendValue(pairs, scalar, d), scalar, d)
+		}
+		elements = codec.AppendValue(elements, scalar, d)
+	}
+	value := codec.AppendValue(nil, array, types.NewString(string(elements)))
+	value = codec.AppendValue(value, keyed, types.NewString(string(must(codec.AppendMap(nil, keyed, string(pairs), true)))))
+	value = codec.AppendValue(value, array, types.NewString(""))
+	want := string(textform.Append(nil, whole, types.NewString(string(value)), time.UTC))
+
+	def := define("int -> int", "return a")
+	def.Args[0].Type, def.Result = whole, whole
+	if got := run(t, def, want); got != want {
+		t.Errorf("%s: got %.400s, want %.400s", whole, got, want)
 	}
 }
 
@@ -131,6 +158,12 @@ func TestFunctions(t *testing.T) {
 		{"int -> int", "export const f = x => x + 1", "1", "2"},
 		{"int -> int", "const g = x => x + 1; export { g as f }", "1", "2"},
 		{"int -> int", "export default x => x + 1", "1", "2"},
+		{"int -> int", "export default async function (x) { return x + 1 }", "1", "2"},
+		{"int -> int", "export default function other(x) { return x ? other(x - 1) + 2 : 0 }", "1", "2"},
+		{"int -> int", "const g = x => x + 1; export { g as default }", "1", "2"},
+		{"int -> int", `const g = x => x + 1; export { g as "f" }`, "1", "2"},
+		{"int -> int", "export const { f } = { f: x => x + 1 }", "1", "2"},
+		{"int -> int", "export let other = 1, f = x => x + other; export class C {}", "1", "2"},
 		{"int -> int", "function f(x) { return x + 1 }\nif (a) { return f(a) * 2 }", "1|0", "4|NULL"},
 		{"int -> int", "return a < 2 ? 1 : a * f(a - 1)", "5", "120"},
 		{"int -> text", "\n    return `x\n      y`\n  ", "1", "x\n  y"},
@@ -156,6 +189,22 @@ func TestFunctions(t *testing.T) {
 
 		{"text, bool, int, int8, float8, int -> text", "return `${[a, b, c, d, e, f]}`", "x|NULL", "x,true,1,1,5e-324,1|,true,1,1,5e-324,1"},
 
+		// Promises.
+		{"int -> int", "return await Promise.resolve(a) + 1", "1|2", "2|3"},
+		{"date -> int", "let n = 0; for await (const x of [1, Promise.resolve(2)]) n += x; return n", "2024-01-01", "3"},
+		{"int -> int", "const one = await 1; function f(x) { return x + one }", "1", "2"},
+		{"int -> int", "const one = await new Promise(r => setTimeout(r, 1, 1)); export const f = x => x + one", "1", "2"},
+		{"int -> int", "const one = new Promise(r => setTimeout(r, 1, 1)); async function f(x) { return x && await one }", "0|5", "0|1"},
+		{"int -> int", "await 0\nif (a) throw new Error('late')\nreturn 0", "1|0", "38000@2 Error: late|0"},
+		{"int -> int", "return a ? new Promise(() => {}) : 0", "1|0", "38000@0 the function waits for a promise that nothing is left to settle|0"},
+		{"int -> int", "return a ? await f(a - 1) + 1 : 0", "2000", "2000"},
+		{"int -> text", `const log = [], at = ms => new Promise(r => setTimeout(() => r(log.push(ms)), ms));
+			clearTimeout(setTimeout(() => log.push('cleared'))); queueMicrotask(() => log.push('job'));
+			await Promise.all([at(0), at(0).then(() => at(1))]); return log.join()`, "1", "job,0,0,1"},
+		{"int -> int", "let n = 0; return new Promise(r => setInterval(() => ++n == 3 && r(n), 1))", "1", "3"},
+		{"int -> int", "let n = 0; async function f() { await new Promise(setTimeout); setTimeout(() => n++); return n }", "1|1", "0|0"},
+		{"int -> int", "return Promise.race([a, new Promise(r => setTimeout(r, 1e9))])", "7", "7"},
+
 		// Results.
 		{"int8 -> text", "return typeof a", "-9007199254740991|-9007199254740992|9007199254740991|9007199254740992", "number|bigint|number|bigint"},
 		{"text -> float8", "return eval(a)", "-3|-0.5|2n|undefined", "-3|-0.5|2|NULL"},
@@ -171,7 +220,7 @@ func TestFunctions(t *testing.T) {
 		{"text -> timestamp", "return eval(a)", "1.5|'2024-01-02 03:04'|new Date(NaN)|1e300", "1970-01-01 00:00:00.0015|2024-01-02 03:04:00|" +
 			"22007@0 the function returned an Invalid Date|22008@0 timestamp out of range"},
 		{"timestamp -> timestamp", "a.setUTCFullYear(2000); return a", "2024-01-02 03:04:05.678901", "2000-01-02 03:04:05.678"},
-		{"int -> jsonb", "async x => x", "1", "0A000@0 the function returned a Promise, and async functions are not supported"},
+		{"int -> jsonb", "async x => x", "1", "1"},
 		{"int -> int", "let b = 12; while (b) [a, b] = [b, a % b]; return a", "18", "6"},
 	} {
 		if got := run(t, define(c.signature, c.body), c.rows); got != c.want {
@@ -183,6 +232,8 @@ func TestFunctions(t *testing.T) {
 func TestTimeLimitCannotBeCaught(t *testing.T) {
 	for _, body := range []string{
 		"try { while (a) {} } catch {} finally { return 0 }",
+		"try { if (a) await new Promise(r => setTimeout(r, 1e9)) } finally { return 0 }",
+		"while (a) await 0; return 0",
 		"return +/^(x+x+)+y/.test('x'.repeat(a * 99))",
 	} {
 		def := define("int -> int", body)
@@ -222,6 +273,74 @@ func TestSkippingAheadFindsTheSameMatches(t *testing.T) {
 	}
 }
 
+func TestWebAPIs(t *testing.T) {
+	def := define("text -> text", "return JSON.stringify(await eval(a))")
+	var expressions, want []string
+	for _, c := range [][2]string{
+		{`[...new TextEncoder().encode("é\ud800")]`, `[195,169,239,191,189]`},
+		{`new TextEncoder().encodeInto("a😀é", new Uint8Array(6))`, `{"read":3,"written":5}`},
+		{`new TextDecoder().decode(Uint8Array.fromHex("efbbbf61ff62e282").buffer)`, `"a` + "\uFFFDb\uFFFD" + `"`},
+		{`var d = new TextDecoder; ["61f09f", "98", "80"].map(hex => d.decode(Uint8Array.fromHex(hex), {stream: true}))`, `["a","","😀"]`},
+		{`try { new TextDecoder("utf-8", {fatal: true}).decode(Uint8Array.of(255)) } catch (e) { e.name }`, `"TypeError"`},
+		{`atob(btoa("hi"))`, `"hi"`},
+		{`var u = new URL("../b c?x=1&x=%C3%A9+z#h", "HTTPS://Me@Bücher.example:443/p/q/r"); [u, u.origin, u.searchParams.getAll("x")]`,
+			`["https://Me@xn--bcher-kva.example/p/b%20c?x=1&x=%C3%A9+z#h","https://xn--bcher-kva.example",["1","é z"]]`},
+		{`var u = new URL("http://h/?a=1&b=2&a=3"), p = u.searchParams; p.set("a", "&~"); u.port = 81; var s = u.href; u.search = "c"; [s, [...p]]`,
+			`["http://h:81/?a=%26%7E&b=2",[["c",""]]]`},
+		{`var u = new URL("http://h/?a=1"); u.searchParams.delete("a"); u`, `"http://h/"`},
+		{`[URL.canParse("/relative"), URL.canParse("http://a b/"), URL.parse("mailto:a@b").pathname]`, `[false,false,"a@b"]`},
+		{`var p = new URLSearchParams({b: 1, a: "x y"}); p.sort(); [p.toString(), p.size, new URLSearchParams("?k=%zz").get("k")]`, `["a=x+y&b=1",2,"%zz"]`},
+		{`/^[\da-f]{8}-[\da-f]{4}-4[\da-f]{3}-[89ab][\da-f]{3}-[\da-f]{12}$/.test(crypto.randomUUID())`, `true`},
+		{`new Set(crypto.getRandomValues(new BigUint64Array(9))).size`, `9`},
+		{`[...new Headers([["B", "1"], ["a", " 2 "], ["b", "3"]])]`, `[["a","2"],["b","1, 3"]]`},
+		{`try { new Headers({a: "1\r\nb: 2"}) } catch (e) { e.name }`, `"TypeError"`},
+		{`Response.json({a: 1}).clone().json()`, `{"a":1}`},
+		{`Request = 5; Request`, `5`},
+	} {
+		expressions, want = append(expressions, c[0]), append(want, c[1])
+	}
+	for i, got := range strings.Split(run(t, def, strings.Join(expressions, "|")), "|") {
+		if got != want[i] {
+			t.Errorf("%s\n got %s\nwant %s", expressions[i], got, want[i])
+		}
+	}
+}
+
+func TestEqualDefinitionsGiveEqualArtifacts(t *testing.T) {
+	def := define("int -> int", "return a")
+	def.Args[0].Type = types.MapOf(types.Text, types.ArrayOf(types.Date))
+	first := must(language.Compile(t.Context(), def, nil))
+	if again := must(language.Compile(t.Context(), def, nil)); !bytes.Equal(first, again) {
+		t.Errorf("two compilations gave %s and %s", first, again)
+	}
+}
+
+func TestFunctionRunsWithItsOwnPack(t *testing.T) {
+	content := bytes.Replace(must(must(language.CurrentPack()).Read()), []byte("delete globalThis.scriptArgs;"), []byte("globalThis.build = 7;"), 1)
+	def := define("int -> int", "return build")
+	def.Pack = guest.Pack{Digest: "another", Read: func() ([]byte, error) { return content, nil }}
+	if got := run(t, def, "0"); got != "7" {
+		t.Errorf("got %s, want 7", got)
+	}
+	content, def.Pack.Digest = bytes.Replace(content, []byte(`"interface":1`), []byte(`"interface":99`), 1), "later"
+	if got := run(t, def, "0"); !strings.Contains(got, "later release") {
+		t.Errorf("a pack with an unknown interface gave %s", got)
+	}
+}
+
+func TestArtifactOfTheFirstRelease(t *testing.T) {
+	def := define("int -> text", "")
+	def.Args[0].Type = types.ArrayOf(types.Date)
+	program := must(language.Load(t.Context(), def, []byte(`{"abi":1,"interpreter":"QuickJS-ng","source":"(function f(a){return a[0].slice(0, 4)\n})"}`)))
+	defer program.Close()
+	in := must(program.Instantiate(t.Context(), guest.Host{Env: &builtin.Env{Zone: time.UTC}}))
+	defer in.Close()
+	dates := vector.Constant(def.Args[0].Type, must(textform.Parse(def.Args[0].Type, "{2024-02-29}", time.UTC)), 1)
+	if got := must(in.Call(t.Context(), []*vector.Vector{dates.Flat()}, 1)).Datum(0).Bytes; got != "2024" {
+		t.Errorf("got %s, want 2024", got)
+	}
+}
+
 func TestHandler(t *testing.T) {
 	def := define("int -> int", "function f() { return 1 } function other() { return 2 }")
 	def.Handler = "other"
@@ -234,18 +353,6 @@ func TestInstancesDrawDifferentNumbers(t *testing.T) {
 	def := define("int -> float8", "return Math.random()")
 	if first := run(t, def, "0"); first == run(t, def, "0") {
 		t.Errorf("both drew %s", first)
-	}
-}
-
-func TestArtifactNamesItsInterpreter(t *testing.T) {
-	def := define("int -> int", "return a")
-	artifact := must(language.Compile(t.Context(), def, nil))
-	if again := must(language.Compile(t.Context(), def, nil)); !bytes.Equal(artifact, again) {
-		t.Errorf("two compilations gave %s and %s", artifact, again)
-	}
-	_, err := language.Load(t.Context(), def, bytes.Replace(artifact, []byte("sha256:"), []byte("sha256:0"), 1))
-	if err == nil || sqlerr.From(err).Code != sqlerr.ObjectNotInRequiredState {
-		t.Errorf("loading for another interpreter gave %v", err)
 	}
 }
 

@@ -1,21 +1,16 @@
 package javascript
 
 import (
-	"crypto/sha256"
 	"errors"
-	"fmt"
-	"sync"
+	"maps"
+	"slices"
 
 	quickjs "github.com/aperturerobotics/go-quickjs-wasi-reactor"
 
+	"github.com/millrace-sql/millrace/udf/abi"
 	"github.com/millrace-sql/millrace/udf/sandbox"
 	"github.com/millrace-sql/millrace/udf/wasm"
 )
-
-// interpreterName identifies the embedded build of QuickJS.
-var interpreterName = sync.OnceValue(func() string {
-	return fmt.Sprintf("QuickJS-ng %s (sha256:%x)", quickjs.Version, sha256.Sum256(quickjs.QuickJSWASM))
-})
 
 // A JSValue is 64 bits, with a tag in the high half.
 const (
@@ -30,22 +25,20 @@ const (
 	scratchArguments = 32
 )
 
-var (
-	importResult  = sandbox.ImportName{Module: "javascript", Name: "result"}
-	importInstant = sandbox.ImportName{Module: "javascript", Name: "instant"}
+// importHost is the one import that is added, since each means renumbering every call in the
+// module. It takes an address, a length, and the index of a function in build.HostFunctions.
+var importHost = sandbox.ImportName{Module: "javascript", Name: "host"}
+
+// The host functions that are not services.
+const (
+	hostResult  = "result"
+	hostInstant = "instant"
 )
 
-// build is QuickJS with the native functions that the glue needs.
-type build struct {
-	binary  []byte
-	natives []native
-	// randomState is where a JSContext keeps the state of Math.random.
-	randomState uint32
-}
-
+// native is a function that was added for the glue.
 type native struct {
-	name    string
-	pointer uint32
+	Name    string `json:"name"`
+	Pointer uint32 `json:"pointer"`
 }
 
 // The parameters and locals of a native function, which has C's type JSCFunction.
@@ -58,22 +51,23 @@ const (
 	localFailed
 )
 
-var patchedInterpreter = sync.OnceValues(func() (*build, error) {
+// patchInterpreter returns the embedded QuickJS with the native functions that the glue needs.
+func patchInterpreter() (*build, []byte, error) {
 	m, err := wasm.Decode(quickjs.QuickJSWASM)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	p := patcher{module: m}
 	p.addNatives()
 	p.skipToCandidate()
 	p.findRandomState()
-	p.binary = m.Encode()
-	return &p.build, p.err
-})
+	return &p.build, m.Encode(), p.err
+}
 
 type patcher struct {
 	build
 	module *wasm.Module
+	host   uint32
 	err    error
 }
 
@@ -94,17 +88,23 @@ func (p *patcher) definition(name string) *wasm.Func {
 func (p *patcher) add(name string, body *wasm.Code, locals ...wasm.ValType) uint32 {
 	cFunction := wasm.FuncType{Params: []wasm.ValType{wasm.I32, wasm.I64, wasm.I32, wasm.I32}, Results: []wasm.ValType{wasm.I64}}
 	index := p.module.AddFunc(cFunction, append([]wasm.ValType{wasm.I32, wasm.I32}, locals...), *body)
-	p.natives = append(p.natives, native{name: name, pointer: p.module.AddFuncPointer(index)})
+	p.Natives = append(p.Natives, native{Name: name, Pointer: p.module.AddFuncPointer(index)})
 	return index
+}
+
+// callHost returns the call of a host function, for after its address and length.
+func (p *patcher) callHost(name string) wasm.Code {
+	if !slices.Contains(p.HostFunctions, name) {
+		p.HostFunctions = append(p.HostFunctions, name)
+	}
+	return *new(wasm.Code).I32(int32(slices.Index(p.HostFunctions, name))).Call(p.host)
 }
 
 // addNatives adds the conversions that would be slow in JavaScript.
 func (p *patcher) addNatives() {
-	status := []wasm.ValType{wasm.I32}
-	result := p.module.ImportFunc(importResult.Module, importResult.Name,
-		wasm.FuncType{Params: []wasm.ValType{wasm.I32, wasm.I32}, Results: status})
-	instant := p.module.ImportFunc(importInstant.Module, importInstant.Name,
-		wasm.FuncType{Params: []wasm.ValType{wasm.F64}, Results: status})
+	p.host = p.module.ImportFunc(importHost.Module, importHost.Name,
+		wasm.FuncType{Params: []wasm.ValType{wasm.I32, wasm.I32, wasm.I32}, Results: []wasm.ValType{wasm.I32}})
+	p.addServices()
 
 	// read makes a value of the bytes that the cell at the argument's address refers to.
 	read := func(constructor string) *wasm.Code {
@@ -115,28 +115,67 @@ func (p *patcher) addNatives() {
 	p.add("readText", read("JS_NewStringLen"))
 	p.add("readBytes", read("JS_NewUint8ArrayCopy"))
 
-	convert := func() *wasm.Code {
-		return new(wasm.Code).LocalGet(localContext).I32(scratchOutput).LocalGet(localArgv).Mem(wasm.I64Load, 0)
-	}
-	give := *new(wasm.Code).LocalTee(localAddress).Op(wasm.I32Eqz).Begin(wasm.If, wasm.Void).I64(jsException).Op(wasm.Return, wasm.End).
-		LocalGet(localAddress).I32(scratchOutput).Mem(wasm.I32Load, 0).Call(result).LocalSet(localFailed)
+	give := *keepAddress(new(wasm.Code)).LocalGet(localAddress).I32(scratchOutput).Mem(wasm.I32Load, 0).Append(p.callHost(hostResult)).LocalSet(localFailed)
 	// The host has recorded why a result failed. Throwing anything ends the loop over the rows.
 	finish := *new(wasm.Code).LocalGet(localFailed).Begin(wasm.If, wasm.I64).
 		LocalGet(localContext).I64(jsUndefined).Call(p.function("JS_Throw")).Op(wasm.Else).I64(jsUndefined).Op(wasm.End)
 
-	giveText := p.add("giveText", convert().I32(0).Call(p.function("JS_ToCStringLen2")).Append(give).
+	giveText := p.add("giveText", convertArgument().I32(0).Call(p.function("JS_ToCStringLen2")).Append(give).
 		LocalGet(localContext).LocalGet(localAddress).Call(p.function("JS_FreeCString")).Append(finish))
-	p.add("giveBytes", convert().Call(p.function("JS_GetUint8Array")).Append(give).Append(finish))
-	p.add("giveInstant", convert().Call(p.function("JS_ToFloat64")).Op(wasm.Drop).
-		I32(scratchOutput).Mem(wasm.F64Load, 0).Call(instant).LocalSet(localFailed).Append(finish))
+	p.add("giveBytes", convertArgument().Call(p.function("JS_GetUint8Array")).Append(give).Append(finish))
+	p.add("giveInstant", convertArgument().Call(p.function("JS_ToFloat64")).Op(wasm.Drop).
+		I32(scratchOutput).I32(8).Append(p.callHost(hostInstant)).LocalSet(localFailed).Append(finish))
 	p.addRowLoop(giveText)
+
+	p.add("toBytes", keepAddress(convertArgument().I32(0).Call(p.function("JS_ToCStringLen2"))).
+		LocalGet(localContext).LocalGet(localAddress).I32(scratchOutput).Mem(wasm.I32Load, 0).Call(p.function("JS_NewUint8ArrayCopy")).
+		LocalGet(localContext).LocalGet(localAddress).Call(p.function("JS_FreeCString")))
+	// toText(bytes, start, length) takes its bounds on trust.
+	p.add("toText", keepAddress(convertArgument().Call(p.function("JS_GetUint8Array"))).
+		LocalGet(localContext).LocalGet(localAddress).LocalGet(localArgv).Mem(wasm.I32Load, 8).Op(wasm.I32Add).
+		LocalGet(localArgv).Mem(wasm.I32Load, 16).Call(p.function("JS_NewStringLen")))
+	// runJob() reports whether there was one to run.
+	p.add("runJob", new(wasm.Code).LocalGet(localContext).Call(p.function("JS_GetRuntime")).I32(scratchOutput).
+		Call(p.function("JS_ExecutePendingJob")).LocalTee(localFailed).I32(0).Op(wasm.I32LtS).Begin(wasm.If, wasm.I64).I64(jsException).
+		Op(wasm.Else).LocalGet(localFailed).Op(wasm.I64ExtendI32U).I64(tagBool<<32).Op(wasm.I64Or, wasm.End))
+}
+
+// convertArgument starts the call of a function that gives the address of the first argument's content, and puts its size at scratchOutput.
+func convertArgument() *wasm.Code {
+	return new(wasm.Code).LocalGet(localContext).I32(scratchOutput).LocalGet(localArgv).Mem(wasm.I64Load, 0)
+}
+
+// keepAddress takes an address into localAddress, or passes on the exception if it is null.
+func keepAddress(c *wasm.Code) *wasm.Code {
+	return c.LocalTee(localAddress).Op(wasm.I32Eqz).Begin(wasm.If, wasm.Void).I64(jsException).Op(wasm.Return, wasm.End)
+}
+
+// addServices adds a native for each host function that works as abi.Asking does. It takes the
+// question as a Uint8Array, and returns the answer as one, or throws the message.
+func (p *patcher) addServices() {
+	const localSize = localFailed + 1
+	for _, name := range append(slices.Sorted(maps.Keys(services)), abi.SecretImport, abi.ReadFileImport) {
+		c := keepAddress(convertArgument().Call(p.function("JS_GetUint8Array"))).
+			LocalGet(localAddress).I32(scratchOutput).Mem(wasm.I32Load, 0).Append(p.callHost(name)).
+			LocalTee(localSize).I32(0).Op(wasm.I32LtS).LocalTee(localFailed).
+			Begin(wasm.If, wasm.Void).I32(0).LocalGet(localSize).Op(wasm.I32Sub).LocalSet(localSize).Op(wasm.End)
+		keepAddress(c.LocalGet(localContext).LocalGet(localSize).I32(1).Op(wasm.I32Add).Call(p.function("js_malloc"))).
+			LocalGet(localAddress).LocalGet(localSize).Append(p.callHost(abi.ReplyImport)).Op(wasm.Drop)
+		construct := func(function string) *wasm.Code {
+			return c.LocalGet(localContext).LocalGet(localAddress).LocalGet(localSize).Call(p.function(function))
+		}
+		c.LocalGet(localFailed).Begin(wasm.If, wasm.I64).LocalGet(localContext)
+		construct("JS_NewStringLen").Call(p.function("JS_Throw")).Op(wasm.Else)
+		construct("JS_NewUint8ArrayCopy").Op(wasm.End).LocalGet(localContext).LocalGet(localAddress).Call(p.function("js_free"))
+		p.add(name, c, wasm.I32)
+	}
 }
 
 // findRandomState takes the offset of the first field that Math.random reads.
 func (p *patcher) findRandomState() {
 	for r := wasm.NewReader(p.definition("js_math_random").Body); r.Next(); {
 		if r.Op == wasm.I64Load {
-			p.randomState = r.Index
+			p.RandomState = r.Index
 			return
 		}
 	}

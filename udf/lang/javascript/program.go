@@ -3,10 +3,12 @@ package javascript
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"math"
 	"time"
 	"unicode/utf8"
 
+	"github.com/millrace-sql/millrace/sql/builtin"
 	"github.com/millrace-sql/millrace/sql/datetime"
 	"github.com/millrace-sql/millrace/sql/jsonb"
 	"github.com/millrace-sql/millrace/sql/textform"
@@ -19,26 +21,26 @@ import (
 
 // program implements guest.Program.
 type program struct {
-	module *sandbox.Module
-	build  *build
+	openedPack
 	def    *guest.Definition
 	script script
 	glue   string
+	// nestedAsJSON passes arrays, structs and maps as JSON text.
+	nestedAsJSON bool
 	// parseOnly makes instances that check the script's syntax and cannot be called.
 	parseOnly bool
 }
 
 func (p *program) Instantiate(ctx context.Context, host guest.Host) (guest.Instance, error) {
-	if err := checkNestedTypes(p.def); err != nil {
-		return nil, err
-	}
-	in := &instance{zone: host.Env.Zone}
+	in := &instance{program: p, zone: host.Env.Zone}
+	imports := map[sandbox.ImportName]abi.Import{importHost: in.hostImport(host.Env)}
 	var err error
 	in.Instance, err = abi.NewInstance(ctx, abi.Config{
-		Module: p.module, Definition: p.def, Host: host,
-		Imports: map[sandbox.ImportName]abi.Import{importResult: resultImport(p.def, host.Env), importInstant: takeInstant},
+		Module: p.module, Definition: p.def, Host: host, Imports: imports,
 		Start: func(ctx context.Context, box *sandbox.Instance) (abi.Entry, error) {
-			q := &interpreter{box: box, funcs: map[string]*sandbox.Func{}, fail: func(err error) { in.Fail(err) }}
+			in.requests = requests{}
+			defer in.requests.endAll()
+			q := &interpreter{box: box, funcs: map[string]*sandbox.Func{}, fail: func(err error) { in.Fail(err) }, requests: &in.requests}
 			return q, q.start(ctx, p)
 		},
 	})
@@ -46,6 +48,31 @@ func (p *program) Instantiate(ctx context.Context, host guest.Host) (guest.Insta
 		return nil, err
 	}
 	return in, nil
+}
+
+// hostImport returns the import that leads to each of the pack's host functions.
+func (in *instance) hostImport(env *builtin.Env) abi.Import {
+	var functions []abi.Import
+	own := abi.OwnImports()
+	for _, name := range in.program.build.HostFunctions {
+		function := own[sandbox.ImportName{Module: abi.ImportModule, Name: name}]
+		switch service := services[name]; {
+		case name == hostResult && in.program.nestedAsJSON:
+			function = jsonResultImport(in.program.def, env)
+		case name == hostResult:
+			function = takeResult
+		case name == hostInstant:
+			function = takeInstant
+		case service != nil:
+			function = abi.Asking(func(host *abi.Instance, question []byte, _ []uint64) ([]byte, error) {
+				return service(in, host, question)
+			})
+		case function == nil:
+			function = func(*abi.Instance, []uint64) error { return errFromLaterRelease }
+		}
+		functions = append(functions, function)
+	}
+	return func(host *abi.Instance, stack []uint64) error { return functions[uint32(stack[2])](host, stack) }
 }
 
 func (p *program) Close() error { return p.module.Close() }
@@ -56,7 +83,7 @@ func takeResult(in *abi.Instance, stack []uint64) error {
 	if err != nil {
 		return err
 	}
-	if in.ResultType().Kind != types.KindBytea {
+	if t := in.ResultType(); t.Kind != types.KindBytea && !t.IsNested() {
 		value = replaceSurrogates(value)
 	}
 	stack[0] = in.SetResultText(value)
@@ -80,7 +107,11 @@ func replaceSurrogates(text []byte) []byte {
 
 // takeInstant takes a DATE or a timestamp as milliseconds since 1970.
 func takeInstant(in *abi.Instance, stack []uint64) error {
-	n, err := fromMilliseconds(in.ResultType(), math.Float64frombits(stack[0]))
+	cell, err := in.Sandbox().Read(uint32(stack[0]), 8)
+	if err != nil {
+		return err
+	}
+	n, err := fromMilliseconds(in.ResultType(), math.Float64frombits(binary.LittleEndian.Uint64(cell)))
 	if stack[0] = 0; err != nil {
 		in.Fail(err)
 		stack[0] = 1
@@ -114,8 +145,15 @@ func fromMilliseconds(t types.Type, ms float64) (int64, error) {
 // instance passes the types that JavaScript gets from their text form as TEXT.
 type instance struct {
 	*abi.Instance
-	args []*vector.Vector
-	zone *time.Location
+	args     []*vector.Vector
+	zone     *time.Location
+	program  *program
+	requests requests
+}
+
+func (in *instance) Close() error {
+	in.requests.endAll()
+	return in.Instance.Close()
 }
 
 func (in *instance) Call(ctx context.Context, args []*vector.Vector, n int) (*vector.Vector, error) {
@@ -142,7 +180,7 @@ func (in *instance) convert(args []*vector.Vector) {
 	for _, arg := range args {
 		if kind := arg.Type().Kind; kind == types.KindNumeric || kind == types.KindTime {
 			arg = asText(arg, textform.Append, nil)
-		} else if arg.Type().IsNested() {
+		} else if arg.Type().IsNested() && in.program.nestedAsJSON {
 			arg = asText(arg, jsonb.AppendInOrder, in.zone)
 		}
 		in.args = append(in.args, arg)

@@ -1,58 +1,21 @@
 package javascript
 
 import (
-	_ "embed"
-	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
 
-	"github.com/tdewolff/parse/v2"
-	"github.com/tdewolff/parse/v2/js"
-
 	"github.com/millrace-sql/millrace/sql/types"
 	"github.com/millrace-sql/millrace/udf/abi"
-	"github.com/millrace-sql/millrace/udf/guest"
 )
 
-//go:embed table.js
-var tablePrelude string
-
-// yields reports whether body is the statements of a generator function, with a yield among them.
-func yields(body string) bool {
-	// A body that closed the bracket would make a second statement.
-	tree, err := js.Parse(parse.NewInputString("function* f(){"+body+"\n}"), js.Options{})
-	if err != nil || len(tree.List) != 1 {
-		return false
-	}
-	var finder yieldFinder
-	if generator, ok := tree.List[0].(*js.FuncDecl); ok {
-		js.Walk(&finder, &generator.Body)
-	}
-	return finder.found
-}
-
-// yieldFinder implements js.IVisitor. It stays out of inner functions.
-type yieldFinder struct{ found bool }
-
-func (f *yieldFinder) Enter(node js.INode) js.IVisitor {
-	switch node.(type) {
-	case *js.YieldExpr:
-		f.found = true
-	case *js.FuncDecl, *js.MethodDecl:
-		return nil
-	}
-	return f
-}
-
-func (*yieldFinder) Exit(js.INode) {}
-
 // tableLoop returns glue that takes the steps of an abi sheet. The step is i, and the call is row.
-func tableLoop(def *guest.Definition) string {
-	v := newViews(len(def.Args))
-	args := strings.Join(v.arguments(def.Args), ", ")
-	fmt.Fprintf(v, "var sheet = new Int32Array(frame, (header[%d] - base) >>> 0);\n", abi.FrameResultCells/4)
-	v.add("ends", "Uint8Array", "sheet", abi.SheetEnds)
+func (g *generator) tableLoop() string {
+	def := g.def
+	g.begin(len(def.Args))
+	reads := g.arguments(def.Args)
+	fmt.Fprintf(&g.views, "var sheet = new Int32Array(frame, (header[%d] - base) >>> 0);\n", abi.FrameResultCells/4)
+	g.view("ends", "Uint8Array", "sheet", abi.SheetEnds)
 
 	var row, end strings.Builder
 	outputs := def.Outputs()
@@ -64,8 +27,7 @@ func tableLoop(def *guest.Definition) string {
 		for k, column := range def.Columns {
 			names[k] = column.Name
 		}
-		literal, _ := json.Marshal(names) // strings always can be
-		fmt.Fprintf(v, "var names = %s;\n", literal)
+		fmt.Fprintf(&g.views, "var names = %s;\n", quote(names))
 		row.WriteString("r = step.value;\n")
 		if len(outputs) == 1 {
 			row.WriteString(`if (typeof r !== "object") { values = lone; lone[0] = r; } else `)
@@ -73,24 +35,24 @@ func tableLoop(def *guest.Definition) string {
 		row.WriteString("values = valuesOf(r, names);\n")
 	}
 	for k, t := range outputs {
-		c, suffix := conversions[t.Kind], strconv.Itoa(k)
-		v.add("outNulls"+suffix, "Uint8Array", "sheet", abi.SheetNulls(k))
-		v.add("out"+suffix, c.view, "sheet", abi.SheetCells(k))
+		c, suffix := g.conversion(t), strconv.Itoa(k)
+		g.view("outNulls"+suffix, "Uint8Array", "sheet", abi.SheetNulls(k))
+		g.view("out"+suffix, c.view, "sheet", abi.SheetCells(k))
 		if len(outputs) > 1 {
-			fmt.Fprintf(&row, "sheet[%d] = %d; resultType = %q; ", abi.SheetColumn/4, k, t.String())
+			fmt.Fprintf(&row, "sheet[%d] = %d; resultType = %s; ", abi.SheetColumn/4, k, quote(t.String()))
 		}
-		fmt.Fprintf(&row, "r = values[%d]; nulls = outNulls%[1]d; out = out%[1]d; %s\n", k, c.write)
+		fmt.Fprintf(&row, "r = values[%d]; nulls = outNulls%[1]d; out = out%[1]d; %s\n", k, g.echoes(t, reads, "row")+c.write)
 		fmt.Fprintf(&end, "outNulls%d[i] = 1; ", k)
 	}
-	return fmt.Sprintf(`%[1]s
-	var row = header[%[2]d], lone = [null], values, nulls, out, step, source = sheet[%[3]d] ? suspended : undefined;
-	var begin = i => f(%[4]s);
+	return fmt.Sprintf(`var row = header[%d], lone = [null], values, nulls, out, step, source = sheet[%d] ? suspended : undefined;
+	var begin = i => f(%s);
+	if (source === undefined) endCall();
 	suspended = undefined;
-	while (i < sheet[%[5]d] && row < rows) {
+	while (i < sheet[%d] && row < rows) {
 		source ??= iterate(begin(row));
 		step = source.next();
-		if (step.done) { source = undefined; ends[i] = 1; %[6]s row++; } else { %[7]s }
-		sheet[%[8]d] = ++i;
+		if (step.done) { source = undefined; if (libraries.events) endCall(); ends[i] = 1; %s row++; } else { %s }
+		sheet[%d] = ++i;
 	}
-	suspended = source;`, v, abi.FrameRow/4, abi.SheetSuspended/4, args, abi.SheetSteps/4, &end, &row, abi.SheetStep/4)
+	suspended = source;`, abi.FrameRow/4, abi.SheetSuspended/4, strings.Join(reads, ", "), abi.SheetSteps/4, &end, &row, abi.SheetStep/4)
 }

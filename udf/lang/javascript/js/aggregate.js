@@ -1,6 +1,6 @@
 // The part of the glue that aggregates share.
 const { Map, Set } = globalThis;
-const { getPrototypeOf, defineProperty, keys, is: isSame } = Object;
+const { getPrototypeOf, defineProperty, keys } = Object;
 const typedArrays = {
   Int8Array, Uint8Array, Int16Array, Uint16Array, Int32Array, Uint32Array, Float32Array, Float64Array, BigInt64Array, BigUint64Array,
 };
@@ -11,6 +11,12 @@ const stateKinds = new Map([
 
 // The state being worked on, which outlasts a frame.
 let current;
+
+// nextState returns the state after a step, given what that has returned.
+function nextState(state, returned) {
+  returned = resultOf(returned);
+  return returned === undefined ? state : returned;
+}
 
 function unsavable(what) {
   refuse("42804", `the state holds ${what}, which cannot be saved; use plain objects, arrays, typed arrays, Map, Set and Date`);
@@ -37,7 +43,7 @@ function saveState(state) {
       case "bare": case "object": for (const key of keys(value)) parts.push(key, encode(value[key])); break;
       case "array": parts.push(value.length); for (const key of keys(value)) parts.push(key, encode(value[key])); break;
       case "map": for (const [key, entry] of value) parts.push(encode(key), encode(entry)); break;
-      case "date": parts.push(encode(getTime(value))); break;
+      case "date": parts.push(encode(Exact.milliseconds(value)), encode(Exact.microseconds(value))); break;
       case "decimal": parts.push(digitsOf(value)); break;
       default: for (const element of value) parts.push(encode(element));
     }
@@ -67,7 +73,7 @@ function loadState(text) {
       case "bigint": return BigInt(parts[1]);
       case "undefined": return undefined;
       case "seen": return seen[parts[1]];
-      case "date": return note(new Date(decode(parts[1])));
+      case "date": return note(new Exact(decode(parts[1]), decode(parts[2])));
       case "decimal": return note(new Decimal(parts[1]));
       case "map": {
         const map = note(new Map);

@@ -1,12 +1,16 @@
 // The part of the glue that table functions share.
-const { iterator: iteratorKey } = Symbol;
+const { iterator: iteratorKey, asyncIterator: asyncIteratorKey } = Symbol;
 
 // The rows of the call that has begun, which outlast a frame.
 let suspended;
 
 function iterate(result) {
+  if (is(result, Promise)) result = settle(result);
   if (result === null || result === undefined) result = [];
-  if (is(result, Promise)) mismatch(result);
+  if (typeof result[asyncIteratorKey] === "function") {
+    const rows = result[asyncIteratorKey]();
+    return { next: () => settle(Promise.resolve(rows.next())) };
+  }
   if (typeof result !== "object" || typeof result[iteratorKey] !== "function") {
     refuse("42804", "a table function must yield its rows, or return an array or another iterable of them");
   }

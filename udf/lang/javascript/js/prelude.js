@@ -1,12 +1,13 @@
 // The part of the glue that every function shares. It runs before the body and
 // keeps its own references to the built-ins, so a body cannot change what it does.
-const { readText, readBytes, giveText, giveBytes, giveInstant, runRows } = natives;
+const { readText, readBytes, giveText, giveBytes, giveInstant, runRows, runJob, toBytes, toText } = natives;
 const {
   BigInt, BigInt64Array, Date, Error, Float32Array, Float64Array, Int16Array, Int32Array,
-  Number, Promise, String, Uint8Array, print,
+  Number, Promise, String, Uint8Array, print, eval: evaluate,
 } = globalThis;
 const { isSafeInteger, isFinite } = Number;
 const { isArray } = Array;
+const { is: isSame } = Object;
 const { asIntN } = BigInt;
 const { fround } = Math;
 const { parse, stringify, rawJSON } = JSON;
@@ -14,6 +15,8 @@ const method = f => Function.prototype.call.bind(f);
 const getTime = method(Date.prototype.getTime);
 const exec = method(RegExp.prototype.exec);
 const slice = method(String.prototype.slice);
+const toWellFormed = method(String.prototype.toWellFormed);
+const then = method(Promise.prototype.then);
 const indexOf = method(Uint8Array.prototype.indexOf);
 const isPrototypeOf = method(Object.prototype.isPrototypeOf);
 const is = (value, type) => isPrototypeOf(type.prototype, value);
@@ -28,15 +31,15 @@ function hasNulls(flags, rows) {
 
 // Errors
 
-let refusal;
+let refusal, resultType;
 
 function refuse(code, message) {
   throw refusal = { code, message };
 }
 
 function mismatch(value) {
-  if (is(value, Promise)) refuse("0A000", "the function returned a Promise, and async functions are not supported");
-  const kind = isArray(value) ? "an array" : typeof value === "object" ? "an object" : `a ${typeof value}`;
+  const kind = isArray(value) ? "an array" : is(value, Promise) ? "a Promise that it did not await" :
+    typeof value === "object" ? "an object" : `a ${typeof value}`;
   refuse("42804", `the function returned ${kind}, which cannot be converted to type ${resultType}`);
 }
 
@@ -50,12 +53,93 @@ function checkFunction(value) {
 
 // describe returns an SQLSTATE if there is a special one, a stack trace and a message, with NULs between them.
 function describe(thrown) {
+  endCall();
   if (refusal !== undefined && thrown === refusal) return `${thrown.code}\0\0${thrown.message}`;
   try {
     return is(thrown, Error) ? `\0${thrown.stack}\0${thrown}` : `\0\0uncaught exception: ${show(thrown)}`;
   } catch {
     return "\0\0uncaught exception";
   }
+}
+
+// The host's services, and the libraries that are built on them
+
+const utf8 = text => toBytes(toWellFormed(text));
+
+// ask puts a string or bytes to a service, and returns bytes.
+function ask(service, question) {
+  try {
+    return service(typeof question === "string" ? utf8(question) : question);
+  } catch (thrown) {
+    throw typeof thrown === "string" ? new Error(thrown) : thrown;
+  }
+}
+
+function askText(service, question) {
+  const answer = ask(service, question);
+  return toText(answer, 0, answer.length);
+}
+
+const libraries = { __proto__: null };
+
+// A library is the inside of a function that returns its exports.
+function library(name) {
+  return libraries[name] ??= evaluate(`(natives, ask, askText, utf8, library) => { "use strict"; ${askText(natives.source, name)} }`)(
+    natives, ask, askText, utf8, library);
+}
+
+// offer defines globals that load their library when one is first read.
+function offer(from, ...names) {
+  const { defineProperty } = Object, global = globalThis;
+  for (const name of names) {
+    const set = value => (defineProperty(global, name, { value, writable: true }), value);
+    defineProperty(global, name, { get: () => set(library(from)[name]), set, configurable: true });
+  }
+}
+offer("encoding", "TextEncoder", "TextDecoder", "crypto", "millrace");
+offer("events", "setTimeout", "clearTimeout", "setInterval", "clearInterval", "AbortController", "AbortSignal");
+offer("fetch", "fetch", "Headers", "Request", "Response");
+offer("url", "URL", "URLSearchParams");
+
+// Promises
+
+// settle runs jobs, timers and requests until a promise has a value.
+function settle(promise) {
+  let outcome;
+  then(promise, value => outcome = { value }, thrown => outcome = { thrown });
+  while (outcome === undefined) {
+    if (!runJob() && !libraries.events?.advance()) refuse("38000", "the function waits for a promise that nothing is left to settle");
+  }
+  if ("thrown" in outcome) throw outcome.thrown;
+  return outcome.value;
+}
+
+// endCall leaves nothing of one call to run within another.
+function endCall() {
+  for (let ran = true; ran;) {
+    libraries.events?.drop();
+    try {
+      ran = runJob();
+    } catch {
+      // The call has its outcome already.
+    }
+  }
+}
+
+// resultOf returns what a call comes to, given what it has returned.
+function resultOf(value) {
+  if (!is(value, Promise)) return value;
+  value = settle(value);
+  endCall();
+  return value;
+}
+
+// settleTopLevel is resultOf for a body's top level, which also ends what it has begun, since calls may come to await that.
+function settleTopLevel(value) {
+  if (is(value, Promise)) value = settle(value);
+  while (runJob() || libraries.events?.isBusy() && libraries.events.advance());
+  endCall();
+  return value;
 }
 
 // The console
@@ -172,32 +256,62 @@ function toJSON(value) {
   return (is(value, Promise) ? undefined : stringify(value, exactNumbers)) ?? mismatch(value);
 }
 
-// Dates and times
-
-function date(days) {
-  return days === 0x7fffffff || days === -0x80000000 ? days * Infinity : new Date(days * 86400000);
+// isSameJSON reports whether what fromJSON returned is still as it was, where that has lost the zeros at the end of a number.
+function isSameJSON(value, text) {
+  return exec(/\.\d*0\b/, text) !== null && toJSON(value) === toJSON(fromJSON(text));
 }
 
-function milliseconds(micros) {
-  return Number((micros < 0n ? micros - 999n : micros) / 1000n);
+// Dates and times
+
+// Exact adds to a Date, out of the body's sight, the value that it is too coarse or too narrow for.
+// That counts for as long as the Date is not changed.
+class Exact extends (function (object) { return object; }) {
+  #shown;
+  #ms;
+  #micros;
+  constructor(ms, micros) {
+    super(new Date(ms));
+    this.#shown = getTime(this);
+    this.#ms = ms;
+    this.#micros = micros;
+  }
+  static #holds(value) {
+    return typeof value === "object" && #shown in value && isSame(getTime(value), value.#shown);
+  }
+  static milliseconds(value) {
+    return Exact.#holds(value) ? value.#ms : getTime(value);
+  }
+  static microseconds(value) {
+    return value !== null && Exact.#holds(value) ? value.#micros : undefined;
+  }
+}
+
+const maxDateMilliseconds = 864e13;
+
+// Unless a result can hold a date or a timestamp, an exact value would be of no use.
+let givesMoments;
+
+function date(days) {
+  if (days === 0x7fffffff || days === -0x80000000) return days * Infinity;
+  const ms = days * 86400000;
+  return ms > maxDateMilliseconds ? new Exact(ms) : new Date(ms);
 }
 
 function timestamp(micros) {
-  return micros === 0x7fffffffffffffffn || micros === -0x8000000000000000n
-    ? Number(micros) * Infinity
-    : new Date(milliseconds(micros));
+  if (micros === 0x7fffffffffffffffn || micros === -0x8000000000000000n) return Number(micros) * Infinity;
+  const ms = Number((micros < 0n ? micros - 999n : micros) / 1000n);
+  return givesMoments && (micros % 1000n !== 0n || ms > maxDateMilliseconds) ? new Exact(ms, micros) : new Date(ms);
 }
 
-// isTimestamp reports whether what timestamp returned still has its value.
-function isTimestamp(value, micros) {
-  return typeof value === "number" || getTime(value) === milliseconds(micros);
+// momentOf returns a result as milliseconds since 1970.
+function momentOf(value) {
+  const ms = typeof value === "number" ? value : is(value, Date) ? Exact.milliseconds(value) : mismatch(value);
+  return ms === ms ? ms : refuse("22007", `the function returned ${typeof value === "number" ? "NaN" : "an Invalid Date"}`);
 }
 
 function giveMoment(value) {
-  if (typeof value === "string") return giveText(value);
-  const ms = typeof value === "number" ? value : is(value, Date) ? getTime(value) : mismatch(value);
-  if (ms !== ms) refuse("22007", `the function returned ${typeof value === "number" ? "NaN" : "an Invalid Date"}`);
-  giveInstant(ms);
+  if (typeof value === "string") giveText(value);
+  else giveInstant(momentOf(value));
 }
 
 function interval(cells, at) {
