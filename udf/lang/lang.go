@@ -3,12 +3,14 @@ package lang
 
 import (
 	"github.com/millrace-sql/millrace/udf/guest"
+	"github.com/millrace-sql/millrace/udf/lang/c"
 	"github.com/millrace-sql/millrace/udf/lang/golang"
 	"github.com/millrace-sql/millrace/udf/lang/javascript"
 	"github.com/millrace-sql/millrace/udf/lang/module"
 	"github.com/millrace-sql/millrace/udf/lang/plpgsql"
 	"github.com/millrace-sql/millrace/udf/lang/python"
 	"github.com/millrace-sql/millrace/udf/lang/ruby"
+	"github.com/millrace-sql/millrace/udf/lang/rust"
 	"github.com/millrace-sql/millrace/udf/lang/sqlbody"
 	"github.com/millrace-sql/millrace/udf/sandbox"
 )
@@ -23,5 +25,7 @@ func All(runtime *sandbox.Runtime) map[string]guest.Language {
 		"go":         golang.New(runtime),
 		"python":     python.New(runtime),
 		"wasm":       module.New(runtime),
+		"c":          c.New(runtime),
+		"rust":       rust.New(runtime),
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -75,6 +76,9 @@ func (w *Workspace) Write(name, content string) error {
 	}
 	return scratchError(os.WriteFile(w.path(name), []byte(content), 0o600))
 }
+
+// Copy adds a tree of files.
+func (w *Workspace) Copy(files fs.FS) error { return scratchError(os.CopyFS(w.Dir, files)) }
 
 // Read returns a file that a compiler has made.
 func (w *Workspace) Read(name string) ([]byte, error) {
