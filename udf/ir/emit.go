@@ -14,6 +14,7 @@ type emitter struct {
 	statics statics
 	// shared has the address of each local that lives in memory.
 	shared        map[*Local]uint32
+	mentions      map[Value]int
 	imports       map[*Call]uint32
 	importsByName map[string]uint32
 	searches      map[*Member]search
@@ -50,7 +51,7 @@ func Emit(fn *Func) ([]byte, error) {
 		return nil, err
 	}
 	split(&fn.Body)
-	e.shared = placeShared(fn, &e.statics)
+	e.shared, e.mentions = placeShared(fn, &e.statics), fn.mentions()
 	e.module.ExportFunc(abi.CallExport, loop.define())
 	e.module.ExportFunc(abi.ReserveExport, e.defineReserve())
 	e.module.Exports = append(e.module.Exports, wasm.Export{Name: "memory", Kind: wasm.KindMemory})

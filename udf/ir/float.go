@@ -62,12 +62,16 @@ func (f *function) floatToInteger(c *Call, host label) {
 	f.fitInteger(c.Dst, f.save(wasm.I64), host)
 }
 
+// checkNumber jumps to host for a NaN, which has a place in SQL's order, and none in WebAssembly's.
+func (f *function) checkNumber(v Value, host label) {
+	f.push(v, low)
+	f.push(v, low).Op(wasm.F64Ne)
+	f.jumpIf(host)
+}
+
 func (f *function) compareFloats(c *Call, host label) {
 	for _, arg := range c.Args {
-		// SQL gives NaN a place in the order, and WebAssembly does not.
-		f.push(arg, low)
-		f.push(arg, low).Op(wasm.F64Ne)
-		f.jumpIf(host)
+		f.checkNumber(arg, host)
 	}
 	f.pushArgs(c).Op(opcodes[c.Op].float, wasm.I64ExtendI32U)
 	f.pop(c.Dst, low)

@@ -20,7 +20,8 @@ type function struct {
 	labels map[*Block]label
 	// exits lists the blocks of its callers that a part leaves. It returns
 	// the place of one in the list, counted from 1, or 0 when it reaches its end.
-	exits []*Block
+	exits    []*Block
+	landings landings
 }
 
 // label is the target of a branch: the depth just inside a block.
@@ -56,8 +57,15 @@ func (f *function) within(op wasm.Opcode, body func(label)) {
 	f.Op(wasm.End)
 }
 
-func (f *function) jump(to label)   { f.Br(uint32(f.depth - to)) }
-func (f *function) jumpIf(to label) { f.BrIf(uint32(f.depth - to)) }
+func (f *function) jump(to label) { f.Br(uint32(f.depth - to)) }
+
+func (f *function) jumpIf(to label) {
+	if to == f.landings.before {
+		f.landings.used++
+		to += f.landings.used
+	}
+	f.BrIf(uint32(f.depth - to))
+}
 
 func (f *function) variable(l *Local, w word) uint32 {
 	first, declared := f.vars[l]

@@ -9,12 +9,9 @@ const maxFused = 4
 // another which alone uses the result, as its first argument. A trip to the host
 // costs more than most built-ins do, and lower(trim(s)) then makes one.
 func fuse(fn *Func) {
-	mentions := map[Value]int{fn.Result: 1}
+	mentions := fn.mentions()
 	lists := []*[]Stmt{&fn.Body}
 	walk(fn.Body, nil, func(s Stmt, _ *part) {
-		for _, v := range s.operands() {
-			mentions[v]++
-		}
 		if list := children(s); list != nil {
 			lists = append(lists, list)
 		}
@@ -33,6 +30,26 @@ func fuse(fn *Func) {
 		}
 		*list = kept
 	}
+}
+
+// mentions counts the places where each value is read or assigned, those of the caller included.
+func (fn *Func) mentions() map[Value]int {
+	mentions := countMentions(fn.Body)
+	mentions[fn.Result]++
+	for _, param := range fn.Params {
+		mentions[param]++
+	}
+	return mentions
+}
+
+func countMentions(list []Stmt) map[Value]int {
+	mentions := map[Value]int{}
+	walk(list, nil, func(s Stmt, _ *part) {
+		for _, v := range s.operands() {
+			mentions[v]++
+		}
+	})
+	return mentions
 }
 
 // builtinOnHost returns s if it is a call of a built-in that has no instructions, or else nil.

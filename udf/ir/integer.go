@@ -48,13 +48,29 @@ func positiveConstant(v Value) (int64, bool) {
 }
 
 func (f *function) integerArithmetic(c *Call, host label) {
-	f.pushArgs(c).Op(opcodes[c.Op].integer)
-	result := f.save(wasm.I64)
 	a, b := c.Args[0], c.Args[1]
+	if _, ok := positiveConstant(a); ok && c.Op != Subtract {
+		a, b = b, a
+	}
+	constant, isPositive := positiveConstant(b)
+	if even := uint64(constant - 1); c.Op == Multiply && isPositive && bits.OnesCount64(even) == 1 {
+		// A shift and a sum take less time than a product.
+		f.push(a, low).I64(int64(bits.TrailingZeros64(even))).Op(wasm.I64Shl)
+		f.push(a, low).Op(wasm.I64Add)
+	} else {
+		f.pushArgs(c).Op(opcodes[c.Op].integer)
+	}
+	result := f.save(wasm.I64)
 	switch {
 	case integerBits(c.Dst.Typ) < 64:
 	case c.Op == Multiply:
 		f.checkProduct(a, b, host)
+	case isPositive && c.Op == Add:
+		f.push(a, low).LocalGet(result).Op(wasm.I64GtS)
+		f.jumpIf(host)
+	case isPositive:
+		f.push(a, low).LocalGet(result).Op(wasm.I64LtS)
+		f.jumpIf(host)
 	default:
 		// A sum has overflowed if its sign differs from that of both operands, and a
 		// difference if the first operand's sign differs from both other signs.
@@ -127,7 +143,11 @@ func (f *function) divideByPowerOfTwo(c *Call, _ label) {
 		f.push(dividend, low)
 	}
 	// A shift rounds down, so a negative dividend is first raised by divisor-1.
-	f.push(dividend, low).I64(63).Op(wasm.I64ShrS).I64(divisor - 1).Op(wasm.I64And)
+	if f.push(dividend, low).I64(63); divisor == 2 {
+		f.Op(wasm.I64ShrU)
+	} else {
+		f.Op(wasm.I64ShrS).I64(divisor - 1).Op(wasm.I64And)
+	}
 	f.push(dividend, low).Op(wasm.I64Add)
 	if c.Op == Remainder {
 		f.I64(-divisor).Op(wasm.I64And, wasm.I64Sub)

@@ -24,6 +24,8 @@ func (f *function) loop(l *Loop) {
 	f.within(wasm.Loop, func(again label) {
 		if hasLoop(l.Body) {
 			f.markLine(l.Line)
+		} else {
+			f.traceLoop(l)
 		}
 		f.statements(l.Body)
 		reclaim()

@@ -23,15 +23,15 @@ func (b *Builder) Return(self expr.Signature, e expr.Expr) {
 		return
 	}
 	// Recursion that does not end is told from a long loop, as it is where calls nest.
-	left := b.Copy(BigInt(guest.MaxCallDepth))
+	depth := b.Copy(BigInt(0))
 	b.Loop(0, func(done ir.Stmt) {
 		b.Block(func(again ir.Stmt) {
 			b.recursion = recursion{calls: calls, again: again, done: done}
 			b.Assign(b.Func.Result, e)
 			b.Emit(done)
 		})
-		b.If(b.Compare(left, "=", BigInt(0)), ir.IsTrue, func() { b.Library(0, support.TooDeepFunc, types.Boolean) })
-		b.Step(left, BigInt(-1))
+		b.If(b.Compare(depth, "=", BigInt(guest.MaxCallDepth)), ir.IsTrue, func() { b.Library(0, support.TooDeepFunc, types.Boolean) })
+		b.Step(depth, BigInt(1))
 	})
 }
 
