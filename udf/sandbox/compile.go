@@ -47,7 +47,7 @@ func (r *Runtime) compileCached(ctx context.Context, key codeKey, read func() (*
 	// With a single worker, wazero would not notice that ctx has ended.
 	ctx = experimental.WithCompilationWorkers(ctx, max(runtime.GOMAXPROCS(0), 2))
 	load := func(dir string) (*machineCode, error) { return loadCode(ctx, dir, key.options) }
-	return cached(ctx, r.cache, key.String(), load, func(dir string) (*machineCode, error) {
+	return cached(ctx, r.cache, key.String()+" by "+compilerVersion(), load, func(dir string) (*machineCode, error) {
 		module, err := read()
 		if err != nil {
 			return nil, err

@@ -7,6 +7,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"sync"
 
 	"github.com/tetratelabs/wazero"
 
@@ -98,3 +101,16 @@ func codeFile(dir string) (string, fs.FileInfo, error) {
 	info, err := os.Stat(path)
 	return path, info, err
 }
+
+// compilerVersion tells apart the builds whose wazero would look in different files, so that they do not undo each other's entries.
+var compilerVersion = sync.OnceValue(func() string {
+	version := runtime.GOOS + "/" + runtime.GOARCH
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, dependency := range info.Deps {
+			if dependency.Path == "github.com/tetratelabs/wazero" {
+				version += " " + dependency.Version
+			}
+		}
+	}
+	return version
+})

@@ -19,7 +19,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"sync"
 
 	"github.com/millrace-sql/millrace/sql/sqlerr"
@@ -43,7 +42,7 @@ type codeKey struct {
 
 // String names the code in every process.
 func (k codeKey) String() string {
-	return fmt.Sprintf("%s %+v %t, instrumentation %d, %s", k.digest, k.options, k.interpreter, wasm.InstrumentVersion, runtime.GOARCH)
+	return fmt.Sprintf("%s %+v %t, instrumentation %d", k.digest, k.options, k.interpreter, wasm.InstrumentVersion)
 }
 
 type sharedCode struct {

@@ -79,6 +79,8 @@ func patch(original []byte) ([]byte, error) {
 	for _, global := range []*uint32{&p.frame, &p.length, &p.counter, &p.outputs, &p.column, &p.width} {
 		*global = p.AddGlobal(0)
 	}
+	p.guardStacks()
+	p.restoreStackOnRescue()
 	p.deepenUnwinding()
 	p.addExports()
 	p.AddData(namesAt, p.names)

@@ -23,7 +23,7 @@ const packInterface = 1
 
 // sources are what a pack is made from, besides the makers' package.
 //
-//go:embed lib patch.go natives.go unwind.go
+//go:embed lib patch.go natives.go unwind.go stack.go
 var sources embed.FS
 
 // compiled is the artifact that Compile stores, as JSON.

@@ -28,10 +28,10 @@ const (
 func (p *patcher) deepenUnwinding() {
 	meant := p.AddGlobal(0)
 	replace := func(name string, locals int, body *wasm.Code) {
-		if index := p.function(name); p.err == nil {
-			f := &p.Funcs[int(index)-len(p.Imports)]
-			f.Locals, f.Body = words(locals, 0).Params, *body
-		}
+		p.editBody(name, func(f *wasm.Func) *wasm.Code {
+			f.Locals = words(locals, 0).Params
+			return body
+		})
 	}
 	replace("asyncify_start_unwind", 0, code().
 		LocalGet(0).GlobalSet(meant).I32(unwinding).GlobalSet(asyncifyState).I32(scratchAt).GlobalSet(asyncifyBuffer).

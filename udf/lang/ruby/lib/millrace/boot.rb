@@ -8,7 +8,7 @@ $LOAD_PATH.concat(Dir.glob("/usr/local/lib/ruby/gems/*/gems/*/lib"))
 $stdout.sync = true
 
 %w[json set date time bigdecimal bigdecimal/util digest digest/md5 digest/sha1 digest/sha2 base64 uri securerandom stringio].each { require _1 }
-%w[failure values codecs body function table aggregate http].each { require "millrace/#{_1}" }
+%w[platform failure values codecs body function table aggregate http].each { require "millrace/#{_1}" }
 
 # The two entries from the host. Neither lets an exception out.
 module Millrace

@@ -19,7 +19,7 @@ module Millrace
 
     attr_reader :code, :line
 
-    def initialize(code, message, line = 0)
+    def initialize(code, message, line = nil)
       super(message)
       @code = code
       @line = line
@@ -29,7 +29,7 @@ module Millrace
       # Fails the current row with any exception.
       def report(error)
         code, message = describe(error)
-        Native.fail(code.b << message.b, Failure === error ? error.line : line_of(error))
+        Native.fail(code.b << message.b, (Failure === error && error.line) || line_of(error))
       rescue Exception
         Native.fail("#{EXCEPTION}uncaught exception", 0)
       end

@@ -16,8 +16,7 @@ module Millrace
       define_loop(<<~RUBY)
         #{source_of_rows} do |*values|
           begin
-            values = function.columns(values)
-            #{@outputs.each_index.map { give(_1, "values[#{_1}]") }.join("; ")}
+            #{give_row}
           rescue Exception => error
             function.abandon(error)
           end
@@ -37,8 +36,7 @@ module Millrace
     # Returns the value of each column, from those that were yielded together.
     def columns(values)
       row = values.size > 1 ? values : values[0]
-      return values if values.size == @empty_row.size && (values.size > 1 || @bare || !(Enumerable === row || Data === row))
-      return [row] if @bare
+      return [row] if @bare || (@empty_row.size == 1 && !(Array === row || Hash === row || Struct === row || Data === row))
       return @empty_row if nil.equal?(row)
 
       @fields.of(row) or raise Failure.new(Failure::MISMATCH, "a row must be an Array, or a Hash with the keys #{@fields.names.join(", ")}")
@@ -58,6 +56,15 @@ module Millrace
     end
 
     private
+
+    # Returns the code that gives what was yielded, which is tried as it is before it is looked into.
+    def give_row
+      each = @outputs.each_index.map { give(_1, "values[#{_1}]") }.join("; ")
+      return "values = function.columns(values) if values.size != #{@outputs.size}; #{each}" if @outputs.size > 1
+
+      giver = @outputs[0].giver
+      "unless #{giver ? "values.size == 1 && native.#{giver}(values[0])" : "false"} then values = function.columns(values); #{each} end"
+    end
 
     def source_of_rows
       call = "#{Body::ENTRY}(#{arguments})"
