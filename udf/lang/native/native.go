@@ -88,6 +88,9 @@ func (l *Language) Compile(ctx context.Context, def *guest.Definition, _ guest.B
 		return nil, guest.Locate(Undefined(handler), def)
 	}
 	binary, err := found.Build(ctx, def, handler)
+	if err == nil {
+		binary, err = optimize(binary)
+	}
 	if err != nil {
 		return nil, guest.Locate(err, def)
 	}
@@ -95,6 +98,17 @@ func (l *Language) Compile(ctx context.Context, def *guest.Definition, _ guest.B
 		return nil, err
 	}
 	return binary, nil
+}
+
+func optimize(binary []byte) ([]byte, error) {
+	m, err := wasm.Decode(binary)
+	if err == nil {
+		err = wasm.ReduceDivisions(m)
+	}
+	if err != nil {
+		return nil, sqlerr.New(sqlerr.InvalidFunctionDefinition, "the body compiled to a module that cannot be run: %w", err)
+	}
+	return m.Encode(), nil
 }
 
 // Load implements guest.Language.
