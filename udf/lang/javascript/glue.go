@@ -56,7 +56,7 @@ const (
 )
 
 var timestamps = conversion{view: "BigInt64Array", read: "timestamp($[i])",
-	write: "if ((exact = Exact.microseconds(r)) !== undefined) out[i] = exact; else " + writeMoment}
+	write: "if (anyExact && (exact = Exact.microseconds(r)) !== undefined) out[i] = exact; else " + writeMoment}
 
 var throughJSON = conversion{read: "fromJSON(" + readText + ")", write: writeNull + "giveText(toJSON(r));"}
 

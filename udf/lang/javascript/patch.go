@@ -127,9 +127,19 @@ func (p *patcher) addNatives() {
 		I32(scratchOutput).I32(8).Append(p.callHost(hostInstant)).LocalSet(localFailed).Append(finish))
 	p.addRowLoop(giveText)
 
+	size := *new(wasm.Code).I32(scratchOutput).Mem(wasm.I32Load, 0)
 	p.add("toBytes", keepAddress(convertArgument().I32(0).Call(p.function("JS_ToCStringLen2"))).
-		LocalGet(localContext).LocalGet(localAddress).I32(scratchOutput).Mem(wasm.I32Load, 0).Call(p.function("JS_NewUint8ArrayCopy")).
+		LocalGet(localContext).LocalGet(localAddress).Append(size).Call(p.function("JS_NewUint8ArrayCopy")).
 		LocalGet(localContext).LocalGet(localAddress).Call(p.function("JS_FreeCString")))
+	// putText(text, bytes, start) writes a length and the text, trusting that there is room, and returns their size.
+	const localTarget = localFailed
+	p.add("putText", keepAddress(new(wasm.Code).LocalGet(localContext).I32(scratchOutput).LocalGet(localArgv).Mem(wasm.I64Load, 8).
+		Call(p.function("JS_GetUint8Array"))).LocalGet(localAddress).LocalGet(localArgv).Mem(wasm.I32Load, 16).Op(wasm.I32Add).LocalSet(localTarget).
+		Append(*keepAddress(convertArgument().I32(0).Call(p.function("JS_ToCStringLen2")))).
+		LocalGet(localTarget).Append(size).Mem(wasm.I32Store, 0).
+		LocalGet(localTarget).I32(4).Op(wasm.I32Add).LocalGet(localAddress).Append(size).Op(wasm.MemoryCopy).
+		LocalGet(localContext).LocalGet(localAddress).Call(p.function("JS_FreeCString")).
+		Append(size).I32(4).Op(wasm.I32Add, wasm.I64ExtendI32U))
 	// toText(bytes, start, length) takes its bounds on trust.
 	p.add("toText", keepAddress(convertArgument().Call(p.function("JS_GetUint8Array"))).
 		LocalGet(localContext).LocalGet(localAddress).LocalGet(localArgv).Mem(wasm.I32Load, 8).Op(wasm.I32Add).

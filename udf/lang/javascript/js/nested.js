@@ -3,7 +3,7 @@
 // A codec has read(), which takes a value from `input`, and write(value), which adds one to `output`.
 // Neither deals with NULL.
 const { DataView, Map: KeyedMap } = globalThis;
-const { hasOwn, entries: entriesOf, defineProperty: define, prototype: plainObject } = Object;
+const { hasOwn, entries: entriesOf, defineProperty: define, getPrototypeOf: prototypeOf, prototype: plainObject } = Object;
 const { isView } = ArrayBuffer;
 
 let input, inputView, inputAt;
@@ -54,6 +54,13 @@ function putSized(bytes) {
   putBytes(bytes);
 }
 
+// putText spares a short text a copy, by making room for the most that it can take.
+function putText(text) {
+  if (text.length > 0xffff) return putSized(utf8(text));
+  const at = room(4 + 3 * text.length);
+  outputAt = at + natives.putText(toWellFormed(text), output, at);
+}
+
 const takeLength = () => inputView.getInt32(take(4), true);
 
 function takeText() {
@@ -64,9 +71,13 @@ function takeText() {
 const takePart = codec => input[inputAt++] ? null : codec.read();
 
 function putPart(codec, value) {
-  const at = room(1), isNull = value === null || value === undefined;
-  output[at] = isNull;
-  if (!isNull) codec.write(value);
+  const at = outputAt < output.length ? outputAt++ : room(1);
+  if (value === null || value === undefined) {
+    output[at] = 1;
+  } else {
+    output[at] = 0;
+    codec.write(value);
+  }
 }
 
 // putParsed has the host read a value that is not in its type's own form from its text, as a cast from JSONB would.
@@ -136,9 +147,9 @@ function scalarCodec(type) {
       }),
       write: value => putParsed(type, intervalText(value)),
     };
-    case "numeric": return { read: () => numeric(takeText()), write: value => putSized(utf8(numericText(value))) };
-    case "text": return { read: takeText, write: value => typeof value === "string" ? putSized(utf8(value)) : putParsed(type, value) };
-    case "jsonb": return { read: () => fromJSON(takeText()), write: value => putSized(utf8(toJSON(value))) };
+    case "numeric": return { read: () => numeric(takeText()), write: value => putText(numericText(value)) };
+    case "text": return { read: takeText, write: value => typeof value === "string" ? putText(value) : putParsed(type, value) };
+    case "jsonb": return { read: () => fromJSON(takeText()), write: value => putText(toJSON(value)) };
     case "bytea": return {
       read() {
         const length = takeLength();
@@ -174,6 +185,7 @@ function setOwn(object, key, value) {
 
 // recordOf returns the object whose properties a struct or a map is made of.
 function recordOf(value) {
+  if (prototypeOf(value) === plainObject && value.toJSON === undefined) return value;
   if (typeof value.toJSON === "function") value = value.toJSON();
   if (is(value, KeyedMap)) return Object.fromEntries(value);
   return typeof value !== "object" || value === null || Symbol.iterator in value || is(value, Promise) ? mismatch(value) : value;

@@ -263,6 +263,9 @@ function isSameJSON(value, text) {
 
 // Dates and times
 
+// Most functions never meet an Exact, and need not look for one.
+let anyExact = false;
+
 // Exact adds to a Date, out of the body's sight, the value that it is too coarse or too narrow for.
 // That counts for as long as the Date is not changed.
 class Exact extends (function (object) { return object; }) {
@@ -271,6 +274,7 @@ class Exact extends (function (object) { return object; }) {
   #micros;
   constructor(ms, micros) {
     super(new Date(ms));
+    anyExact = true;
     this.#shown = getTime(this);
     this.#ms = ms;
     this.#micros = micros;
@@ -305,7 +309,7 @@ function timestamp(micros) {
 
 // momentOf returns a result as milliseconds since 1970.
 function momentOf(value) {
-  const ms = typeof value === "number" ? value : is(value, Date) ? Exact.milliseconds(value) : mismatch(value);
+  const ms = typeof value === "number" ? value : !is(value, Date) ? mismatch(value) : anyExact ? Exact.milliseconds(value) : getTime(value);
   return ms === ms ? ms : refuse("22007", `the function returned ${typeof value === "number" ? "NaN" : "an Invalid Date"}`);
 }
 
