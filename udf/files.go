@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/base64"
 	"errors"
-	"io"
 	"os"
 	"strings"
 	"unicode/utf8"
@@ -67,6 +66,10 @@ func (q *Request) readTextBody() (string, error) {
 		return "", sqlerr.New(sqlerr.CharacterNotInRepertoire, "the body is not UTF-8 text").
 			WithHint("Save it as UTF-8. A WebAssembly module needs LANGUAGE wasm.")
 	}
+	// Several languages would take it for a function that returns NULL.
+	if len(bytes.TrimSpace(content)) == 0 {
+		return "", sqlerr.New(sqlerr.InvalidFunctionDefinition, "the body is empty")
+	}
 	return string(content), nil
 }
 
@@ -78,23 +81,22 @@ func (q *Request) readBody() ([]byte, error) {
 		}
 		return content, nil
 	}
-	content, err := readAtMost(q.Function.Body, maxBodyFileBytes+1)
+	// Its kind is looked at first, since opening a pipe could block for ever.
+	var content []byte
+	info, err := os.Stat(q.Function.Body)
 	switch {
 	case errors.Is(err, os.ErrNotExist):
 		return nil, sqlerr.New(sqlerr.UndefinedFile, "could not read the body: %w", err)
 	case err != nil:
-		return nil, sqlerr.New(sqlerr.IOError, "could not read the body: %w", err)
-	case len(content) > maxBodyFileBytes:
+	case !info.Mode().IsRegular():
+		return nil, sqlerr.New(sqlerr.WrongObjectType, "could not read the body: %q is not a regular file", q.Function.Body)
+	case info.Size() > maxBodyFileBytes:
 		return nil, sqlerr.New(sqlerr.ProgramLimitExceeded, "the file of a body may have at most %d MB", maxBodyFileBytes>>20)
+	default:
+		content, err = os.ReadFile(q.Function.Body)
+	}
+	if err != nil {
+		return nil, sqlerr.New(sqlerr.IOError, "could not read the body: %w", err)
 	}
 	return content, nil
-}
-
-func readAtMost(path string, limit int64) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, limit))
 }

@@ -79,10 +79,14 @@ func markOccurrences(hidden []bool, text, form string) {
 			return
 		}
 		at += skipped
-		if strings.HasPrefix(text[at:], form) || at < len(uncut) && strings.HasPrefix(form, uncut[at:]) {
-			for markedTo = max(markedTo, at); markedTo < min(at+len(form), len(text)); markedTo++ {
-				hidden[markedTo] = true
-			}
+		end := at
+		if strings.HasPrefix(text[at:], form) {
+			end += len(form)
+		} else if at < len(uncut) && strings.HasPrefix(form, uncut[at:]) {
+			end = len(text)
+		}
+		for markedTo = max(markedTo, at); markedTo < end; markedTo++ {
+			hidden[markedTo] = true
 		}
 	}
 }

@@ -3,7 +3,7 @@
 // A Runtime compiles binaries into Modules, and a Module makes Instances. An
 // instance has its own memory, up to a limit, and reaches nothing but the host
 // functions that it was given and a WASI with a clock, randomness and a log: no
-// files, network or environment.
+// network, and only the files and environment of its Config.
 //
 // Every module is instrumented to count fuel (see wasm.Instrument) and so calls
 // the host many times a millisecond. That is when an instance notices a

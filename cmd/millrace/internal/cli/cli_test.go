@@ -39,13 +39,16 @@ func TestCommandLine(t *testing.T) {
 		stdout, stderr string // a part of stderr; stdout whole, or its start if it ends in "..."
 		status         int
 	}{
-		"in order":        {args: list("-c", "SELECT 0", "-f", "one.sql", "-f", "-", "-c", "SELECT 3; SELECT 4"), stdin: "SELECT 2", stdout: "0\n1\n2\n3\n4\n"},
-		"pipe":            {stdin: "SELECT 'a;b';\nSELECT\n2", stdout: "a;b\n2\n"},
-		"run":             {args: list("run", "one.sql", "--workers", "2", "one.sql"), stdout: "1\n1\n"},
-		"failed -c":       {args: list("-c", "SELECT 1/0", "-c", "SELECT 2"), stderr: "ERROR:  division by zero (SQLSTATE 22012)", status: 1},
-		"failed file":     {args: list("-f", "bad.sql"), stdout: "1\n", stderr: "bad.sql:3:10: ERROR:", status: 3},
-		"failed run":      {args: list("run", "bad.sql", "one.sql"), stdout: "1\n", stderr: "bad.sql:3:10: ERROR:", status: 3},
-		"going on":        {args: list("-v", "ON_ERROR_STOP=0", "-f", "bad.sql", "-c", "SELECT 3"), stdout: "1\n2\n3\n", stderr: "nope", status: 3},
+		"in order":    {args: list("-c", "SELECT 0", "-f", "one.sql", "-f", "-", "-c", "SELECT 3; SELECT 4"), stdin: "SELECT 2", stdout: "0\n1\n2\n3\n4\n"},
+		"pipe":        {stdin: "SELECT 'a;b';\nSELECT\n2", stdout: "a;b\n2\n"},
+		"run":         {args: list("run", "one.sql", "--workers", "2", "one.sql"), stdout: "1\n1\n"},
+		"failed -c":   {args: list("-c", "SELECT 1/0", "-c", "SELECT 2"), stderr: "ERROR:  division by zero (SQLSTATE 22012)", status: 1},
+		"failed file": {args: list("-f", "bad.sql"), stdout: "1\n", stderr: "bad.sql:3:10: ERROR:", status: 3},
+		"failed run":  {args: list("run", "bad.sql", "one.sql"), stdout: "1\n", stderr: "bad.sql:3:10: ERROR:", status: 3},
+		"going on":    {args: list("-v", "ON_ERROR_STOP=0", "-f", "bad.sql", "-c", "SELECT 3"), stdout: "1\n2\n3\n", stderr: "nope", status: 3},
+		"granted": {args: list("--udf-allow-read", ".", "--udf-allow-http", "a.test", "--udf-allow-http", "b.test", "--secrets-dir", ".", "-c",
+			"CREATE FUNCTION f() RETURNS INT RETURN 1 WITH (allow_read = '.', allow_http = 'b.test:80, a.test'); SELECT f()"), stdout: "1\n"},
+		"bad host":        {args: list("--udf-allow-http", "http://a.test", "-c", "SELECT 1"), stderr: "is not a host", status: 1},
 		"missing file":    {args: list("-f", "none.sql"), stderr: "none.sql: no such file", status: 1},
 		"unclosed quote":  {stdin: "SELECT 'a", stderr: "<stdin>:1:8: ERROR:", status: 3},
 		"variables":       {args: list("-v", "n=2", "-v", "s=it's", "-c", "SELECT :n::text, :'s'"), stdout: "2|it's\n"},
