@@ -46,11 +46,16 @@ func (s tally) add(verdict sqllogic.Verdict, report any) {
 	}
 }
 
-func suiteFiles(t *testing.T, pattern string) []string {
+func suitesDir() string {
 	root := os.Getenv("MILLRACE_SUITES")
 	if root = cmp.Or(root, "../shared/suites"); !filepath.IsAbs(root) {
 		root = filepath.Join("../../..", root)
 	}
+	return root
+}
+
+func suiteFiles(t *testing.T, pattern string) []string {
+	root := suitesDir()
 	names, err := doublestar.Glob(os.DirFS(root), pattern)
 	if len(names) == 0 {
 		t.Fatalf("nothing matches %s in %s (%v); set MILLRACE_SUITES", pattern, root, err)
@@ -96,10 +101,7 @@ func TestRisingWaveStreaming(t *testing.T) {
 		if isOwnSetup(o) {
 			return
 		}
-		verdict := verdictOf(o)
-		if verdict == sqllogic.Refused {
-			verdict = sqllogic.Failed
-		}
+		verdict := listedVerdictOf(o)
 		if o.IsQuery() {
 			queries++
 		}
@@ -112,13 +114,21 @@ func TestRisingWaveStreaming(t *testing.T) {
 	}
 }
 
+// Every record that does not pass must be listed with its reason.
 func TestRisingWaveFunctions(t *testing.T) {
 	tally := newTally(t)
 	runScripts(t, suiteFiles(t, "risingwave/udf/**/*.slt"), risingWave, func(o sqllogic.Outcome) {
 		if !isOwnSetup(o) {
-			tally.add(verdictOf(o), o)
+			tally.add(listedVerdictOf(o), o)
 		}
 	})
+}
+
+// The cases lie beside the suites, and have no exceptions.
+func TestFunctionCases(t *testing.T) {
+	tally := newTally(t)
+	path := filepath.Join(suitesDir(), "../cases/functions.slt")
+	runScripts(t, []string{path}, sqllogic.Options{}, func(o sqllogic.Outcome) { tally.add(listedVerdictOf(o), o) })
 }
 
 func must[T any](value T, err error) T {

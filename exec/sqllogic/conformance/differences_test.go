@@ -32,10 +32,8 @@ var differences = []struct {
 	{"eowc_over_window_numbering_functions.slt", []int{66, 74, 82, 87, 117, 125, 149, 154, 233, 240, 267}, `at or near "$"`},
 	{"eowc_over_window_numbering_no_partition.slt", []int{31, 40}, "rw_catalog"},
 	{"eowc_over_window_numbering_no_partition.slt", []int{74, 80, 85, 121, 127}, `at or near "$"`},
-	// RisingWave's own syntax, which is refused: (row).* as an argument, AGGREGATE:f, SESSION frames, and AS CHANGELOG.
+	// RisingWave's own syntax, which is refused: (row).* as an argument, SESSION frames, and AS CHANGELOG.
 	{"jsonb_agg.slt", []int{44}, "is not supported"},
-	{"wrap_scalar.slt", []int{10, 13, 19}, "is not supported"},
-	{"wrap_scalar.slt", []int{22, 27, 33, 42, 47, 54}, "does not exist"},
 	{"eowc_over_window.slt", []int{45}, "is not supported"},
 	{"eowc_over_window.slt", []int{83, 118, 135}, `"mv4" does not exist`},
 	{"now_semi_join.slt", []int{11}, "is not supported"},
@@ -77,6 +75,14 @@ func verdictOf(o sqllogic.Outcome) sqllogic.Verdict {
 		}
 	}
 	return o.Verdict
+}
+
+// listedVerdictOf is verdictOf for a suite in which a refusal must be listed too.
+func listedVerdictOf(o sqllogic.Outcome) sqllogic.Verdict {
+	if verdict := verdictOf(o); verdict != sqllogic.Refused {
+		return verdict
+	}
+	return sqllogic.Failed
 }
 
 var ownSetup = regexp.MustCompile(`(?i)^\s*(set|show|recover|(create|drop) index)\b`)

@@ -3,10 +3,10 @@
 package conformance
 
 import (
-	"context"
+	"cmp"
 	"database/sql"
 	"fmt"
-	"log/slog"
+	"maps"
 	"os"
 	"regexp"
 	"slices"
@@ -18,55 +18,83 @@ import (
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 )
 
-// controlExceptions gives, for a name in a statement of plpgsql_control, why that cannot run.
-var controlExceptions = map[string]string{
-	"conttesttbl":    "only continue_test1 needs this table",
-	"continue_test1": "it loops over the rows of a table, and over EXECUTE",
-	"for_vect":       "it loops over the rows of queries",
+// transcripts has PostgreSQL's tests. Each lists, by a part of their text, the statements that cannot run, and why.
+var transcripts = map[string][]struct{ part, reason string }{
+	"plpgsql_control": {
+		{"conttesttbl(", "only continue_test1 needs this table, which has a SERIAL column"},
+		{"continue_test1", "it loops over the rows of a table, and a plpgsql function reads no relation"},
+	},
+	"plpgsql_simple": {
+		{"if n = 5 then", "a function can neither replace another nor set search_path while it runs: its query has pinned both"},
+		{"simple1", "there are no schemas but public"},
+		{"alter function", "volatility is part of a definition, and changes only with a new revision"},
+		{"drop function simplesql()", "a function that another calls cannot be dropped"},
+		{"returns setof int", "it takes the place of the function that could not be dropped"},
+		{"refcursor", "there are no cursors"},
+	},
 }
 
 var (
 	// echoed matches a statement in psql's transcript, up to the end of its last line.
-	echoed   = regexp.MustCompile(`(?ms)^((?:do|create|select|insert|drop)\b(?:[^$;]|\$\$.*?\$\$|\$proc\$.*?\$proc\$)*);[^\n]*\n`)
-	voidBody = regexp.MustCompile(`(?s)returns void as \$\$(.*?)[;\s]*\$\$`)
-	reported = regexp.MustCompile(`(?m)^(NOTICE|ERROR): +(.*)|^-+\n (.*)\n\(1 row\)`)
+	echoed        = regexp.MustCompile(`(?ms)^((?:do|alter|create|select|insert|drop)\b(?:[^$;']|'[^']*'|\$\$.*?\$\$|\$proc\$.*?\$proc\$)*);[^\n]*\n`)
+	namedFunction = regexp.MustCompile(`^(select|create(?: or replace)? function) (\w+)\(`)
+	voidBody      = regexp.MustCompile(`(?s)returns void as \$\$(.*?)[;\s]*\$\$`)
+	reported      = regexp.MustCompile(`(?m)^(NOTICE|ERROR): +(.*)|^-+\n (.*)\n\(1 row\)`)
 )
 
-// TestPLpgSQLControl compares notices, errors and results with PostgreSQL's transcript.
-func TestPLpgSQLControl(t *testing.T) {
-	tally, log := newTally(t), &noticeLog{Handler: slog.DiscardHandler}
-	db := must(millrace.Open("", millrace.WithLogger(slog.New(log))))
+// TestPLpgSQL compares notices, errors and results with PostgreSQL's transcripts.
+func TestPLpgSQL(t *testing.T) {
+	for _, name := range slices.Sorted(maps.Keys(transcripts)) {
+		t.Run(name, func(t *testing.T) { runTranscript(t, name) })
+	}
+}
+
+func runTranscript(t *testing.T, name string) {
+	var notices []string
+	tally, db := newTally(t), must(millrace.Open("", millrace.WithNoticeHandler(func(n millrace.Notice) {
+		notices = append(notices, n.Severity+" "+n.Message)
+	})))
 	defer db.Close()
-	transcript := string(must(os.ReadFile(suiteFiles(t, "postgres/plpgsql/expected/plpgsql_control.out")[0])))
+	transcript := string(must(os.ReadFile(suiteFiles(t, "postgres/plpgsql/expected/"+name+".out")[0])))
 	outputs := echoed.Split(transcript, -1)[1:]
-statements:
+	// left has the reason for each function whose latest definition was left out.
+	left := map[string]string{}
 	for i, match := range echoed.FindAllStringSubmatch(transcript, -1) {
-		for name, reason := range controlExceptions {
-			if strings.Contains(match[1], name) {
-				t.Logf("%s: %s", name, reason)
-				tally.add(differs, nil)
-				continue statements
+		statement, reason := match[1], ""
+		for _, exception := range transcripts[name] {
+			if strings.Contains(statement, exception.part) {
+				reason = exception.reason
 			}
+		}
+		if named := namedFunction.FindStringSubmatch(statement); named != nil && named[1] == "select" {
+			reason = cmp.Or(reason, left[named[2]])
+		} else if named != nil {
+			left[named[2]] = reason
+		}
+		if reason != "" {
+			t.Logf("%.40q: %s", statement, reason)
+			tally.add(differs, nil)
+			continue
 		}
 		var want []string
 		for _, line := range reported.FindAllStringSubmatch(outputs[i], -1) {
 			want = append(want, strings.TrimSpace(line[1]+line[3]+" "+line[2]))
 		}
-		log.lines = nil
-		outcome := runControlStatement(db, match[1])
-		if got := slices.Concat(log.lines, outcome); slices.Equal(got, want) {
+		notices = nil
+		outcome := runStatement(db, statement)
+		if got := slices.Concat(notices, outcome); slices.Equal(got, want) {
 			tally.add(sqllogic.Passed, nil)
 		} else {
-			tally.add(sqllogic.Wrong, fmt.Sprintf("%s\ngot  %q\nwant %q", match[1], got, want))
+			tally.add(sqllogic.Wrong, fmt.Sprintf("%s\ngot  %q\nwant %q", statement, got, want))
 		}
 	}
 }
 
-var functionPlace = regexp.MustCompile(`^function \w+ \(revision \d+\), line \d+: `)
+var functionPlace = regexp.MustCompile(`^(function \w+ \(revision \d+\), line \d+: )+`)
 
-// runControlStatement returns a statement's result or error, if it has one. Millrace has neither
+// runStatement returns a statement's result or error, if it has one. Millrace has neither
 // DO nor VOID, so those bodies run in functions that return empty text, which is how VOID prints.
-func runControlStatement(db *sql.DB, statement string) (outcome []string) {
+func runStatement(db *sql.DB, statement string) (outcome []string) {
 	if body, isBlock := strings.CutPrefix(statement, "do "); isBlock {
 		statement = "create or replace function anonymous() returns void as " + body + " language plpgsql; select anonymous()"
 	}
@@ -81,21 +109,4 @@ func runControlStatement(db *sql.DB, statement string) (outcome []string) {
 		return nil
 	}
 	return []string{"ERROR " + functionPlace.ReplaceAllString(sqlerr.From(err).Message, "")}
-}
-
-// noticeLog keeps the notices that functions raise.
-type noticeLog struct {
-	slog.Handler
-	lines []string
-}
-
-func (*noticeLog) Enabled(context.Context, slog.Level) bool { return true }
-
-func (l *noticeLog) WithAttrs([]slog.Attr) slog.Handler { return l }
-
-func (l *noticeLog) Handle(_ context.Context, record slog.Record) error {
-	if level, text, _ := strings.Cut(record.Message, ": "); level == "NOTICE" || level == "INFO" {
-		l.lines = append(l.lines, level+" "+text)
-	}
-	return nil
 }

@@ -3,6 +3,7 @@
 package conformance
 
 import (
+	"context"
 	"database/sql"
 	"fmt"
 	"log/slog"
@@ -147,6 +148,23 @@ func (c printedCell) Scan(value any) error {
 		*c.text = strconv.FormatFloat(value, 'f', -1, 64)
 	default:
 		*c.text = fmt.Sprint(value)
+	}
+	return nil
+}
+
+// noticeLog keeps the notices that functions raise.
+type noticeLog struct {
+	slog.Handler
+	lines []string
+}
+
+func (*noticeLog) Enabled(context.Context, slog.Level) bool { return true }
+
+func (l *noticeLog) WithAttrs([]slog.Attr) slog.Handler { return l }
+
+func (l *noticeLog) Handle(_ context.Context, record slog.Record) error {
+	if level, text, _ := strings.Cut(record.Message, ": "); level == "NOTICE" || level == "INFO" {
+		l.lines = append(l.lines, level+" "+text)
 	}
 	return nil
 }

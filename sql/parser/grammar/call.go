@@ -25,8 +25,15 @@ func (p *Parser) atCall() bool {
 	return p.Token().IsFunctionName() && (p.Peek(1).Is("(") || !p.Token().IsName()) && !p.Is("values")
 }
 
-// call rewrites a function call. Its sort keys, filter and window follow the arguments.
-func (p *Parser) call() {
+// overAllRows gives AGGREGATE:f(x) its meaning, which is f(array_agg(x)).
+func overAllRows(call *ast.Call) ast.Expr {
+	scalar := &ast.Call{Place: call.Place, Name: call.Name, Args: []ast.Expr{call}}
+	call.Name = ast.ObjectName{Place: call.Place, Schema: "pg_catalog", Name: "array_agg"}
+	return scalar
+}
+
+// call rewrites a function call, which stands for what meaning makes of it. Its sort keys, filter and window follow the arguments.
+func (p *Parser) call(meaning func(*ast.Call) ast.Expr) {
 	node := &ast.Call{Place: p.Place()}
 	if p.Token().IsName() {
 		node.Name = p.ObjectName()
@@ -47,7 +54,7 @@ func (p *Parser) call() {
 		if len(args) > 0 {
 			node.Over = p.convertWindow(&args[0].(*tidb.WindowFuncExpr).Spec)
 		}
-		return node
+		return meaning(node)
 	}), func() {
 		p.Expect("(")
 		if node.Star = p.Accept("*"); !node.Star && !p.Is(")") {

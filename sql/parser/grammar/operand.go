@@ -86,8 +86,10 @@ func (p *Parser) operand() {
 		p.mark(p.typedLiteral())
 	case p.keywordCall():
 		p.subscripts()
+	case p.Is("aggregate", ":") && p.Peek(3).Is("(") && p.Accept("aggregate", ":"):
+		p.call(overAllRows)
 	case p.atCall():
-		p.call()
+		p.call(func(node *ast.Call) ast.Expr { return node })
 		p.subscripts()
 	default:
 		p.column()

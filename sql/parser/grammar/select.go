@@ -92,7 +92,6 @@ func (p *Parser) selectItem() {
 		p.allColumns(item.Place)
 		return
 	}
-	p.Refuse("the AGGREGATE: prefix", "aggregate", ":")
 	p.chain(outputChain)
 	if p.Accept("as") || p.Token().IsBareLabel() && !p.atEmit(0) && !p.atQualify() {
 		item.Alias = p.Label().Name
