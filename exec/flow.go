@@ -12,7 +12,6 @@ import (
 	"github.com/millrace-sql/millrace/exec/source"
 	"github.com/millrace-sql/millrace/planner/plan"
 	"github.com/millrace-sql/millrace/storage/state"
-	"github.com/millrace-sql/millrace/udf"
 )
 
 // flow builds the dataflow of a physical plan. A stage is the nodes between two exchanges.
@@ -182,9 +181,7 @@ func buildChain(nodes []plan.Node, task *operator.Task, out dataflow.Sink) (_ da
 
 func (f *flow) newTask(share state.Share) *operator.Task {
 	env := f.statement.builtins(f.graph.Context())
-	rejected := func(call udf.Rejection) {
-		f.rejections.add(source.Rejection{Reason: source.Function, Origin: call.Function, Message: call.Message, Data: call.Arguments})
-	}
+	rejected := f.rejections.addCall
 	pins, start := f.statement.pins, *env
 	return &operator.Task{
 		Eval: &eval.Context{Env: env, UserFunction: pins.NewCaller(env, rejected).Kernel, Live: f.live},

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/millrace-sql/millrace/exec/source"
+	"github.com/millrace-sql/millrace/udf"
 )
 
 const (
@@ -94,6 +95,10 @@ func (r *rejections) add(row source.Rejection) {
 	if r.timer == nil {
 		r.timer, r.delay = time.AfterFunc(r.delay, func() { r.due <- struct{}{} }), noticeInterval
 	}
+}
+
+func (r *rejections) addCall(call udf.Rejection) {
+	r.add(source.Rejection{Reason: source.Function, Origin: call.Function, Message: call.Message, Data: call.Arguments})
 }
 
 // report gives a notice for each count that has risen.

@@ -175,6 +175,8 @@ func (s *statement) run() (*Result, error) {
 		return s.describe(node)
 	case *ast.Set:
 		return command("SET", s.set(node))
+	case *ast.Do:
+		return command("DO", s.do(node))
 	case *ast.Terminate:
 		return command("TERMINATE", s.terminate(node))
 	case *ast.Flush:

@@ -57,6 +57,8 @@ func declaredArguments(f function) string {
 // declaredResult returns what follows RETURNS in a function's CREATE.
 func declaredResult(f function) string {
 	switch {
+	case f.Void:
+		return "void"
 	case f.Columns != nil && f.Kind == expr.TableFunction:
 		return "TABLE(" + strings.Join(declarations(f.Columns), ", ") + ")"
 	case f.Kind == expr.TableFunction:

@@ -221,6 +221,9 @@ func (in *instance) attribute(err error) *sqlerr.Error {
 		return sqlerr.From(cancelled)
 	}
 	place := fmt.Sprintf("function %s (revision %d)", in.Name, in.Revision)
+	if in.Revision == 0 {
+		place = "DO block"
+	}
 	if strings.Contains(cause.Message, place) {
 		return cause // a recursive call has said it already
 	}

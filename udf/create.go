@@ -19,6 +19,9 @@ import (
 	"github.com/millrace-sql/millrace/udf/guest"
 )
 
+// compilerVersion rises with each release in which an unchanged definition may compile to another artifact.
+const compilerVersion = 1
+
 // Request is a CREATE FUNCTION with its types resolved.
 type Request struct {
 	// Function lacks its options, digest and revision.
@@ -53,6 +56,7 @@ func (r *Registry) Create(ctx context.Context, request *Request) (current *catal
 		return nil, 0, err
 	}
 	readOptions(&f.FunctionSpec, request.Options)
+	f.Compiler = compilerVersion
 	// Checked here to spare the compiler, and again below, where it cannot race.
 	current = r.catalog.Snapshot().Function(f.Signature())
 	if outcome, err = request.against(current); err != nil || outcome == Skipped {
@@ -108,7 +112,7 @@ func (q *Request) against(current *catalog.Function) (Outcome, error) {
 			WithHint("Use CREATE OR REPLACE %s to give it a new revision.", strings.ToUpper(current.Noun()))
 	case f.Kind != current.Kind:
 		return 0, refuse("change routine kind of")
-	case f.Result != current.Result || !slices.Equal(f.Columns, current.Columns):
+	case f.Result != current.Result || f.Void != current.Void || !slices.Equal(f.Columns, current.Columns):
 		return 0, refuse("change return type of")
 	case len(f.Defaults) < len(current.Defaults):
 		return 0, refuse("remove parameter defaults from")
@@ -149,15 +153,18 @@ func supports(language guest.Language, kind expr.FunctionKind) bool {
 }
 
 // isIntactRepeat reports whether f is the current definition again, in a language whose output
-// depends on what is installed. So a script that is run twice needs no toolchain the second
+// depends on what is installed, or after an upgrade. So a script that is run twice needs no toolchain the second
 // time, and a newer pack or toolchain makes no revision that nobody asked for.
 func (r *Registry) isIntactRepeat(language guest.Language, f, current *catalog.Function) bool {
 	_, dependent := language.(guest.Dependent)
 	_, packed := language.(guest.Packed)
-	if current == nil || !dependent && !packed {
+	if current == nil || !dependent && !packed && current.Compiler == f.Compiler {
 		return false
 	}
 	repeated := f.FunctionSpec
+	if repeated.Compiler != current.Compiler {
+		repeated.Compiler, repeated.Uses, repeated.Planned = current.Compiler, current.Uses, current.Planned
+	}
 	repeated.Digest, repeated.Pack, repeated.Retracts = current.Digest, current.Pack, current.Retracts
 	return sameSpec(repeated, current.FunctionSpec) && r.isIntact(current.Digest) && (current.Pack == "" || r.isIntact(current.Pack))
 }

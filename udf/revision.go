@@ -87,7 +87,7 @@ func (r *revision) unload() error {
 func definitionOf(spec *catalog.FunctionSpec, grants *grant.Grants) *guest.Definition {
 	return &guest.Definition{
 		Name: spec.Name, Args: spec.Args, Kind: spec.Kind, Result: spec.Result, Columns: spec.Columns, Handler: spec.Handler, Body: spec.Body,
-		Limits: guest.Limits{Timeout: spec.Timeout, MemoryBytes: spec.MemoryBytes}, Grants: grants,
+		Limits: guest.Limits{Timeout: spec.Timeout, MemoryBytes: spec.MemoryBytes}, Grants: grants, Void: spec.Void,
 	}
 }
 

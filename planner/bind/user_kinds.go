@@ -21,6 +21,10 @@ func declareResult(spec *catalog.FunctionSpec, create *ast.CreateFunction) {
 	} else if create.Aggregate {
 		spec.Kind = expr.AggregateFunction
 	}
+	if t := create.Returns; t != nil && t.Name == "void" && spec.Language == "plpgsql" && spec.Kind == expr.ScalarFunction {
+		spec.Result, spec.Void = types.Text, true
+		return
+	}
 	if create.Returns != nil {
 		spec.Result = resolveType(create.Returns).Base()
 		return

@@ -230,6 +230,12 @@ type Describe struct {
 	Name ObjectName
 }
 
+// Do runs a PL/pgSQL block.
+type Do struct {
+	StatementInfo
+	Body FunctionBody
+}
+
 // Terminate stops a live query.
 type Terminate struct {
 	StatementInfo

@@ -41,6 +41,8 @@ func (p *parser) statement() ast.Statement {
 		return &ast.Describe{Name: p.ObjectName()}
 	case p.Accept("terminate"):
 		return &ast.Terminate{ID: p.value()}
+	case p.Accept("do"):
+		return p.do()
 	case p.Accept("flush"):
 		return &ast.Flush{}
 	}
@@ -55,7 +57,7 @@ func (p *parser) refuseStatement() {
 	case p.AcceptAny("alter"):
 		p.refuseObject(at, "ALTER")
 	case verb.IsAny("analyse", "analyze", "call", "checkpoint", "close", "cluster", "comment", "copy", "deallocate",
-		"declare", "discard", "do", "execute", "fetch", "grant", "import", "listen", "load", "lock", "merge", "move",
+		"declare", "discard", "execute", "fetch", "grant", "import", "listen", "load", "lock", "merge", "move",
 		"notify", "prepare", "reassign", "refresh", "reindex", "release", "reset", "revoke", "savepoint", "security",
 		"unlisten", "vacuum"):
 		p.Refuse(strings.ToUpper(verb.Text))

@@ -132,6 +132,10 @@ type FunctionSpec struct {
 	Columns []types.Field `json:"columns,omitempty"`
 	// Retracts says that an aggregate's body can take a row back out of a state.
 	Retracts bool `json:"retracts,omitempty"`
+	// Void says that the function was declared to return VOID. Result is then TEXT, and always empty.
+	Void bool `json:"void,omitempty"`
+	// Compiler tells apart the releases in which one definition may compile to different artifacts.
+	Compiler int `json:"compiler,omitempty"`
 	// Planned says that the body becomes a subquery of each query that calls it.
 	Planned bool `json:"planned,omitempty"`
 }

@@ -26,6 +26,8 @@ type Definition struct {
 	Result types.Type
 	// Columns are those of RETURNS TABLE. See Outputs.
 	Columns []types.Field
+	// Void says that the body gives no value. Result is then TEXT, and empty.
+	Void bool
 	// Handler names the function that a module defines, where that differs from Name.
 	Handler string
 	Body    string

@@ -55,9 +55,26 @@ var differences = []struct {
 	// The option "batch" is RisingWave's own.
 	{"language_specific/javascript.slt", []int{44}, `unrecognized option "batch"`},
 	{"language_specific/javascript.slt", []int{51, 58}, "does not exist"},
-	// RisingWave's own plan.
-	{"scalar/test_explain.slt.part", []int{5}, "Scan t"},
-	// This copy of the suite leaves out the script that defines datetime.
+	// JSONB orders keys as PostgreSQL does.
+	{"language_specific/python.slt", []int{34}, `{"int": "int", "real": "float", "bytea": "bytes"`},
+	// The scripts expect the text of RisingWave's own plans. EXPLAIN takes a query, and no CREATE.
+	{"scalar/test_explain.slt.part", []int{5, 25}, "Scan t"},
+	{"scalar/test_explain.slt.part", []int{14, 48}, "EXPLAIN CREATE is not supported"},
+	// There is no schema but public, so a function can be neither created in another nor moved there.
+	{"language_specific/sql.slt", []int{634, 648}, "SCHEMA is not supported"},
+	{"language_specific/sql.slt", []int{637}, `cannot be created in schema "s"`},
+	{"language_specific/sql.slt", []int{640, 645}, "does not exist"},
+	{"management/alter_function.slt", []int{3, 18, 21, 24, 42}, "is not supported"},
+	{"management/alter_function.slt", []int{27, 36, 39}, "does not exist"},
+	// No DROP FUNCTION, with CASCADE either, stops a job that holds the function. So the views stay, and keep their table.
+	{"management/drop_function_cascade.slt", []int{22, 51}, "because it is in use"},
+	{"management/drop_function_cascade.slt", []int{26, 55, 58}, "no error"},
+	{"management/drop_function_cascade.slt", []int{86}, "materialized view mv_with_udf"},
+	// There is no CREATE SINK, so no sink keeps the function from the first of two drops.
+	{"management/create_and_drop.slt", []int{102, 108}, "SINK is not supported"},
+	{"management/create_and_drop.slt", []int{105}, "no error"},
+	{"management/create_and_drop.slt", []int{111}, `function "add" does not exist`},
+	// This copy of the suite leaves out the script that defines datetime for JavaScript and Python.
 	{"scalar/test_basic.slt.part", []int{28}, "function datetime("},
 	{"scalar/drop.slt.part", []int{19}, `function "datetime" does not exist`},
 }

@@ -38,7 +38,6 @@ var (
 	// echoed matches a statement in psql's transcript, up to the end of its last line.
 	echoed        = regexp.MustCompile(`(?ms)^((?:do|alter|create|select|insert|drop)\b(?:[^$;']|'[^']*'|\$\$.*?\$\$|\$proc\$.*?\$proc\$)*);[^\n]*\n`)
 	namedFunction = regexp.MustCompile(`^(select|create(?: or replace)? function) (\w+)\(`)
-	voidBody      = regexp.MustCompile(`(?s)returns void as \$\$(.*?)[;\s]*\$\$`)
 	reported      = regexp.MustCompile(`(?m)^(NOTICE|ERROR): +(.*)|^-+\n (.*)\n\(1 row\)`)
 )
 
@@ -57,8 +56,8 @@ func runTranscript(t *testing.T, name string) {
 	defer db.Close()
 	transcript := string(must(os.ReadFile(suiteFiles(t, "postgres/plpgsql/expected/"+name+".out")[0])))
 	outputs := echoed.Split(transcript, -1)[1:]
-	// left has the reason for each function whose latest definition was left out.
-	left := map[string]string{}
+	// left has the reason for each function whose latest definition was left out, and defined has that definition.
+	left, defined := map[string]string{}, map[string]string{}
 	for i, match := range echoed.FindAllStringSubmatch(transcript, -1) {
 		statement, reason := match[1], ""
 		for _, exception := range transcripts[name] {
@@ -67,9 +66,14 @@ func runTranscript(t *testing.T, name string) {
 			}
 		}
 		if named := namedFunction.FindStringSubmatch(statement); named != nil && named[1] == "select" {
-			reason = cmp.Or(reason, left[named[2]])
+			// A definition holds its own name, and those of the functions that it calls.
+			for function, why := range left {
+				if strings.Contains(defined[named[2]], function+"(") {
+					reason = cmp.Or(reason, why)
+				}
+			}
 		} else if named != nil {
-			left[named[2]] = reason
+			left[named[2]], defined[named[2]] = reason, statement
 		}
 		if reason != "" {
 			t.Logf("%.40q: %s", statement, reason)
@@ -90,15 +94,10 @@ func runTranscript(t *testing.T, name string) {
 	}
 }
 
-var functionPlace = regexp.MustCompile(`^(function \w+ \(revision \d+\), line \d+: )+`)
+var functionPlace = regexp.MustCompile(`^((function \w+ \(revision \d+\)|DO block), line \d+: )+`)
 
-// runStatement returns a statement's result or error, if it has one. Millrace has neither
-// DO nor VOID, so those bodies run in functions that return empty text, which is how VOID prints.
+// runStatement returns a statement's result or error, if it has one.
 func runStatement(db *sql.DB, statement string) (outcome []string) {
-	if body, isBlock := strings.CutPrefix(statement, "do "); isBlock {
-		statement = "create or replace function anonymous() returns void as " + body + " language plpgsql; select anonymous()"
-	}
-	statement = voidBody.ReplaceAllString(statement, "returns text as $$$$ begin ${1}; return ''; end $$$$")
 	var err error
 	if strings.HasPrefix(statement, "select") {
 		var result sql.NullString

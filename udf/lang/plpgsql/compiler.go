@@ -123,10 +123,13 @@ func (c *compiler) function(body *block) {
 	c.Block(func(finish ir.Stmt) {
 		c.finish = finish
 		body.compile(c)
-		if c.def.Kind != expr.TableFunction && c.outputs == nil {
+		if c.def.Kind != expr.TableFunction && c.outputs == nil && !c.def.Void {
 			c.fail(body.end, noReturnStatement, "control reached end of function without RETURN")
 		}
 	})
+	if c.def.Void {
+		c.Set(c.Func.Result, lower.Text(""))
+	}
 	if c.def.Kind == expr.TableFunction || c.outputs == nil {
 		return
 	}

@@ -148,7 +148,7 @@ func (l *library) raise(_ *builtin.Env, args []types.Datum) (types.Datum, error)
 }
 
 func contextOf(function string, line int) string {
-	return fmt.Sprintf("PL/pgSQL function %s line %d", function, line)
+	return fmt.Sprintf("PL/pgSQL function %s line %d", cmp.Or(function, "inline_code_block"), line)
 }
 
 func (l *library) diagnostic(args []types.Datum) types.Datum {

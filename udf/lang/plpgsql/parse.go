@@ -17,7 +17,7 @@ type parser struct {
 }
 
 // result is what a function says of its result, which decides what RETURN takes.
-type result struct{ returnsSet, hasOutputs bool }
+type result struct{ returnsSet, hasOutputs, void bool }
 
 func newParser(text string, at sqlerr.Pos) *parser {
 	return &parser{Parser: grammar.Parser{Cursor: lexer.NewCursor(text, at)}}
@@ -227,10 +227,13 @@ func (p *parser) returnStatement(at ast.Place) statement {
 		if p.Token().IsAny("next", "query") && !p.Peek(1).IsAny(";", "[", ".", "::") && p.Peek(1).Kind != lexer.Operator {
 			p.failAt(at, sqlerr.DatatypeMismatch, "cannot use RETURN %s in a non-SETOF function", strings.ToUpper(p.Token().Text))
 		}
-		if !p.hasOutputs {
+		switch {
+		case !p.hasOutputs && !p.void:
 			return &returning{value: p.expr()}
-		}
-		if !p.Is(";") {
+		case p.Is(";"):
+		case p.void:
+			p.failAt(p.Place(), sqlerr.DatatypeMismatch, "RETURN cannot have a parameter in function returning void")
+		default:
 			p.failAt(p.Place(), sqlerr.DatatypeMismatch, "RETURN cannot have a parameter in function with OUT parameters")
 		}
 	case p.Accept("query"):

@@ -29,7 +29,7 @@ func (language) Execution() string { return "compiled" }
 
 func (language) Compile(_ context.Context, def *guest.Definition, binder guest.Binder) (_ []byte, err error) {
 	defer sqlerr.Recover(&err)
-	body, err := parse(def.Body, def.BodyPos, result{returnsSet: def.Kind == expr.TableFunction, hasOutputs: def.Columns != nil})
+	body, err := parse(def.Body, def.BodyPos, result{returnsSet: def.Kind == expr.TableFunction, hasOutputs: def.Columns != nil, void: def.Void})
 	if err != nil {
 		return nil, err
 	}

@@ -126,7 +126,7 @@ type jump struct {
 	condition ast.Expr // or nil
 }
 
-// returning has no value in a table function, and in one with OUT parameters.
+// returning has no value in a function that returns a set or VOID, or has OUT parameters.
 type returning struct{ value ast.Expr }
 
 type returnNext struct {
