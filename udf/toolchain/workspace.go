@@ -101,6 +101,9 @@ func scratchError(err error) error {
 // exhausted matches how Go, LLVM, Rust and C++ say that they were refused memory.
 var exhausted = regexp.MustCompile(`(?m)^(fatal error: |runtime: |(rustc-)?LLVM ERROR: |memory allocation of |terminate called ).*(out of memory|cannot allocate memory|bytes failed|bad_alloc)`)
 
+// oversized matches the signal and the error that the limit on files causes.
+var oversized = regexp.MustCompile(`(?i)file size limit exceeded|SIGXFSZ|file too large`)
+
 // Run runs a compiler in the directory, and returns what it printed on both of its streams.
 // If it ends with a failure of its own accord, the error is a *Rejection.
 func (w *Workspace) Run(ctx context.Context, c *Compiler, args ...string) (string, error) {
@@ -140,6 +143,8 @@ func (w *Workspace) Run(ctx context.Context, c *Compiler, args ...string) (strin
 		return "", sqlerr.New(sqlerr.QueryCanceled, "compiling took longer than its time limit of %s", timeout)
 	case !exited:
 		return "", sqlerr.New(sqlerr.IOError, "could not run %s: %w", c.Path, err)
+	case oversized.MatchString(printed + exit.String()):
+		return "", sqlerr.New(sqlerr.ProgramLimitExceeded, "the compiled code is larger than %s", humanize.IBytes(maxFileBytes))
 	case exhausted.MatchString(printed):
 		return "", sqlerr.New(sqlerr.OutOfMemory, "compiling needs more than its memory limit of %s", humanize.IBytes(maxMemoryBytes))
 	}

@@ -50,10 +50,12 @@ var (
 	// An endless loop or recursion stays one, and so meets its limit.
 	codeFlags = []string{
 		"-O2", "-fwrapv", "-fno-strict-aliasing", "-fno-finite-loops", "-fno-optimize-sibling-calls", "-msign-ext", "-mnontrapping-fptoint",
+		// Address 0 is valid in WebAssembly, and a trap has no line. support/host.c reports what these checks find.
+		"-fsanitize=null,integer-divide-by-zero", "-fno-sanitize-recover=all", "-fno-sanitize-link-runtime",
 	}
 	linkFlags = []string{
 		"-mexec-model=reactor", "-lc-printscan-long-double", "-lwasi-emulated-process-clocks",
-		"-Wl,--strip-all,--fatal-warnings,-z,stack-size=1024",
+		"-Wl,--strip-all,--fatal-warnings,-z,stack-size=1024,--wrap=strerror",
 		"-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free,--wrap=aligned_alloc,--wrap=posix_memalign,--wrap=malloc_usable_size",
 	}
 )

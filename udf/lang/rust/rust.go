@@ -47,6 +47,8 @@ func (Language) Retracts(*guest.Definition, []byte) bool { return false }
 var flags = []string{
 	"lib.rs", "-o", moduleFile, "--crate-name=function", "--crate-type=cdylib", "--edition=2024", "--error-format=short",
 	"-Awarnings", "-Astatic_mut_refs", "-Copt-level=3", "-Cpanic=abort", "-Ccodegen-units=1", "-Cstrip=symbols", "-Clink-arg=-zstack-size=1024",
+	// The short format drops the linker's words. As an import, an undefined function is reported by name.
+	"-Clink-arg=--allow-undefined",
 }
 
 // optionalParts are those of the support crate, by the words in a body or its glue that call for them.
@@ -78,6 +80,10 @@ func (r *rustc) Build(ctx context.Context, def *guest.Definition, handler string
 		return nil, err
 	}
 	args := append(slices.Clone(flags), "--target="+r.target)
+	if r.llvm >= 22 {
+		// An endless recursion then overflows the stack at once. As a loop, it would run until its time limit.
+		args = append(args, "-Cllvm-args=-opt-disable=tailcallelim")
+	}
 	for _, part := range optionalParts {
 		if regexp.MustCompile(part.words).MatchString(def.Body + files[glueFile]) {
 			args = append(args, "--cfg="+part.name)

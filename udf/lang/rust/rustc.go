@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 
 	"github.com/millrace-sql/millrace/udf/lang/native"
 	"github.com/millrace-sql/millrace/udf/toolchain"
@@ -23,6 +24,8 @@ const (
 type rustc struct {
 	toolchain.Compiler
 	version, target string
+	// llvm is the major version of its code generator.
+	llvm int
 }
 
 func (r *rustc) String() string { return fmt.Sprintf("rustc %s (%s)", r.version, r.Path) }
@@ -61,15 +64,17 @@ func examine(ctx context.Context, path string) (_ *rustc, tooOld bool) {
 	if inner, err := exec.LookPath(filepath.Join(bin, "rustc")); err == nil {
 		path = inner
 	}
-	var minor, patch int
-	banner, _ := toolchain.Ask(ctx, offline, path, "--version") // no answer is no version
+	var minor, patch, llvm int
+	banner, _ := toolchain.Ask(ctx, offline, path, "-vV") // no answer is no version
 	if _, err := fmt.Sscanf(banner, "rustc 1.%d.%d", &minor, &patch); err != nil || minor < oldestMinor {
 		return nil, true
 	}
+	_, generator, _ := strings.Cut(banner, "LLVM version: ")
+	_, _ = fmt.Sscanf(generator, "%d", &llvm) // one that is not known counts as old
 	for _, target := range []string{bareTarget, wasiTarget} {
 		if _, err := os.Stat(filepath.Join(lib, "rustlib", target, "lib")); err == nil {
 			compiler := toolchain.Compiler{Path: path, Reads: []string{bin, lib}, Env: []string{"PATH=" + bin}}
-			return &rustc{Compiler: compiler, version: fmt.Sprintf("1.%d.%d", minor, patch), target: target}, false
+			return &rustc{Compiler: compiler, version: fmt.Sprintf("1.%d.%d", minor, patch), target: target, llvm: llvm}, false
 		}
 	}
 	return nil, false

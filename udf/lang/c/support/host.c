@@ -1,4 +1,5 @@
 // Failure, the log, and what a function has been granted.
+#include <errno.h>
 #include <rows.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -30,6 +31,25 @@ void millrace_fail(int line, const char *format, ...) {
 
 _Noreturn void __assert_fail(const char *condition, const char *file, int line, const char *function) {
   millrace_fail(line, "assertion failed: %s", condition);
+}
+
+// The compiler's checks pass a record that starts with this.
+typedef struct { const char *file; int line; } source_place;
+
+static int body_line(const source_place *place) { return strcmp(place->file, "body.c") ? 0 : place->line; }
+
+_Noreturn void __ubsan_handle_type_mismatch_v1_abort(const source_place *place, uintptr_t pointer) {
+  millrace_fail(body_line(place), "null pointer dereference");
+}
+
+_Noreturn void __ubsan_handle_divrem_overflow_abort(const source_place *place, uintptr_t dividend, uintptr_t divisor) {
+  millrace_fail(body_line(place), "division by zero");
+}
+
+const char *__real_strerror(int);
+
+const char *__wrap_strerror(int code) {
+  return code == ENOTCAPABLE ? "Permission denied: a function can read only within its allow_read option" : __real_strerror(code);
 }
 
 // reply fetches the answer that an import has announced.

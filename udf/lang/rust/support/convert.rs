@@ -83,6 +83,10 @@ impl Put<Bytea> for [u8] {
     fn put(&self, sink: &mut Sink) -> Done { sink.bytes(self) }
 }
 
+impl<'a, S, T: Get<'a, S>> Get<'a, S> for &'a T {
+    fn get(source: &mut Source<'a>) -> Self { &source.scope.keep(vec![T::get(source)])[0] }
+}
+
 impl<'a, S, T: Get<'a, S>> Get<'a, S> for Option<T> {
     #[inline(always)]
     fn get(source: &mut Source<'a>) -> Self { Some(T::get(source)) }
