@@ -171,34 +171,6 @@ func (w *rewriter) calleeCost(r *Reader) int {
 	return 0
 }
 
-// meter is a check whose charge is filled in at the end of the code that it governs.
-type meter struct {
-	at    int // where the charge is in the output, or 0 for a prepaid entry
-	depth int
-	cost  int
-	// dispatches is set by a br_table. What follows is mostly its alternatives,
-	// of which one runs, so an interpreter's loop is not charged for them all.
-	dispatches bool
-}
-
-// chargeWidth is the fixed size of a charge, in bytes of LEB128.
-const chargeWidth = 3
-
-func (w *rewriter) openMeter(out *Code, depth int) meter {
-	out.GlobalGet(w.fuel).Op(I32Const)
-	at := len(*out)
-	out.Append(make(Code, chargeWidth)).Op(I32Sub).GlobalSet(w.fuel)
-	w.check(out)
-	return meter{at: at, depth: depth}
-}
-
-func (m meter) close(out Code) {
-	if m.at > 0 {
-		cost := min(max(m.cost, minCharge), tank)
-		copy(out[m.at:], []byte{byte(cost) | 0x80, byte(cost>>7) | 0x80, byte(cost >> 14)})
-	}
-}
-
 func (w *rewriter) check(out *Code) {
 	out.GlobalGet(w.fuel).I32(0).Op(I32LtS).Begin(If, Void)
 	w.refuel(out).Op(End)
@@ -211,9 +183,9 @@ func (w *rewriter) refuel(out *Code) *Code {
 func (w *rewriter) rewrite(function int) (Code, error) {
 	body := w.module.Funcs[function].Body
 	out := make(Code, 0, len(body)+len(body)/8+32)
-	meters, depth := []meter{{}}, 0
+	meters, open := []meter{{}}, labels{outside: []uint32{0}}
 	if w.prepaid[function] == 0 {
-		meters[0] = w.openMeter(&out, 0)
+		meters[0], open.added = w.openMeter(&out, *new(Code).Begin(Loop, Void), 0), 2
 	}
 	r := NewReader(body)
 	for r.Next() {
@@ -221,28 +193,40 @@ func (w *rewriter) rewrite(function int) (Code, error) {
 		if !current.dispatches {
 			current.cost += 1 + w.calleeCost(r)
 		}
-		if r.Op == MemoryCopy || r.Op == MemoryFill {
+		switch r.Op {
+		case MemoryCopy, MemoryFill:
 			out.Call(w.bulkFunc(r.Op))
 			continue
+		case Br, BrIf, BrTable:
+			current.dispatches = current.dispatches || r.Op == BrTable
+			if err := open.copyBranch(&out, r); err != nil {
+				return nil, err
+			}
+			continue
+		case Block, If:
+			open.push()
+		case Loop:
+			open.push()
+			open.added++
+			meters = append(meters, w.openMeter(&out, r.Bytes(), len(open.outside)))
+			continue
+		case Else:
+			// It would otherwise pass for that of a meter's if.
+			if len(open.outside) == max(current.depth, 1) {
+				return nil, errors.New("an else has no if")
+			}
+		case End:
+			if len(open.outside) == 1 {
+				return nil, errors.New("code follows the end of the body")
+			}
+			if len(open.outside) == current.depth {
+				w.closeMeter(&out, *current)
+				meters = meters[:len(meters)-1]
+			}
+			open.pop()
 		}
 		out.Append(r.Bytes())
 		switch r.Op {
-		case Block, If:
-			depth++
-		case Loop:
-			depth++
-			meters = append(meters, w.openMeter(&out, depth))
-		case End:
-			if depth == 0 {
-				return nil, errors.New("code follows the end of the body")
-			}
-			if depth == current.depth {
-				current.close(out)
-				meters = meters[:len(meters)-1]
-			}
-			depth--
-		case BrTable:
-			current.dispatches = true
 		case GlobalSet:
 			if r.Index >= w.globals {
 				return nil, fmt.Errorf("global %d is not defined", r.Index)
@@ -255,6 +239,11 @@ func (w *rewriter) rewrite(function int) (Code, error) {
 			w.refuel(&out)
 		}
 	}
-	meters[0].close(out)
+	if len(open.outside) > 1 && r.Err() == nil {
+		return nil, errors.New("a block has no end")
+	}
+	if w.prepaid[function] == 0 {
+		w.closeMeter(out.Op(Return), meters[0]).Op(End, Unreachable)
+	}
 	return out, r.Err()
 }
