@@ -19,23 +19,31 @@ import (
 // importModule has the imports of stored artifacts, so they never change. Other imports would be in another module.
 const importModule = "millrace:go1"
 
-// diverted are the two uses of WASI with which Go's runtime reports its own end, by the functions that make them.
-var diverted = map[string]string{"runtime.fd_write": "print", "runtime.exit": "exit"}
-
-// divertLastWords turns those to the host. Each Go declaration has an import to itself, so package os keeps WASI.
+// divertLastWords turns to the host the uses of WASI with which Go's runtime reports its own end.
+// Each Go declaration has an import to itself, so package os keeps the real ones.
 func divertLastWords(m *wasm.Module) error {
-	for function, name := range diverted {
+	var missing error
+	body := func(function string) *wasm.Code {
 		index, err := m.FuncNamed(function)
 		if err != nil {
-			return sqlerr.New(sqlerr.FeatureNotSupported, "this version of Go is not supported: %w", err)
+			missing = sqlerr.New(sqlerr.FeatureNotSupported, "this version of Go is not supported: %w", err)
+			return new(wasm.Code)
 		}
-		for r := wasm.NewReader(m.Funcs[int(index)-len(m.Imports)].Body); r.Next(); {
+		return &m.Funcs[int(index)-len(m.Imports)].Body
+	}
+	divert := func(function, name string) (imported uint32) {
+		for r := wasm.NewReader(*body(function)); r.Next(); {
 			if r.Op == wasm.Call && int(r.Index) < len(m.Imports) {
-				m.Imports[r.Index].Module, m.Imports[r.Index].Name = importModule, name
+				imported = r.Index
+				m.Imports[imported].Module, m.Imports[imported].Name = importModule, name
 			}
 		}
+		return imported
 	}
-	return nil
+	divert("runtime.fd_write", "print")
+	// After a report, a library's runtime traps where a program's would exit.
+	*body("runtime.abort") = *new(wasm.Code).I32(2).Call(divert("runtime.exit", "exit")).Op(wasm.Unreachable)
+	return missing
 }
 
 func options(def *guest.Definition) module.Options {
@@ -74,13 +82,19 @@ func importFail(in *abi.Instance, stack []uint64) error {
 	return err
 }
 
-// socketError matches what package net says of a network that is not there.
-var socketError = regexp.MustCompile(`\b(dial|listen) (tcp|udp|unix|ip)|\blookup \S+ on `)
+// These match what packages net and os say of a network and of files that a function has not been granted.
+var (
+	socketError = regexp.MustCompile(`\b(dial|listen) (tcp|udp|unix|ip)|\blookup \S+ on `)
+	fileError   = regexp.MustCompile(`: (Bad file number|Operation not permitted|Permission denied|Read-only file system|Not implemented on wasip1)`)
+)
 
 // raised returns the error of a body's own message.
 func raised(message string) *sqlerr.Error {
-	if socketError.MatchString(message) {
+	switch {
+	case socketError.MatchString(message):
 		message += " (a function has no sockets; the allow_http option grants hosts to net/http's default transport)"
+	case fileError.MatchString(message):
+		message += " (a function can only read files, and only within its allow_read option)"
 	}
 	return sqlerr.New(sqlerr.ExternalRoutineException, "%s", message)
 }

@@ -121,11 +121,11 @@ func (g *generator) global(format string, args ...any) string {
 // describe returns an expression for the glue.Type of t.
 func (g *generator) describe(t types.Type) string {
 	g.needsJSON = g.needsJSON || t.Kind == types.KindJSONB
-	kind := types.Type{Kind: t.Kind}.ShortName()
 	if t.IsNested() {
+		kind := map[types.Kind]string{types.KindArray: "array", types.KindStruct: "struct", types.KindMap: "map"}[t.Kind]
 		return g.describeNested(kind, t.String(), t.Fields())
 	}
-	return fmt.Sprintf(named("&§.Type{Kind: %q, Name: %q}"), kind, t)
+	return fmt.Sprintf(named("&§.Type{Kind: %q, Name: %q}"), t.ShortName(), t)
 }
 
 func (g *generator) describeNested(kind, name string, fields []types.Field) string {

@@ -58,8 +58,8 @@ func inPackageMain(body string) string {
 	file := token.NewFileSet().AddFile("", -1, len(body))
 	tokens.Init(file, []byte(body), nil, 0)
 	if _, first, _ := tokens.Scan(); first != token.PACKAGE {
-		// A directive must start its line, and this one keeps the columns right.
-		return "package main\n//line " + bodyFile + ":1:1\n" + body
+		// The directive keeps the body's lines and columns.
+		return "package main\n//line :1:1\n" + body
 	}
 	if pos, second, name := tokens.Scan(); second == token.IDENT {
 		return body[:file.Offset(pos)] + "main" + body[file.Offset(pos)+len(name):]
@@ -90,11 +90,11 @@ func (s *source) checkReach() error {
 	}
 	for _, spec := range s.file.Imports {
 		path := importPath(spec)
-		first, _, _ := strings.Cut(path, "/")
+		parts := strings.Split(path, "/")
 		switch {
 		case path == "C" || path == "runtime/cgo":
 			return s.failure(spec, sqlerr.New(sqlerr.FeatureNotSupported, "cgo is not allowed in a function").WithHint("Use LANGUAGE c."))
-		case !standardPath.MatchString(path) || first == "cmd" || first == libraryName && path != libraryName:
+		case !standardPath.MatchString(path) || slices.Contains(parts, "internal") || parts[0] == "cmd" || parts[0] == libraryName && path != libraryName:
 			return s.failure(spec, sqlerr.New(sqlerr.FeatureNotSupported, "cannot import %q, which is not in the standard library", path).
 				WithHint("To use other packages, build a module yourself and create the function with LANGUAGE wasm."))
 		}

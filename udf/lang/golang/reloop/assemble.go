@@ -1,6 +1,8 @@
 package reloop
 
 import (
+	"slices"
+
 	"github.com/millrace-sql/millrace/udf/wasm"
 )
 
@@ -15,6 +17,8 @@ type assembler struct {
 	starts map[*region]uint32
 	// scratch is a local that takes the place of resumeLocal where Go uses that as a temporary.
 	scratch uint32
+	// last is where the latest instruction that was copied starts.
+	last int
 }
 
 const unwindLabel = 1
@@ -134,31 +138,62 @@ func (a *assembler) segment(s *segment) {
 	for _, in := range s.code {
 		switch {
 		case in.jump != nil:
-			a.jump(s, in.jump, in.depth)
+			a.jump(wasm.Br, s, in.jump, in.depth)
 		case in.unwind:
 			a.out.Indexed(in.op, a.open+in.depth-unwindLabel)
 		case in.op >= wasm.LocalGet && in.op <= wasm.LocalTee && in.index == resumeLocal:
 			a.out.Indexed(in.op, a.scratch)
+		case in.op == wasm.I32Eqz:
+			a.negate()
 		default:
+			a.last = len(a.out)
 			a.out.Append(in.bytes)
 		}
 	}
-	if s.next != nil {
-		a.jump(s, s.next, 0)
+	next, taken := s.next, s.taken
+	if taken != nil {
+		// The way on that is placed next should be the one without a branch.
+		if taken.item.parent == s.item.parent && taken.item.position == s.item.position+1 {
+			next, taken = taken, next
+			a.negate()
+		}
+		a.jump(wasm.BrIf, s, taken, 0)
+	}
+	if next != nil {
+		a.jump(wasm.Br, s, next, 0)
 	} else {
 		a.out.Op(wasm.Unreachable)
 	}
 }
 
+// opposites pairs the comparisons of integers.
+var opposites = [][2]wasm.Opcode{
+	{wasm.I32Eq, wasm.I32Ne}, {wasm.I32LtS, wasm.I32GeS}, {wasm.I32LtU, wasm.I32GeU}, {wasm.I32GtS, wasm.I32LeS}, {wasm.I32GtU, wasm.I32LeU},
+	{wasm.I64Eq, wasm.I64Ne}, {wasm.I64LtS, wasm.I64GeS}, {wasm.I64LtU, wasm.I64GeU}, {wasm.I64GtS, wasm.I64LeS}, {wasm.I64GtU, wasm.I64LeU},
+}
+
+// negate appends an i32.eqz, or turns the comparison before it round, which wazero can then fuse with a branch.
+func (a *assembler) negate() {
+	if a.last == len(a.out)-1 {
+		for _, pair := range opposites {
+			if i := slices.Index(pair[:], wasm.Opcode(a.out[a.last])); i >= 0 {
+				a.out[a.last] = byte(pair[1-i])
+				return
+			}
+		}
+	}
+	a.out.Op(wasm.I32Eqz)
+}
+
 // jump branches from within depth blocks of a segment's own.
-func (a *assembler) jump(from, to *segment, depth uint32) {
+func (a *assembler) jump(op wasm.Opcode, from, to *segment, depth uint32) {
 	loop, it := route(from, to)
 	if loop != nil {
-		a.out.Br(a.open + depth - a.starts[loop])
+		a.out.Indexed(op, a.open+depth-a.starts[loop])
 		return
 	}
 	if it.head != to {
 		a.out.I32(int32(to.number)).LocalSet(resumeLocal)
 	}
-	a.out.Br(a.open + depth - a.labels[it])
+	a.out.Indexed(op, a.open+depth-a.labels[it])
 }

@@ -12,6 +12,8 @@
 package reloop
 
 import (
+	"math"
+
 	"github.com/millrace-sql/millrace/udf/wasm"
 )
 
@@ -21,11 +23,53 @@ func Rewrite(m *wasm.Module) {
 	if err != nil {
 		return
 	}
+	simplifier := simplifier{
+		unwinders: []uint32{optional(m, "runtime.sigpanic"), optional(m, "runtime.morestack"), optional(m, "runtime.morestack_noctxt")},
+		divide:    optional(m, "runtime.wasmDiv"),
+	}
 	for i := range m.Funcs {
 		f := &m.Funcs[i]
-		scratch := uint32(len(m.Types[f.Type].Params) + len(f.Locals))
-		if g := split(f.Body, deferReturn); g != nil {
-			f.Body, f.Locals = g.assemble(scratch), append(f.Locals, wasm.I32)
+		g := split(f.Body, deferReturn)
+		if g == nil {
+			continue
 		}
+		locals := &locals{params: m.Types[f.Type].Params, function: f}
+		simplifier.dividend, simplifier.divisor = locals.add(wasm.I64), locals.add(wasm.I64)
+		for _, s := range g.segments {
+			simplifier.simplify(s)
+		}
+		g.link()
+		g.flattenForks(locals)
+		g.link()
+		g.padForks()
+		g.link()
+		f.Body = g.assemble(locals.add(wasm.I32))
 	}
+}
+
+// optional returns the index of a function, or one that no function has.
+func optional(m *wasm.Module, name string) uint32 {
+	index, err := m.FuncNamed(name)
+	if err != nil {
+		return math.MaxUint32
+	}
+	return index
+}
+
+// locals are the parameters and the locals of a function.
+type locals struct {
+	params   []wasm.ValType
+	function *wasm.Func
+}
+
+func (l *locals) add(t wasm.ValType) uint32 {
+	l.function.Locals = append(l.function.Locals, t)
+	return uint32(len(l.params) + len(l.function.Locals) - 1)
+}
+
+func (l *locals) typeOf(local uint32) wasm.ValType {
+	if int(local) < len(l.params) {
+		return l.params[local]
+	}
+	return l.function.Locals[int(local)-len(l.params)]
 }

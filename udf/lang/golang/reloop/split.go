@@ -25,9 +25,12 @@ type segment struct {
 	code []instruction
 	// number is the highest of those that select it.
 	number uint32
-	// next is where it goes on from its end, if it gets there.
-	next       *segment
-	successors []*segment
+	// next is where it goes on from its end, if it gets there. If there is a
+	// taken, the code ends with the condition on which it goes there instead.
+	next, taken *segment
+	// successors are those two, and the targets of any jumps within the code.
+	successors   []*segment
+	predecessors int
 	// entered says that it can be reached by its number.
 	entered bool
 
@@ -139,10 +142,14 @@ func (s *splitter) read(i int) bool {
 	if n := len(current.code); n > 0 {
 		last = current.code[n-1]
 	}
-	if later > 0 && last.op != wasm.Br && last.op != wasm.Return && (last.op != wasm.Unreachable || last.bytes == nil) {
+	if last.jump != nil {
+		current.code, current.next = current.code[:len(current.code)-1], last.jump
+	} else if later > 0 && last.op != wasm.Br && last.op != wasm.Return && (last.op != wasm.Unreachable || last.bytes == nil) {
 		current.next = s.segments[i+1]
 		current.next.entered = last.unwind
-		current.successors = append(current.successors, current.next)
+	}
+	if n := len(current.code) - 3; current.next != nil && endsWith(current.code, wasm.If, wasm.Br, wasm.End) && current.code[n+1].jump != nil {
+		current.code, current.taken = current.code[:n], current.code[n+1].jump
 	}
 	return r.Err() == nil
 }
@@ -160,11 +167,11 @@ func (s *splitter) leave(current *segment, branch *instruction, passed, later ui
 	if n < 0 || branch.op != wasm.Br || current.code[n].op != wasm.I32Const || current.code[n+1].op != wasm.LocalSet || current.code[n+1].index != resumeLocal {
 		return false
 	}
-	number, _ := binary.Uvarint(current.code[n].bytes[1:]) // it is not negative
-	if number >= uint64(len(s.numbered)) {
+	number, ok := smallConstant(current.code[n])
+	if !ok || int(number) >= len(s.numbered) {
 		return false
 	}
 	branch.jump = s.numbered[number]
-	current.code, current.successors = current.code[:n], append(current.successors, branch.jump)
+	current.code = current.code[:n]
 	return true
 }
