@@ -145,7 +145,7 @@ func TestCreatingAgainMendsAStoredPack(t *testing.T) {
 func TestBodiesFromFilesAndBase64(t *testing.T) {
 	text, binary, path := newTestRegistry(t, echo{}), newTestRegistry(t, binaryEcho{}), filepath.Join(t.TempDir(), "body")
 	for content, want := range map[string]string{
-		"é\n": "é\n", "a\r\nb": "a\r\nb", " \n": "42P13", "\ufeffa": "a", "\xff\xfea\x00\xe9\x00": "aé", "\xfe\xff\x00a": "a",
+		"é\n": "é\n", "a\r\nb": "a\r\nb", "": "42P13", "\ufeffa": "a", "\xff\xfea\x00\xe9\x00": "aé", "\xfe\xff\x00a": "a",
 		"\xe9": "22021", "\ufeff\xe9": "22021", "\x00asm": "22021",
 	} {
 		encoded := strings.Join(strings.Split(base64.StdEncoding.EncodeToString([]byte(content)), ""), "\r\n ")

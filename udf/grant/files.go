@@ -81,14 +81,30 @@ type directory struct {
 
 func (d *directory) Open(name string) (fs.File, error) {
 	opened, err := d.open(name)
-	if err == nil {
-		return opened, nil
+	if err != nil {
+		return nil, refusal(name, err)
 	}
-	// os.Root has no error to compare with for a path that leaves it, but all its others are the system's.
-	if _, ok := errors.AsType[syscall.Errno](err); !ok {
-		err = fs.ErrPermission
+	return opened, nil
+}
+
+// Lstat implements fs.ReadLinkFS. It lets a listing describe the entries that cannot be opened.
+func (d *directory) Lstat(name string) (fs.FileInfo, error) {
+	info, err := d.root.Lstat(name)
+	return info, refusal(name, err)
+}
+
+// ReadLink implements fs.ReadLinkFS.
+func (d *directory) ReadLink(name string) (string, error) {
+	target, err := d.root.Readlink(name)
+	return target, refusal(name, err)
+}
+
+// refusal makes fs.ErrPermission of the error for a path that leaves an os.Root, which is its only one that is not the system's.
+func refusal(name string, err error) error {
+	if _, isSystems := errors.AsType[syscall.Errno](err); err == nil || isSystems {
+		return err
 	}
-	return nil, &fs.PathError{Op: "open", Path: name, Err: reason(err)}
+	return &fs.PathError{Op: "open", Path: name, Err: fs.ErrPermission}
 }
 
 func (d *directory) open(name string) (*file, error) {

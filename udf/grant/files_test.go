@@ -68,6 +68,11 @@ func TestNothingLeadsOutOfADirectory(t *testing.T) {
 	if _, err := access.ReadFile(dir+"/file", 5); !strings.Contains(fmt.Sprint(err), "larger than the limit") {
 		t.Errorf("past the limit: %v", err)
 	}
+	for name, want := range map[string]error{"up": nil, "pipe": nil, "../other": fs.ErrPermission} {
+		if _, err := fs.Lstat(access.Mounts()[dir], name); !errors.Is(err, want) {
+			t.Errorf("describing %s: got %v, want %v", name, err, want)
+		}
+	}
 	if entries, err := fs.ReadDir(access.Mounts()[dir], "keys"); err != nil || len(entries) != 1 {
 		t.Errorf("listed %v, %v", entries, err)
 	}

@@ -3,14 +3,12 @@ package sandbox
 import (
 	"bytes"
 	"crypto/rand"
-	"io/fs"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/tetratelabs/wazero"
-	"github.com/tetratelabs/wazero/experimental/sys"
 	"github.com/tetratelabs/wazero/experimental/sysfs"
 )
 
@@ -33,16 +31,6 @@ func (in *Instance) withWASI(config wazero.ModuleConfig, granted Config) wazero.
 	streams := streams{in}
 	return config.WithFSConfig(files).WithSysWalltime().WithSysNanotime().WithNanosleep(in.sleep).
 		WithRandSource(streams).WithStdout(streams).WithStderr(streams)
-}
-
-// readOnly refuses to open a file for writing, where wazero would let the first write fail.
-type readOnly struct{ sysfs.AdaptFS }
-
-func (r *readOnly) OpenFile(path string, flag sys.Oflag, perm fs.FileMode) (sys.File, sys.Errno) {
-	if flag&(sys.O_WRONLY|sys.O_RDWR|sys.O_CREAT|sys.O_TRUNC) != 0 {
-		return nil, sys.EROFS
-	}
-	return r.AdaptFS.OpenFile(path, flag, perm)
 }
 
 // streams is the guest's source of randomness and its output.

@@ -26,9 +26,9 @@ type script struct {
 // ownExport is the name under which a module's function is exported when the module does not do so.
 const ownExport = "millrace handler"
 
-// lowerCaseGlobals are the global functions that an SQL name can equal. A body
+// lowerCaseGlobals are the globals that an SQL name can equal. A body
 // that wraps one of them means the global by that name, and not itself.
-var lowerCaseGlobals = []string{"atob", "btoa", "escape", "eval", "unescape"}
+var lowerCaseGlobals = []string{"atob", "btoa", "crypto", "escape", "eval", "fetch", "millrace", "unescape"}
 
 // prepare tells a body's form and wraps it. The body is parsed by itself first,
 // so it cannot close a bracket of the wrapping. With a syntax error, there is
@@ -54,6 +54,9 @@ func prepare(def *guest.Definition) (script, error) {
 		}
 		if slices.ContainsFunc(strings.Fields(body), func(word string) bool { return word == "export" }) {
 			return script{Source: body, Export: ownExport}, err
+		}
+		if strings.Contains(body, "await") {
+			keyword = "async function"
 		}
 		if def.Kind == expr.TableFunction {
 			keyword += "*"

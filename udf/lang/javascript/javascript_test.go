@@ -190,6 +190,7 @@ func TestFunctions(t *testing.T) {
 		{"text, bool, int, int8, float8, int -> text", "return `${[a, b, c, d, e, f]}`", "x|NULL", "x,true,1,1,5e-324,1|,true,1,1,5e-324,1"},
 
 		// Promises.
+		{"int -> int", "await 1;\nreturn 1 +* 2", "", "42601 function f, line 2: SyntaxError: unexpected token in expression: '*'"},
 		{"int -> int", "return await Promise.resolve(a) + 1", "1|2", "2|3"},
 		{"date -> int", "let n = 0; for await (const x of [1, Promise.resolve(2)]) n += x; return n", "2024-01-01", "3"},
 		{"int -> int", "const one = await 1; function f(x) { return x + one }", "1", "2"},
