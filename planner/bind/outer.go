@@ -128,6 +128,12 @@ func refuseOuterAggregates(at ast.Node, root plan.Node) {
 	})
 }
 
+// isOuterColumn reports whether e is a value of an enclosing query, and no argument or variable of a function.
+func isOuterColumn(e expr.Expr) bool {
+	outer := outerValueOf(e)
+	return outer != nil && (outer.of.scope.arguments == nil || outer.of.scope.outer != nil)
+}
+
 // isOuterCall reports whether a call belongs to an enclosing query, because all that it reads does.
 func isOuterCall(call plan.AggregateCall, input plan.Node) bool {
 	project, ok := input.(*plan.Project)
@@ -139,7 +145,7 @@ func isOuterCall(call plan.AggregateCall, input plan.Node) bool {
 		if reads[a.Column.ID] && len(expr.SetOf(a.Expr)) > 0 {
 			return false
 		}
-		outer = outer || reads[a.Column.ID] && readsOuter(a.Expr)
+		outer = outer || reads[a.Column.ID] && expr.Any(a.Expr, isOuterColumn)
 	}
 	return outer
 }

@@ -100,6 +100,13 @@ func (k *block) aggregating() *exprBinder {
 
 func (k *block) addItem(selected ast.SelectItem, hasFrom bool, e *exprBinder) {
 	star, isStar := selected.Expr.(*ast.Star)
+	if isStar && len(star.Qualifier) == 1 && !k.scope.hasTable(star.Qualifier[0]) {
+		// A struct, such as a record of a function, has fields where a table has columns.
+		row := &ast.ColumnRef{Place: star.Place, Parts: star.Qualifier}
+		if c := e.visible(row); c != nil && c.Typ.Kind == types.KindStruct {
+			selected.Expr, isStar = &ast.FieldAccess{Place: star.Place, Operand: row, Field: "*"}, false
+		}
+	}
 	if !isStar {
 		if values, fields, ok := k.aggregating().allFields(selected.Expr); ok {
 			for i, value := range values {

@@ -26,6 +26,13 @@ func (e *exprBinder) shorthand(call *ast.Call) ast.Expr {
 		}
 	case is(1, "bool", "int2", "int4", "int8", "float4", "float8", "text", "date", "timestamptz"):
 		return &ast.Cast{Place: call.Place, Operand: args[0], Type: &ast.TypeName{Place: call.Place, Name: call.Name.Name}}
+	case is(2, "array_fill"):
+		// Each dimension is part of the type, so each length that is written out makes a call.
+		if lengths, ok := args[1].(*ast.Array); ok && len(lengths.Elements) > 1 {
+			inner := *call
+			inner.Args = []ast.Expr{args[0], &ast.Array{Place: lengths.Place, Elements: lengths.Elements[1:]}}
+			meaning.Args = []ast.Expr{&inner, &ast.Array{Place: lengths.Place, Elements: lengths.Elements[:1]}}
+		}
 	case is(1, "setseed"):
 		panic(sqlerr.Unsupported(call.Pos, "setseed").WithHint("Rows are computed in parallel. For a repeatable sample, hash a column with xxhash64."))
 	default:

@@ -133,6 +133,21 @@ func defineArrayEdits(r *registry) {
 		return w.result()
 	}, "Adds an element at the start.")
 
+	r.def("array_fill", takes(element, types.ArrayOf(types.Integer)), array, onNestedOrNull(func(w *nestedWork, args []types.Datum) (_ types.Datum, err error) {
+		switch length, rest := codec.Next(bytesOf(args[1])); {
+		case args[1].Null || length.Null && args[1].Bytes != "":
+			return types.Null, sqlerr.New(sqlerr.NullValueNotAllowed, "dimension values cannot be null")
+		case rest != "":
+			return types.Null, sqlerr.Unsupported(sqlerr.Pos{}, "array_fill of several dimensions that are not written as ARRAY[a, b]")
+		case length.Int() < 0:
+			return types.Null, sqlerr.New(sqlerr.ProgramLimitExceeded, "array size exceeds the maximum allowed")
+		default:
+			w.spare = codec.AppendValue(w.spare, w.types[0], args[0])
+			w.out, err = appendRepeated(w.out, vector.View(w.spare), int32(length.Int()))
+			return types.NewString(vector.View(w.out)), err
+		}
+	}), "An array of copies of a value, with the length of each dimension, as in `array_fill(0, ARRAY[3, n])`.")
+
 	replace := onNestedFirst(func(w *nestedWork, args []types.Datum) (types.Datum, error) {
 		for _, d := range codec.Parts(args[0].Bytes) {
 			if !w.same(w.element(), d, args[1]) {

@@ -14,10 +14,15 @@ import (
 // maxElements is PostgreSQL's bound on an array.
 const maxElements = 1<<27 - 1
 
+var errShifted = sqlerr.Unsupported(sqlerr.Pos{}, "an array whose first subscript is not 1").
+	WithHint("Start at 1. A variable of one dimension may start elsewhere, while only its elements and bounds are read.")
+
 // array is an array whose elements can be read and replaced in constant time. A NULL array counts as empty.
 type array struct {
 	account
 	list
+	// shift is 1 less than the first subscript. Only an array of one dimension has any other than 0.
+	shift  int
 	buffer []byte
 }
 
@@ -42,7 +47,10 @@ func (l *Library) arrayFunc(name string, params []types.Type) builtin.RowFunc {
 			return types.Null, a.expand(&l.memory, params[1], args[0])
 		})
 	case PackFunc:
-		return on(func(a *array, _ []types.Datum) (types.Datum, error) { return a.packed(&a.list), nil })
+		return on(func(a *array, _ []types.Datum) (types.Datum, error) { return a.whole() })
+	case LowerFunc, UpperFunc:
+		isUpper := name == UpperFunc
+		return on(func(a *array, dimension []types.Datum) (types.Datum, error) { return a.bound(dimension, isUpper), nil })
 	case ElementFunc:
 		return on(func(a *array, subscripts []types.Datum) (types.Datum, error) { return a.element(subscripts), nil })
 	case LengthFunc:
@@ -62,8 +70,10 @@ func (l *Library) arrayFunc(name string, params []types.Type) builtin.RowFunc {
 			if err == nil {
 				err = a.store(args[1], args[2:])
 			}
-			a.reopen(&l.memory)
-			return a.packed(&a.list), err
+			if a.reopen(&l.memory); err != nil {
+				return types.Null, err
+			}
+			return a.whole()
 		}
 	}
 	return nil
@@ -71,7 +81,7 @@ func (l *Library) arrayFunc(name string, params []types.Type) builtin.RowFunc {
 
 func (a *array) expand(memory *budget, t types.Type, value types.Datum) error {
 	a.reopen(memory)
-	a.list = list{typ: t.Elem(), nulls: a.nulls[:0], words: a.words[:0]}
+	a.list, a.shift = list{typ: t.Elem(), nulls: a.nulls[:0], words: a.words[:0]}, 0
 	return a.extend(&a.list, value)
 }
 
@@ -160,6 +170,9 @@ func (a *array) store(value types.Datum, subscripts []types.Datum) error {
 	if slices.ContainsFunc(subscripts, func(d types.Datum) bool { return d.Null }) {
 		return sqlerr.New(sqlerr.NullValueNotAllowed, "array subscript in assignment must not be null")
 	}
+	if a.typ.Kind != types.KindArray {
+		return a.storeAnywhere(value, int(subscripts[0].Int()))
+	}
 	// As in PostgreSQL, only an array of one dimension grows, and an empty one.
 	mayGrow := len(subscripts) == 1 || len(a.nulls) == 0
 	l := &a.list
@@ -168,7 +181,7 @@ func (a *array) store(value types.Datum, subscripts []types.Datum) error {
 		case !mayGrow && (index < 1 || index > count):
 			return sqlerr.New(sqlerr.ArraySubscriptError, "array subscript out of range")
 		case index < 1, count == 0 && index > 1:
-			return sqlerr.Unsupported(sqlerr.Pos{}, "an array whose first subscript is not 1").WithHint("Assign element 1 first.")
+			return errShifted
 		case index <= len(l.lists):
 			l = &l.lists[index-1]
 		}
@@ -186,10 +199,54 @@ func (a *array) store(value types.Datum, subscripts []types.Datum) error {
 	return a.set(l, int(subscripts[last].Int()-1), value)
 }
 
+// storeAnywhere is store for an array of one dimension, which grows at either end.
+func (a *array) storeAnywhere(value types.Datum, subscript int) error {
+	count := len(a.nulls)
+	if count == 0 {
+		a.shift = subscript - 1
+	}
+	if before := a.shift + 1 - subscript; before > 0 {
+		if err := a.grow(&a.list, count+before); err != nil {
+			return err
+		}
+		a.shift -= before
+		moveUp(a.nulls, before, true)
+		moveUp(a.words, before, 0)
+		moveUp(a.values, before, types.Datum{})
+	}
+	return a.set(&a.list, subscript-1-a.shift, value)
+}
+
+func moveUp[T any](cells []T, by int, vacant T) {
+	if len(cells) > 0 {
+		copy(cells[by:], cells)
+		for i := range by {
+			cells[i] = vacant
+		}
+	}
+}
+
+func (a *array) bound(dimension []types.Datum, isUpper bool) types.Datum {
+	switch length := a.length(dimension); {
+	case length.Null:
+		return length
+	case isUpper:
+		return types.NewInt(int64(a.shift) + length.Int())
+	}
+	return types.NewInt(int64(a.shift) + 1)
+}
+
+func (a *array) whole() (types.Datum, error) {
+	if a.shift != 0 && len(a.nulls) > 0 {
+		return types.Null, errShifted
+	}
+	return a.packed(&a.list), nil
+}
+
 func (a *array) element(subscripts []types.Datum) types.Datum {
 	l := &a.list
 	for _, subscript := range subscripts {
-		i := int(subscript.Int() - 1)
+		i := int(subscript.Int()) - 1 - a.shift
 		if subscript.Null || i < 0 || i >= len(l.nulls) || l.nulls[i] {
 			return types.Null
 		}

@@ -30,9 +30,11 @@ const (
 	TooDeepFunc = "too_deep" // () fails with guest.ErrCallDepth. It has no site.
 
 	ExpandFunc  = "expand"      // (array)
-	PackFunc    = "pack"        // () returns the array
+	PackFunc    = "pack"        // () returns the array, which fails unless its first subscript is 1
 	ElementFunc = "element"     // (subscripts...)
 	LengthFunc  = "length"      // ([dimension]) is as array_length
+	LowerFunc   = "lower"       // (dimension)
+	UpperFunc   = "upper"       // (dimension)
 	StoreFunc   = "store"       // (value, subscripts...)
 	AppendFunc  = "append"      // (value)
 	ExtendFunc  = "extend"      // (array) appends each of its elements

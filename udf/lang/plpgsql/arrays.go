@@ -11,7 +11,7 @@ import (
 	"github.com/millrace-sql/millrace/udf/support"
 )
 
-// expansion is the second form of an array variable whose elements a loop uses: the library holds
+// expansion is the second form of an array variable whose elements are assigned, or read in a loop: the library holds
 // it, and reaches any element at once. Each form is made from the other when it is needed and stale.
 type expansion struct {
 	site ir.Value
@@ -19,12 +19,12 @@ type expansion struct {
 	packed, expanded *ir.Local
 }
 
-// expands reports whether v has an expansion. If it lacks one in a loop, it gets one in the next pass.
-func (c *compiler) expands(v *variable) bool {
+// expands reports whether v has an expansion. If it lacks one that is needed, or in a loop, it gets one in the next pass.
+func (c *compiler) expands(v *variable, needed bool) bool {
 	if v == nil || v.facts == nil || v.local.Typ.Kind != types.KindArray {
 		return false
 	}
-	if !v.facts.expands && c.LoopDepth() > 0 {
+	if !v.facts.expands && (needed || c.LoopDepth() > 0) {
 		v.facts.expands, c.learned = true, true
 	}
 	return v.expansion != nil
@@ -56,7 +56,7 @@ func (c *compiler) pack(v *variable) {
 	})
 }
 
-// Shortcut implements lower.Variables, for the elements and the length of an array.
+// Shortcut implements lower.Variables, for the elements and the bounds of an array.
 func (c *compiler) Shortcut(dst *ir.Local, call *expr.Call) bool {
 	if len(call.Args) == 0 {
 		return false
@@ -72,12 +72,16 @@ func (c *compiler) Shortcut(dst *ir.Local, call *expr.Call) bool {
 		if _, dimensions := array.Type().Innermost(); dimensions > 1 {
 			return false
 		}
-	case "array_length", "array_upper":
+	case "array_lower":
+		function = support.LowerFunc
+	case "array_upper":
+		function = support.UpperFunc
+	case "array_length":
 	default:
 		return false
 	}
 	v := c.variables[c.LocalOf(array)]
-	if !c.expands(v) {
+	if !c.expands(v, false) {
 		return false
 	}
 	values := make([]ir.Value, len(args))
@@ -95,7 +99,7 @@ func (c *compiler) appendInPlace(at ast.Node, v *variable, value expr.Expr) bool
 	if !ok || !slices.Contains([]string{"||", "array_append", "array_cat"}, call.Func.Name) || call.Type() != v.local.Typ.Base() {
 		return false
 	}
-	if c.LocalOf(call.Args[0]) != v.local || !c.expands(v) {
+	if c.LocalOf(call.Args[0]) != v.local || !c.expands(v, false) {
 		return false
 	}
 	added, t := call.Args[1], v.local.Typ

@@ -1,6 +1,7 @@
 package plpgsql
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -129,7 +130,11 @@ func (p *parser) declaration() declaration {
 	default:
 		d.typ = p.Type()
 	}
-	p.Refuse("COLLATE on a variable", "collate")
+	if p.Accept("collate") {
+		if collation := p.Label(); !slices.Contains([]string{"C", "POSIX", "default"}, collation.Name) {
+			p.Fail(sqlerr.Unsupported(collation.Pos, `a collation other than "C"`))
+		}
+	}
 	d.notNull = p.Accept("not", "null")
 	if p.AcceptAny(":=", "=", "default") {
 		d.value = p.expr()

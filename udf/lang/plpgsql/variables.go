@@ -162,7 +162,7 @@ func (c *compiler) store(to target, value expr.Expr) {
 	case path == nil && v.record != nil:
 		c.storeRecord(to, v, value)
 	case path == nil && c.appendInPlace(to, v, value):
-	case path != nil && c.expands(v):
+	case path != nil && c.expands(v, true):
 		converted := c.Value(c.convert(to, value, t))
 		subscripts, rest := c.subscripts(path)
 		if len(rest) > 0 {
