@@ -1,8 +1,10 @@
 package golang
 
 import (
+	"cmp"
 	"context"
 	"embed"
+	"fmt"
 	"go/version"
 	"io/fs"
 	"os"
@@ -17,7 +19,6 @@ import (
 const (
 	// oldestVersion is the first with go:wasmexport.
 	oldestVersion = "go1.24"
-	remedy        = "micromamba install -c conda-forge 'go-nocgo>=1.24'"
 
 	// buildTimeout leaves time for a first build, which compiles the parts of the standard library that it uses.
 	buildTimeout = 5 * time.Minute
@@ -37,13 +38,20 @@ var library embed.FS
 // isolation keeps the go command from the user's settings, and from any download.
 var isolation = []string{"GOTOOLCHAIN=local", "GOENV=off", "GOWORK=off", "GOFLAGS=", "GOPROXY=off", "GOSUMDB=off", "CGO_ENABLED=0"}
 
+// ownPrefix is where the remedy puts a toolchain.
+func ownPrefix() string { return cmp.Or(toolchain.CachePath("toolchains", "go"), "/opt/millrace/go") }
+
+func remedy() string {
+	return fmt.Sprintf("micromamba create -y -p %q -c conda-forge go-nocgo", ownPrefix())
+}
+
 // installation is a Go toolchain.
 type installation struct{ program, root, version string }
 
 func findToolchain(ctx context.Context) (*installation, error) {
 	missing := sqlerr.New(sqlerr.ObjectNotInRequiredState, "language \"go\" needs the Go toolchain, version %s or later", oldestVersion[len("go"):]).
-		WithHint("Install it with `%s`, and have it on PATH or name it in MILLRACE_GO.", remedy)
-	for _, program := range toolchain.Candidates("MILLRACE_GO", "go", "/usr/local/go/bin/go") {
+		WithHint("Install it with `%s`, or have one on PATH, or name it in MILLRACE_GO.", remedy())
+	for _, program := range toolchain.Candidates("MILLRACE_GO", "go", filepath.Join(ownPrefix(), "bin", "go"), "/usr/local/go/bin/go") {
 		answer, err := toolchain.Ask(ctx, isolation, program, "env", "GOROOT", "GOVERSION")
 		if ctx.Err() != nil {
 			return nil, sqlerr.From(ctx.Err())

@@ -42,7 +42,7 @@ func (*Language) Retracts(_ *guest.Definition, artifact []byte) bool {
 func (*Language) Status(ctx context.Context) guest.Status {
 	found, err := findToolchain(ctx)
 	if err != nil {
-		return guest.Status{Remedy: remedy}
+		return guest.Status{Remedy: remedy()}
 	}
 	return guest.Status{Found: found.version + " in " + found.root}
 }

@@ -89,7 +89,7 @@ func inspect(binary []byte, options Options) error {
 			return err
 		}
 	}
-	return nil
+	return checkLimits(m)
 }
 
 func checkExports(m *wasm.Module) error {
