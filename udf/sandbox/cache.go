@@ -25,7 +25,7 @@ const (
 	lockFile = "lock"
 	lockPoll = 20 * time.Millisecond
 	// maxLockWait keeps a stopped process from holding up the others.
-	maxLockWait = 2 * time.Minute
+	maxLockWait = 10 * time.Minute
 )
 
 // cache is a directory with a subdirectory for each entry. Processes share it.

@@ -18,8 +18,12 @@ const (
 	evalExport     = "rb-eval-string-protect: func(str: string) -> tuple<handle<rb-abi-value>, s32>"
 )
 
-// bootEnv sizes the stacks of fibers, in one of which a table function runs.
-var bootEnv = map[string]string{"RUBY_FIBER_VM_STACK_SIZE": "262144", "RUBY_FIBER_MACHINE_STACK_SIZE": "262144"}
+var bootEnv = map[string]string{
+	// A table function runs in a fiber.
+	"RUBY_FIBER_VM_STACK_SIZE": "262144", "RUBY_FIBER_MACHINE_STACK_SIZE": "262144",
+	// Every Float is an object here, so room for many spares most collections.
+	"RUBY_GC_HEAP_0_INIT_SLOTS": "100000", "RUBY_GC_HEAP_1_INIT_SLOTS": "30000",
+}
 
 // booter calls exports until one fails.
 type booter struct {

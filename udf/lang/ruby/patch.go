@@ -82,6 +82,8 @@ func patch(original []byte) ([]byte, error) {
 	p.guardStacks()
 	p.restoreStackOnRescue()
 	p.deepenUnwinding()
+	p.mendZlib()
+	p.useUTF8()
 	p.addExports()
 	p.AddData(namesAt, p.names)
 	return p.Encode(), p.err
@@ -96,6 +98,28 @@ func withoutJavaScript(imported wasm.Import) wasm.Code {
 		return *code().LocalGet(0) // the handle of a Ruby value is the value
 	default:
 		return *code().Op(wasm.Unreachable)
+	}
+}
+
+// useUTF8 sets the encoding of the locale, which the values of ENV take.
+func (p *patcher) useUTF8() {
+	const codeset = 14 // from langinfo.h
+	p.editBody("__nl_langinfo", func(f *wasm.Func) *wasm.Code {
+		return code().LocalGet(0).I32(codeset).Op(wasm.I32Eq).
+			Begin(wasm.If, wasm.Void).I32(p.name("UTF-8")).Op(wasm.Return, wasm.End).Append(f.Body)
+	})
+}
+
+// mendZlib gives a result to a function that zlib calls through a pointer as if it had one, which traps in WebAssembly.
+func (p *patcher) mendZlib() {
+	expand := p.function("zstream_expand_buffer")
+	mended := p.AddFunc(words(1, 1), nil, *code().LocalGet(0).Call(expand).I32(rubyNil))
+	for _, element := range p.Elements {
+		for i, item := range element.Items {
+			if slices.Equal(item, *code().Indexed(wasm.RefFunc, expand)) {
+				element.Items[i] = *code().Indexed(wasm.RefFunc, mended)
+			}
+		}
 	}
 }
 
