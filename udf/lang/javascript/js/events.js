@@ -16,6 +16,7 @@ function addTimer(callback, delay, args, repeats) {
 const removeTimer = id => void timers.delete(id);
 
 function nextTimer() {
+  if (timers.size === 0) return undefined;
   let next;
   for (const timer of timers.values()) if (next === undefined || timer.due < next.due) next = timer;
   return next;
@@ -76,6 +77,7 @@ const isBusy = () => queued.size + sent.size > 0 || timers.values().some(timer =
 
 function drop() {
   timers.clear();
+  if (queued.size + sent.size === 0) return;
   for (const id of [...queued.keys(), ...sent.keys()]) abandon(id, new DOMException("the call that made the request has ended", "AbortError"));
 }
 

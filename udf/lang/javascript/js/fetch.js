@@ -1,5 +1,5 @@
 // fetch and its classes. A body is always whole: there are no streams.
-const { bytesOf, concat, fromUTF8, TextDecoder } = library("encoding");
+const { bytesOf, concat, fromUTF8 } = library("encoding");
 const { URL, URLSearchParams } = library("url");
 
 // checkToken keeps a method or the name of a header from being anything more within a message.
@@ -11,8 +11,8 @@ function checkToken(text, what) {
 const headerName = name => checkToken(name, "header name").toLowerCase();
 
 function headerValue(name, value) {
-  value = `${value}`.replace(/^[\t\n\r ]+|[\t\n\r ]+$/g, "");
-  if (/[\0\n\r]/.test(value)) throw new TypeError(`the value of the header "${name}" is not valid`);
+  value = `${value}`.trim();
+  if (value.includes("\n") || value.includes("\r") || value.includes("\0")) throw new TypeError(`the value of the header "${name}" is not valid`);
   return value;
 }
 
@@ -50,16 +50,29 @@ class Headers {
 // contentOf returns the bytes of a Request or a Response, or null, without using them up.
 let contentOf;
 
+// headersOf returns its Headers if it has any yet. receive gives a new Response its bytes, and a function that lists its headers.
+let headersOf, receive;
+
 class Body {
   #content = null;
   #used = false;
+  // Most calls never look at headers, and making them costs more than the rest of a request.
+  #headers;
+  #listHeaders;
 
   static {
     contentOf = body => body.#content;
+    headersOf = body => body.#headers;
+    receive = (body, content, listHeaders) => {
+      body.#content = content;
+      body.#listHeaders = listHeaders;
+    };
   }
 
+  get headers() { return this.#headers ??= new Headers(this.#listHeaders?.()); }
+
   constructor(content, headers) {
-    this.headers = new Headers(headers);
+    if (headers !== undefined) this.#headers = new Headers(headers);
     if (content === undefined || content === null) return;
     if (ArrayBuffer.isView(content) || content instanceof ArrayBuffer) {
       this.#content = bytesOf(content).slice();
@@ -76,24 +89,32 @@ class Body {
     return this.#content ?? new Uint8Array;
   }
 
+  #text() {
+    const text = fromUTF8(this.#use());
+    return text[0] === "\ufeff" ? text.slice(1) : text;
+  }
+
   get bodyUsed() { return this.#used; }
   async bytes() { return this.#use(); }
   async arrayBuffer() { return this.#use().buffer; }
-  async text() { return new TextDecoder().decode(this.#use()); }
-  async json() { return JSON.parse(new TextDecoder().decode(this.#use())); }
+  async text() { return this.#text(); }
+  async json() { return JSON.parse(this.#text()); }
 }
+
+const standardMethods = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"];
 
 class Request extends Body {
   constructor(input, init) {
     const model = input instanceof Request ? input : undefined;
     super(init?.body ?? (model && contentOf(model)), init?.headers ?? model?.headers);
-    const method = checkToken(init?.method ?? model?.method ?? "GET", "method");
+    const method = init?.method ?? model?.method ?? "GET";
     this.url = new URL(model?.url ?? input).href;
-    this.method = /^(delete|get|head|options|patch|post|put)$/i.test(method) ? method.toUpperCase() : method;
+    const upper = `${method}`.toUpperCase();
+    this.method = standardMethods.includes(upper) ? upper : checkToken(`${method}`, "method");
     this.redirect = init?.redirect ?? model?.redirect ?? "follow";
     this.signal = init?.signal ?? model?.signal;
     if (!["follow", "manual", "error"].includes(this.redirect)) throw new TypeError(`"${this.redirect}" is not a way to treat redirects`);
-    if (contentOf(this) !== null && /^(GET|HEAD)$/.test(this.method)) throw new TypeError(`a ${this.method} request cannot have a body`);
+    if (contentOf(this) !== null && ["GET", "HEAD"].includes(this.method)) throw new TypeError(`a ${this.method} request cannot have a body`);
   }
 
   clone() { return new Request(this); }
@@ -120,25 +141,28 @@ class Response extends Body {
 }
 
 function writeRequest(request, url) {
-  const content = contentOf(request) ?? new Uint8Array;
-  let head = `${request.method} ${url} HTTP/1.1\r\ncontent-length: ${content.length}\r\n`;
-  for (const [name, value] of request.headers) {
+  const content = contentOf(request);
+  let head = `${request.method} ${url} HTTP/1.1\r\ncontent-length: ${content?.length ?? 0}\r\n`;
+  for (const [name, value] of headersOf(request) ?? []) {
     // The host frames and compresses.
     if (!["content-length", "transfer-encoding", "accept-encoding", "host"].includes(name)) head += `${name}: ${value}\r\n`;
   }
-  return concat(utf8(`${head}\r\n`), content);
+  head = utf8(`${head}\r\n`);
+  return content === null ? head : concat(head, content);
 }
+
+const redirectedTo = "Millrace-Redirected-To: ";
 
 function readResponse(message, url) {
   let end = message.indexOf(10);
   while (message[end + 1] !== 13) end = message.indexOf(10, end + 1);
-  const [first, ...lines] = fromUTF8(message.subarray(0, end - 1)).split("\r\n");
-  const response = new Response(message.subarray(end + 3), {
-    status: +first.slice(9, 12), statusText: first.slice(13), headers: lines.map(line => line.split(/:(.*)/s)),
-  });
-  const target = response.headers.get("millrace-redirected-to");
-  response.headers.delete("millrace-redirected-to");
-  return Object.assign(response, { url: target ?? url, redirected: target !== null });
+  const lines = fromUTF8(message.subarray(0, end - 1)).split("\r\n"), first = lines.shift();
+  const response = new Response(null, { status: +first.slice(9, 12), statusText: first.slice(13) });
+  const at = lines.findIndex(line => line.startsWith(redirectedTo));
+  response.redirected = at >= 0;
+  response.url = at >= 0 ? lines.splice(at, 1)[0].slice(redirectedTo.length) : url;
+  receive(response, message.slice(end + 3), () => lines.map(line => line.split(/:(.*)/s)));
+  return response;
 }
 
 async function fetch(input, init) {
