@@ -144,8 +144,10 @@ func (b *builder) siteFile() string {
 	return ""
 }
 
-func (b *builder) archives() []string {
-	return []string{"libpython" + b.series + ".a", "Modules/_decimal/libmpdec/libmpdec.a", "Modules/expat/libexpat.a"}
+// archives asks CPython's makefile for its own library, and for those that it bundles.
+func (b *builder) archives(ctx context.Context) ([]string, error) {
+	names, err := b.run(ctx, objectsDir, "make", "-s", "--eval=archives: ; @echo $(LIBRARY) $(filter %.a,$(MODLIBS))", "archives")
+	return strings.Fields(names), err
 }
 
 func (b *builder) compileInterpreter(ctx context.Context) error {
@@ -161,13 +163,19 @@ func (b *builder) compileInterpreter(ctx context.Context) error {
 		"CC=clang "+target, "AR=llvm-ar", "OPT="+strings.Join(compilerFlags, " "),
 		// The libraries are compiled only when linking, so configure is told that they are there.
 		"ZLIB_CFLAGS=-I../zlib", "ZLIB_LIBS=-lm", "BZIP2_CFLAGS=-I../bzip2", "BZIP2_LIBS=-lm",
+		// CPython 3.13 needs a size from pthread.h, which an older wasi-libc lacks, and expects a small, unguarded stack.
+		"CPPFLAGS=-DSIZEOF_PTHREAD_T=4 -DPy_C_RECURSION_LIMIT=10000", "CFLAGS=-w",
 		// The sandbox sleeps for a time, and not until one.
 		"ac_cv_func_clock_nanosleep=no", "ac_cv_lib_rt_clock_nanosleep=no")
 	if err != nil {
 		return err
 	}
+	archives, err := b.archives(ctx)
+	if err != nil {
+		return err
+	}
 	b.say("Compiling CPython on %d cores", runtime.GOMAXPROCS(0))
-	_, err = b.run(ctx, objectsDir, slices.Concat([]string{"make", "-s", fmt.Sprint("-j", runtime.GOMAXPROCS(0))}, b.archives())...)
+	_, err = b.run(ctx, objectsDir, slices.Concat([]string{"make", "-s", fmt.Sprint("-j", runtime.GOMAXPROCS(0))}, archives)...)
 	return err
 }
 
@@ -190,7 +198,11 @@ func (b *builder) link(ctx context.Context) (map[string][]byte, error) {
 			command = append(command, filepath.Join("..", library.name, name+".c"))
 		}
 	}
-	command = slices.Concat(command, b.archives(), []string{"-lwasi-emulated-signal", "-lwasi-emulated-getpid", "-lwasi-emulated-process-clocks"})
+	archives, err := b.archives(ctx)
+	if err != nil {
+		return nil, err
+	}
+	command = slices.Concat(command, archives, []string{"-lwasi-emulated-signal", "-lwasi-emulated-getpid", "-lwasi-emulated-process-clocks"})
 	if _, err := b.run(ctx, objectsDir, command...); err != nil {
 		return nil, err
 	}

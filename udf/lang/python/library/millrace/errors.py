@@ -66,6 +66,9 @@ def _classify(error: BaseException) -> SQLError:
             return SQLError("38000", f"the function called exit({error.code or 0!r})")
         case ModuleNotFoundError():
             return SQLError("38000", _describe(error), _import_hint(error.name or ""))
+        case FileNotFoundError():
+            hint = "A function sees only the directories in its allow_read option."
+            return SQLError("38000", _describe(error), hint)
         case SyntaxError() if error.filename == BODY_FILE:
             return SQLError("42601", f"{type(error).__name__}: {error.msg}", "", error.lineno or 0)
     return SQLError("38000", _describe(error))

@@ -4,7 +4,7 @@ import errno
 import http.client
 import io
 import socket
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 import _millrace
 
@@ -66,7 +66,7 @@ def _request(self: http.client.HTTPConnection, *args: Any, **options: Any) -> No
     """Fails here if the host cannot be reached, where urllib makes a URLError of it."""
     _write_request(self, *args, **options)
     try:
-        self.sock.flush()
+        cast(_Exchange, self.sock).flush()
     except OSError:
         self.close()
         raise

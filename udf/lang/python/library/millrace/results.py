@@ -1,7 +1,6 @@
 """Turns each result that a type accepts into the Python type that the driver writes."""
 
 import json
-import math
 import operator
 import struct
 import sys
@@ -137,7 +136,7 @@ def _json(name: str, value: object) -> object:
     match value:
         case float() | Decimal():
             if isinstance(value, float) or not Decimal.is_finite(value):
-                raise SQLError("22003", f"JSON has no number {json.dumps(math.fabs(value))}")
+                raise SQLError("22003", f"JSON has no number {value}")
             return JSONNumber(str(value))
         case date() | time():
             return value.isoformat()
