@@ -100,7 +100,7 @@ func (b *builder) runWith(ctx context.Context, env []string, dir string, command
 		return "", err
 	}
 	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
-	cmd.Dir, cmd.Env = b.path(dir), append(env, "LC_ALL=C")
+	cmd.Dir, cmd.Env = b.path(dir), slices.Concat(env, []string{"LC_ALL=C"})
 	output, err := cmd.CombinedOutput()
 	text := strings.TrimSpace(string(output))
 	if ctx.Err() != nil {
@@ -163,8 +163,8 @@ func (b *builder) compileInterpreter(ctx context.Context) error {
 		"CC=clang "+target, "AR=llvm-ar", "OPT="+strings.Join(compilerFlags, " "),
 		// The libraries are compiled only when linking, so configure is told that they are there.
 		"ZLIB_CFLAGS=-I../zlib", "ZLIB_LIBS=-lm", "BZIP2_CFLAGS=-I../bzip2", "BZIP2_LIBS=-lm",
-		// CPython 3.13 needs a size from pthread.h, which an older wasi-libc lacks, and expects a small, unguarded stack.
-		"CPPFLAGS=-DSIZEOF_PTHREAD_T=4 -DPy_C_RECURSION_LIMIT=10000", "CFLAGS=-w",
+		// CPython 3.13 needs a size from pthread.h, which an older wasi-libc lacks.
+		"CPPFLAGS=-DSIZEOF_PTHREAD_T=4", "CFLAGS=-w",
 		// The sandbox sleeps for a time, and not until one.
 		"ac_cv_func_clock_nanosleep=no", "ac_cv_lib_rt_clock_nanosleep=no")
 	if err != nil {
