@@ -94,8 +94,8 @@ func (c *clang) Build(ctx context.Context, def *guest.Definition, handler string
 	if err != nil {
 		return nil, err
 	}
-	library, _ := fs.Glob(support, "support/*.c") // the pattern is valid
-	files := append(library, loopFile, "-fuse-ld="+c.linker, "-o", moduleFile)
+	files, _ := fs.Glob(support, "support/*.c") // the pattern is valid
+	files = append(files, loopFile, "-fuse-ld="+c.linker, "-o", moduleFile)
 	if _, err := w.Run(ctx, &c.Compiler, slices.Concat(flags, codeFlags, files, linkFlags)...); err != nil {
 		return nil, diagnose(err)
 	}

@@ -44,11 +44,17 @@ func expect(t *testing.T, db *sql.DB, want, query string, args ...any) {
 // Each body prints its argument, and reads it as a file if it is a path. Otherwise it posts a secret there.
 var grantBodies = map[string]string{
 	"c": `
+		#include <assert.h>
 		#include <stdio.h>
+		#include <stdlib.h>
 		#include <string.h>
 		const char *f(const char *place, const char *note) {
 		  printf("visiting %s %.1Lf", note, 0.5L);
-		  if (place[0] == '/') return (const char *)sql_read_file(place).data;
+		  if (place[0] == '/') {
+		    sql_bytes whole = sql_read_file(place);
+		    assert(fgetc(fopen(place, "r")) == whole.data[0] && !strcmp(getenv("token"), sql_secret("token")));
+		    return (const char *)whole.data;
+		  }
 		  const char *secret = sql_secret("token"), *headers[] = {"X-Note", note, NULL};
 		  sql_response r = sql_http("POST", place, headers, secret, strlen(secret));
 		  static char out[100];

@@ -72,7 +72,7 @@ func (s *scanner) group(opening token, depth int) ([]token, error) {
 			return append(tokens, t), nil
 		case t.text == "":
 			err = syntaxError(opening.line, "unclosed delimiter `%s`", opening.text)
-		case strings.Contains(")]}", t.text):
+		case t.text == ")" || t.text == "]" || t.text == "}":
 			err = syntaxError(t.line, "unexpected closing delimiter `%s`", t.text)
 		case closers[t.text] != "":
 			t.inner, err = s.group(t, depth+1)
