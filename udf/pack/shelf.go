@@ -29,6 +29,7 @@ type Spec struct {
 	// Mount is the directory in which the interpreter sees the pack's files.
 	Mount string
 	// Boot readies an interpreter, once for all of its instances. Its Mounts are filled in. Run may be nil.
+	// Its result is cached by the pack's digest, so what Run does is part of the interface.
 	Boot sandbox.Boot
 }
 

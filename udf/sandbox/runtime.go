@@ -10,6 +10,8 @@
 // cancelled context or a spent time limit, and when Go's collector and scheduler
 // can stop its goroutine.
 //
+// An Interpreter is a module whose instances begin as copies of one that has booted.
+//
 // Runtimes and Modules are safe for concurrent use. An Instance is not.
 package sandbox
 

@@ -13,6 +13,7 @@ module Millrace
     ].freeze
     # Code within these does not see the top level's variables or block.
     SCOPES = %i[DEFN DEFS CLASS MODULE SCLASS].freeze
+    LEADING_REQUIRES = %r{\A(?>\s+|\#.*|require *\(?(["'])[\w/.-]+\1\)? *(?:;|$|(?=\#)))*}
     Node = RubyVM::AbstractSyntaxTree::Node
 
     def initialize(description)
@@ -68,14 +69,13 @@ module Millrace
 
     def refuse(message) = raise(Failure.new(Failure::BAD_DEFINITION, message))
 
-    def evaluate(source, first_line = 1)
-      code = begin
-        RubyVM::InstructionSequence.compile(source, BODY_FILE, BODY_FILE, first_line)
-      rescue SyntaxError => e
-        raise Failure.of_syntax(e)
-      end
-      code.eval
+    def compile(source, first_line = 1)
+      RubyVM::InstructionSequence.compile(source, BODY_FILE, BODY_FILE, first_line)
+    rescue SyntaxError => e
+      raise Failure.of_syntax(e)
     end
+
+    def evaluate(...) = compile(...).eval
 
     # Returns the statements at the top of source, or nil if it is not a whole script.
     def parse(source)
@@ -141,12 +141,20 @@ module Millrace
       names = @arguments.each_with_index.map { |name, i| variable?(name) ? name : "__argument#{i}__" }
       list = names.join(", ")
       all = "args = [#{list}]" if !names.include?("args") && @source.match?(/\bargs\b/)
-      method = "def self.#{ENTRY}(#{list}); #{all}\n#{@source}\nend"
+      requires = LEADING_REQUIRES.match(@source)
+      rest = "#{all}\n#{requires[0].delete("^\n")}#{requires.post_match}\nend"
       # A method cannot assign a constant, and a block cannot yield.
-      block = "define_singleton_method(:#{ENTRY}) do |#{list}| #{all}\n#{@source}\nend"
+      method = "def self.#{ENTRY}(#{list}); #{rest}"
+      block = "define_singleton_method(:#{ENTRY}) do |#{list}| #{rest}"
       definition = parse(method)&.first
       @yields = definition && yields_in?(definition)
-      evaluate(definition || !parse(block) ? method : block, 0)
+      evaluate(requires[0])
+      return evaluate(method, 0) if definition
+      return evaluate(block, 0) if parse(block)
+
+      # Neither parses. The complaint is best about the text as it was written, unless that is a yield outside a method.
+      compile(@source) if @source.match?(/^ *def /) || !@source.match?(/\byield\b/)
+      evaluate(method, 0)
     end
 
     def variable?(name) = name.match?(/\A(?![[:upper:]]|_\d\z)[[:alpha:]_][[:word:]]*\z/) && !KEYWORDS.include?(name)

@@ -56,4 +56,8 @@ module Millrace
   end
 
   Net::HTTP.prepend(HostedHTTP)
+
+  # Past this size, open-uri would keep a response in a temporary file.
+  OpenURI::Buffer.send(:remove_const, :StringMax)
+  OpenURI::Buffer.const_set(:StringMax, Float::INFINITY)
 end
