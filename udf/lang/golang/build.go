@@ -23,8 +23,9 @@ const (
 	// buildTimeout leaves time for a first build, which compiles the parts of the standard library that it uses.
 	buildTimeout = 5 * time.Minute
 
+	// Files are initialized in the order of their names, and the glue sets the limits for the body.
+	glueFile   = "automatic.go"
 	bodyFile   = "body.go"
-	glueFile   = "glue.go"
 	moduleFile = "function.wasm"
 
 	// libraryPath is the import path of the library in this repository, and libraryName is the one in a build.

@@ -91,6 +91,9 @@ var (
 // raised returns the error of a body's own message.
 func raised(message string) *sqlerr.Error {
 	switch {
+	case strings.HasPrefix(message, "panic: runtime error: makeslice: "):
+		// Go reports in this way a size that is beyond all that 32-bit addresses reach.
+		return sqlerr.New(sqlerr.OutOfMemory, "%s (the size is negative, or more than a function's memory can be)", message)
 	case socketError.MatchString(message):
 		message += " (a function has no sockets; the allow_http option grants hosts to net/http's default transport)"
 	case fileError.MatchString(message):

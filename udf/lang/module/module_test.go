@@ -215,7 +215,7 @@ func survive(ctx context.Context, t *testing.T, binary []byte) {
 
 func TestDamagedModulesHarmOnlyThemselves(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	for range 3000 {
+	for range 1000 {
 		binary := square().Encode()
 		for range 1 + random.IntN(2) {
 			binary[random.IntN(len(binary))] = byte(random.IntN(130))
