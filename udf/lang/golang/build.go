@@ -40,7 +40,7 @@ var library embed.FS
 var isolation = []string{"GOTOOLCHAIN=local", "GOENV=off", "GOWORK=off", "GOFLAGS=", "GOPROXY=off", "GOSUMDB=off", "CGO_ENABLED=0"}
 
 // ownPrefix is where the remedy puts a toolchain.
-func ownPrefix() string { return cmp.Or(toolchain.CachePath("toolchains", "go"), "/opt/millrace/go") }
+func ownPrefix() string { return cmp.Or(toolchain.CachePath("go"), "/opt/millrace/go") }
 
 func remedy() string {
 	return fmt.Sprintf("micromamba create -y -p %q -c conda-forge go-nocgo", ownPrefix())

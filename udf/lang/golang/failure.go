@@ -47,7 +47,7 @@ func divertLastWords(m *wasm.Module) error {
 }
 
 func options(def *guest.Definition) module.Options {
-	return module.Options{NewImports: func() map[sandbox.ImportName]abi.Import {
+	return module.Options{Imports: func() map[sandbox.ImportName]abi.Import {
 		words := &lastWords{}
 		return map[sandbox.ImportName]abi.Import{
 			{Module: importModule, Name: "fail"}:     importFail,

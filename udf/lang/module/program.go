@@ -2,7 +2,6 @@ package module
 
 import (
 	"context"
-	"maps"
 
 	"github.com/millrace-sql/millrace/udf/abi"
 	"github.com/millrace-sql/millrace/udf/guest"
@@ -13,21 +12,15 @@ import (
 // Options are what a language adds to its modules.
 type Options struct {
 	wasm.Options
-	// Imports are the language's own host functions. They serve every instance, so they keep no state.
-	Imports map[sandbox.ImportName]abi.Import
-	// NewImports, if set, gives each instance further ones, which may.
-	NewImports func() map[sandbox.ImportName]abi.Import
-	// Env is the language's own part of the environment.
-	Env map[string]string
+	// Imports, unless it is nil, gives each instance the language's own host functions.
+	Imports func() map[sandbox.ImportName]abi.Import
 }
 
 func (o Options) imports() map[sandbox.ImportName]abi.Import {
-	if o.NewImports == nil {
-		return o.Imports
+	if o.Imports == nil {
+		return nil
 	}
-	all := o.NewImports()
-	maps.Copy(all, o.Imports)
-	return all
+	return o.Imports()
 }
 
 // program implements guest.Program. Its instances implement the interfaces of every kind of function.
@@ -47,7 +40,7 @@ func Load(ctx context.Context, runtime *sandbox.Runtime, def *guest.Definition, 
 }
 
 func (p *program) Instantiate(ctx context.Context, host guest.Host) (guest.Instance, error) {
-	in, err := abi.NewInstance(ctx, abi.Config{Module: p.Module, Definition: p.def, Host: host, Imports: p.options.imports(), Env: p.options.Env})
+	in, err := abi.NewInstance(ctx, abi.Config{Module: p.Module, Definition: p.def, Host: host, Imports: p.options.imports()})
 	if err != nil {
 		return nil, err
 	}

@@ -130,7 +130,9 @@ func Mismatch(expected, format string, args ...any) *sqlerr.Error {
 func options() module.Options {
 	return module.Options{
 		Options: wasm.Options{StackBytes: stackBytes},
-		Imports: map[sandbox.ImportName]abi.Import{{Module: "millrace_native", Name: "abort_v1"}: abort},
+		Imports: func() map[sandbox.ImportName]abi.Import {
+			return map[sandbox.ImportName]abi.Import{{Module: "millrace_native", Name: "abort_v1"}: abort}
+		},
 	}
 }
 

@@ -70,8 +70,10 @@ var (
 // Serve sets the loop of a scalar function or an aggregate.
 func Serve(loop func(f *Frame)) { serve = loop }
 
+// Reserve is the export that gives the host room for a frame.
+//
 //go:wasmexport millrace_reserve_v1
-func reserve(size uint32) unsafe.Pointer { //nolint:unused // the host calls it
+func Reserve(size uint32) unsafe.Pointer {
 	if words := int(size)/8 + 1; words > len(space) {
 		space = nil // so that the collector can make room
 		space = make([]uint64, words+words/8)
@@ -79,8 +81,10 @@ func reserve(size uint32) unsafe.Pointer { //nolint:unused // the host calls it
 	return unsafe.Pointer(&space[0])
 }
 
+// Call is the export that works through a frame.
+//
 //go:wasmexport millrace_call_v1
-func call(address unsafe.Pointer) { //nolint:unused // the host calls it
+func Call(address unsafe.Pointer) {
 	frame, failed = (*Frame)(address), false
 	defer contain()
 	serve(frame)

@@ -218,7 +218,7 @@ func (w *walker) walk(s *shape, root unsafe.Pointer) {
 		shape   *shape
 	}
 	var seen map[target]bool
-	for i := 0; i < len(w.pointers); i++ {
+	for i := 0; i < len(w.pointers); i++ { //nolint:intrange // the list grows on the way
 		slot, pointee := (*unsafe.Pointer)(w.pointers[i].first), w.pointers[i].parts[0].shape
 		form, key := formNew, target{*slot, pointee}
 		switch {
