@@ -6,16 +6,27 @@ BUILD_TAGS := services,conformance
 # The race detector needs a C compiler. Without one, the tests run without it.
 RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
-.PHONY: build demo test test-services lint conformance bench
+.PHONY: build runtimes dist demo test test-services lint conformance bench
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/...
 
+# Puts the packs of Python and Ruby beside the binary.
+runtimes: build
+	bin/millrace runtime install python --force --dir bin/runtimes
+	bin/millrace runtime install ruby --force --dir bin/runtimes
+
+dist: runtimes
+	tar -czf bin/millrace-$$(go env GOOS)-$$(go env GOARCH).tar.gz LICENSE -C bin millrace runtimes
+
 demo: build
 	bin/millrace run testdata/examples/campaigns.sql
 
+# The first line fills the cache with the interpreters' machine code, which takes minutes to compile under the race detector.
 test:
-	go test $(RACE) ./...
+	go test -run 'EveryTypeCrosses/(python|ruby)' .
+	go test $(RACE) -timeout 30m ./...
+	@go run ./cmd/millrace runtime list | awk '$$2 == "missing" || $$2 == "unusable" { $$2 = ""; print "Skipped the tests of " $$0 }'
 
 # Needs MILLRACE_TEST_POSTGRES, the URL of a PostgreSQL 15 in the C locale. .ci/run starts one.
 test-services:
@@ -40,4 +51,5 @@ conformance:
 # Goes on without a peer that cannot be installed, and the report says so.
 bench: build
 	-cmd/millrace-bench/install-peers.sh $(PEERS)
+	bin/millrace runtime install python
 	bin/millrace-bench -millrace bin/millrace -peers $(PEERS) $(BENCHFLAGS)
