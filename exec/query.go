@@ -2,6 +2,7 @@ package exec
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/millrace-sql/millrace/planner/bind"
@@ -63,7 +64,13 @@ func (s *statement) explain(explain *ast.Explain) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	return textResult("EXPLAIN", "QUERY PLAN", plan.Explain(root)...), nil
+	lines, functions := plan.Explain(root), s.session.engine.catalog.Snapshot()
+	for _, pin := range s.pins.Held() {
+		if f := functions.Function(pin.Function); f.Planned {
+			lines = append(lines, fmt.Sprintf("Function %s: revision %d, %s, planned as a subquery", pin.Function, pin.Revision, f.Language))
+		}
+	}
+	return textResult("EXPLAIN", "QUERY PLAN", lines...), nil
 }
 
 // textResult returns one column of text.

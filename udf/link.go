@@ -108,6 +108,9 @@ func (t linkedTable) Start(_ *builtin.Env, args []types.Datum) error {
 	if t.depth > guest.MaxCallDepth {
 		return guest.ErrCallDepth
 	}
+	if own, ok := t.Calls.(*table); ok && own.call < own.args.Len {
+		own.ahead = 0 // the last call was left before its end, and so may this one be
+	}
 	t.Begin(vector.FromRows(t.args, [][]types.Datum{args}))
 	return nil
 }

@@ -59,6 +59,7 @@ type Binder struct {
 	compiling *compilation
 	// plannedReads has the relations that the bodies of planned functions have named.
 	plannedReads []string
+	plannedCalls []plannedScalar
 	// userSets holds the users' table functions that expressions have called.
 	userSets []*tablefunc.Func
 	// userAggregates holds the users' aggregates that have been called.

@@ -69,7 +69,8 @@ func (r *RowCaller) call(ctx context.Context, args []types.Datum) (types.Datum, 
 // encode writes a frame whose addresses are offsets from its own.
 func (r *RowCaller) encode(args []types.Datum) {
 	slots := int(FrameArgNulls(len(args)))
-	f := append(r.frame[:0], make([]byte, slots+(1+len(args))*slotBytes)...)
+	r.frame = append(r.frame[:0], make([]byte, slots+(1+len(args))*slotBytes)...)
+	f := r.frame
 	le.PutUint32(f[FrameRows:], 1)
 	for i, d := range args {
 		at := slots + (1+i)*slotBytes

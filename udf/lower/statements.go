@@ -66,7 +66,7 @@ func (b *Builder) Library(line int, function string, result types.Type, args ...
 func (b *Builder) Loop(line int, round func(exit ir.Stmt)) {
 	loop, outer := &ir.Loop{Line: line}, b.loops
 	defer func() { b.loops = outer }()
-	b.loops = append(outer, loop)
+	b.loops = append(b.loops, loop)
 	b.Block(func(exit ir.Stmt) {
 		b.Emit(loop)
 		b.Nest(&loop.Body, func() { round(exit) })

@@ -159,11 +159,12 @@ func (s *foreachLoop) compile(c *compiler) {
 	c.repeat(s.loop, true, func(leave ir.Stmt) {
 		c.When(c.Compare(rest, "=", &ir.Const{Typ: types.Bytea}), ir.IsTrue, leave)
 		element := c.Column(c.call(s, firstFunc, array.Typ.Elem(), rest))
-		if len(s.targets) == 1 {
+		switch {
+		case len(s.targets) == 1:
 			c.store(s.targets[0], element)
-		} else if element.Typ.Kind != types.KindStruct {
+		case element.Typ.Kind != types.KindStruct:
 			panic(errorAt(s.array, sqlerr.DatatypeMismatch, "cannot assign non-composite value to a row variable"))
-		} else {
+		default:
 			var fields []ir.Value
 			for _, field := range fieldsOf(element) {
 				fields = append(fields, c.Value(field))

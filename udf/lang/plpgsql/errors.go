@@ -74,10 +74,10 @@ func (s *diagnostics) compile(c *compiler) {
 	}
 	for _, item := range s.items {
 		var value ir.Value
-		switch {
-		case item.name == rowCountItem:
+		switch item.name {
+		case rowCountItem:
 			value = c.rowCount
-		case item.name == contextItem:
+		case contextItem:
 			value = lower.Text(contextOf(c.def.Name, c.Line(s.Pos)))
 		default:
 			value = c.call(s, diagnosticFunc, types.Text, lower.BigInt(c.handlers-1), lower.Text(item.name), lower.Text(c.def.Name))
