@@ -8,11 +8,11 @@ import (
 	"strconv"
 )
 
-var loopNames = []string{"gcd", "collatz", "logistic", "hash", "primes", "mandelbrot", "table", "recursion", "sort", "map", "tangle"}
+var loopNames = []string{"gcd", "collatz", "logistic", "hash", "primes", "mandelbrot", "table", "recursion", "sort", "map", "structs", "tangle"}
 
 func loop(which int32, n int64) int64 { return loops[which](n) }
 
-var loops = []func(int64) int64{gcd, collatz, logistic, hash, primes, mandelbrot, table, recursion, sorting, mapping, tangle}
+var loops = []func(int64) int64{gcd, collatz, logistic, hash, primes, mandelbrot, table, recursion, sorting, mapping, structs, tangle}
 
 func gcd(n int64) int64 {
 	a, b := 2971215073+n, int64(1836311903)
@@ -105,6 +105,23 @@ func mapping(n int64) int64 {
 		counts[strconv.FormatInt(n*i%1000, 10)] += i
 	}
 	return counts["0"] + int64(len(counts))
+}
+
+type particle struct {
+	position, speed [2]int64
+	trail           [5]byte
+}
+
+// structs copies and clears values that are too large for registers.
+func structs(n int64) int64 {
+	var ring [4]particle
+	for i := range n%8 + 32 {
+		p := ring[i%4]
+		p.position[i%2] += p.speed[0] + n
+		p.speed[0], p.trail[i%5] = p.position[1]%7, byte(i)
+		ring[(i+1)%4], ring[(i+3)%4] = p, particle{}
+	}
+	return ring[n%4].position[0] + ring[0].speed[0] + int64(ring[1].trail[4])
 }
 
 // tangle has a loop with two entries, and is switched out and resumed within nested ones.

@@ -35,6 +35,7 @@ func Rewrite(m *wasm.Module) {
 		}
 		locals := &locals{params: m.Types[f.Type].Params, function: f}
 		simplifier.dividend, simplifier.divisor = locals.add(wasm.I64), locals.add(wasm.I64)
+		simplifier.target, simplifier.source = locals.add(wasm.I32), locals.add(wasm.I32)
 		for _, s := range g.segments {
 			simplifier.simplify(s)
 		}

@@ -15,8 +15,8 @@ type simplifier struct {
 	// These are functions of Go's runtime: those that never return other than by unwinding, and signed division.
 	unwinders []uint32
 	divide    uint32
-	// dividend and divisor are spare locals.
-	dividend, divisor uint32
+	// These are spare locals.
+	dividend, divisor, target, source uint32
 }
 
 // opaque returns code that is only to be copied.
@@ -48,6 +48,18 @@ func (p simplifier) reduce(code []instruction) []instruction {
 	case last.unwind && endsWith(code, wasm.Call, wasm.GlobalGet, wasm.LocalSet, wasm.BrIf) && last.depth > 0 && slices.Contains(p.unwinders, code[n-4].index):
 		// Nothing is then live across the call, and so kept out of registers.
 		return append(code[:n-3], opaque(*c.Op(wasm.Return))...)
+	case endsWith(code, wasm.I32Const, wasm.MemoryCopy):
+		if offsets := piecesOf(code[n-2]); offsets != nil {
+			return append(code[:n-2], opaque(p.copy(offsets))...)
+		}
+	case endsWith(code, wasm.I32Const, wasm.I32Const, wasm.MemoryFill) && code[n-3].bytes[1] == 0:
+		if offsets := piecesOf(code[n-2]); offsets != nil {
+			c.LocalSet(p.target)
+			for _, offset := range offsets {
+				c.LocalGet(p.target).I64(0).Mem(wasm.I64Store, offset)
+			}
+			return append(code[:n-3], opaque(*c)...)
+		}
 	case last.op == wasm.Call && last.index == p.divide:
 		// The least integer over -1 wraps in Go, and traps in WebAssembly.
 		c.LocalSet(p.divisor).LocalSet(p.dividend).LocalGet(p.divisor).I64(-1).Op(wasm.I64Ne).Begin(wasm.If, wasm.I64)
@@ -61,4 +73,33 @@ func (p simplifier) reduce(code []instruction) []instruction {
 func smallConstant(in instruction) (value uint32, ok bool) {
 	n, _ := binary.Uvarint(in.bytes[1:])
 	return uint32(n), len(in.bytes) <= 4 && in.bytes[len(in.bytes)-1]&0x40 == 0
+}
+
+// maxInlineBytes is the largest value that is copied or cleared word by word. A bulk instruction is two calls.
+const maxInlineBytes = 64
+
+// piecesOf returns the offsets of the words that cover a small constant size, or nil. The last two may overlap.
+func piecesOf(constant instruction) (offsets []uint32) {
+	size, ok := smallConstant(constant)
+	if !ok || size < 8 || size > maxInlineBytes {
+		return nil
+	}
+	for offset := uint32(0); offset < size; offset += 8 {
+		offsets = append(offsets, min(offset, size-8))
+	}
+	slices.Reverse(offsets) // the check of the highest then covers the rest
+	return offsets
+}
+
+// copy loads every word before it stores one, as the two values may overlap.
+func (p simplifier) copy(offsets []uint32) (c wasm.Code) {
+	c.LocalSet(p.source).LocalSet(p.target)
+	c.LocalGet(p.target).Mem(wasm.I64Load, offsets[0]).Op(wasm.Drop) // one check of bounds for all the stores
+	for _, offset := range offsets {
+		c.LocalGet(p.target).LocalGet(p.source).Mem(wasm.I64Load, offset)
+	}
+	for _, offset := range slices.Backward(offsets) {
+		c.Mem(wasm.I64Store, offset)
+	}
+	return c
 }
