@@ -59,7 +59,7 @@ func saveImage(dir string, in *Instance) (*image, error) {
 	if dir == "" {
 		// A file that has lost its name can still be shared.
 		if dir, err = os.MkdirTemp("", "millrace-image-"); err != nil {
-			return img, nil //nolint:nilerr // a copy serves as well
+			return img, nil // a copy serves as well
 		}
 		defer os.RemoveAll(dir)
 	}

@@ -58,7 +58,7 @@ func (p *patcher) natives() []native {
 			LocalGet(1).Mem(wasm.I64Load, floatValue).Mem(wasm.I64Store, 0))},
 		{"give_string", 1, p.giveString()},
 		{"give_cell", 1, p.giveCell()},
-		{"fail", 2, fromFixnum(contentOf(code(), 1), 2).Call(p.fail).I32(rubyNil)},
+		{"fail", 2, fromFixnum(contentOf(code()), 2).Call(p.fail).I32(rubyNil)},
 
 		{"open_sheet", 1, fromFixnum(sheet(code()).GlobalSet(p.counter), 1).GlobalSet(p.width).
 			GlobalGet(p.counter).I32(int32(abi.SheetNulls(0))).Op(wasm.I32Add).GlobalSet(p.outputs).
@@ -69,8 +69,8 @@ func (p *patcher) natives() []native {
 		{"end_call", 0, increment(code(), p.frame).GlobalGet(p.counter).Mem(wasm.I32Load, abi.SheetEnds).
 			GlobalGet(p.counter).Mem(wasm.I32Load, abi.SheetStep).Op(wasm.I32Add).I32(1).Mem(wasm.I32Store8, 0).I32(rubyNil)},
 
-		{"http", 1, toFixnum(contentOf(code(), 1).I32(0).Call(p.http))},
-		{"reply", 1, contentOf(code(), 1).Op(wasm.Drop).Call(p.reply).LocalGet(1)},
+		{"http", 1, toFixnum(contentOf(code()).I32(0).Call(p.http))},
+		{"reply", 1, contentOf(code()).Op(wasm.Drop).Call(p.reply).LocalGet(1)},
 	}
 }
 
@@ -80,11 +80,12 @@ func fromFixnum(c *wasm.Code, local uint32) *wasm.Code {
 	return c.LocalGet(local).I32(1).Op(wasm.I32ShrS)
 }
 
-// contentOf pushes the address and the length of a String.
-func contentOf(c *wasm.Code, local uint32) *wasm.Code {
-	return c.LocalGet(local).Mem(wasm.I32Load, stringBytes).LocalGet(local).I32(stringBytes).Op(wasm.I32Add).
-		LocalGet(local).Mem(wasm.I32Load, 0).I32(stringApart).Op(wasm.I32And, wasm.Select).
-		LocalGet(local).Mem(wasm.I32Load, stringLength)
+// contentOf pushes the address and the length of the first argument, a String.
+func contentOf(c *wasm.Code) *wasm.Code {
+	const text = 1 // local
+	return c.LocalGet(text).Mem(wasm.I32Load, stringBytes).LocalGet(text).I32(stringBytes).Op(wasm.I32Add).
+		LocalGet(text).Mem(wasm.I32Load, 0).I32(stringApart).Op(wasm.I32And, wasm.Select).
+		LocalGet(text).Mem(wasm.I32Load, stringLength)
 }
 
 // increment adds one to the number whose address is in a global.
@@ -169,10 +170,10 @@ func (p *patcher) giveString() *wasm.Code {
 	c := declineUnless(p.giveNil(), typeString)
 	decline(c.LocalGet(1).Mem(wasm.I32Load, 0).I32(encodingShift).Op(wasm.I32ShrU).I32(encodingMask).Op(wasm.I32And).
 		I32(lastPlainEncoding).Op(wasm.I32GtU))
-	return p.advance(decline(contentOf(c, 1).Call(p.result)))
+	return p.advance(decline(contentOf(c).Call(p.result)))
 }
 
 func (p *patcher) giveCell() *wasm.Code {
 	c := p.output(code(), 4).LocalGet(1).Mem(wasm.I32Load, stringLength).Op(wasm.I32Mul, wasm.I32Add)
-	return p.advance(contentOf(c, 1).Op(wasm.MemoryCopy))
+	return p.advance(contentOf(c).Op(wasm.MemoryCopy))
 }

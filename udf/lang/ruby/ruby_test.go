@@ -86,13 +86,13 @@ func TestFilesAndSecrets(t *testing.T) {
 	}
 	in := func(code string) string { return fmt.Sprintf("dir = %q; %s", dir, code) }
 	evaluate(t, map[string]string{
-		in(`File.read("#{dir}/granted/a.txt").upcase`):  "NAÏVE",
-		in(`Dir.children("#{dir}/granted").sort`):       `["a.txt", "lib.rb"]`,
-		in(`Dir.glob("#{dir}/granted/*.txt").size`):     "1",
-		in(`eval File.read("#{dir}/granted/lib.rb"); LOADED * 6`):  "42",
-		in(`File.read("#{dir}/secrets/token")`):         "allow_read",
-		in(`File.write("#{dir}/granted/a.txt", "new")`): "can only read",
-		`[ENV.keys, ENV["token"].size]`:                 `[["token"], 3]`,
+		in(`File.read("#{dir}/granted/a.txt").upcase`):            "NAÏVE",
+		in(`Dir.children("#{dir}/granted").sort`):                 `["a.txt", "lib.rb"]`,
+		in(`Dir.glob("#{dir}/granted/*.txt").size`):               "1",
+		in(`eval File.read("#{dir}/granted/lib.rb"); LOADED * 6`): "42",
+		in(`File.read("#{dir}/secrets/token")`):                   "allow_read",
+		in(`File.write("#{dir}/granted/a.txt", "new")`):           "can only read",
+		`[ENV.keys, ENV["token"].size]`:                           `[["token"], 3]`,
 	}, fmt.Sprintf("allow_read = '%s/granted', secrets = 'token'", dir),
 		millrace.WithUDFAllowRead(dir), millrace.WithSecretsDir(filepath.Join(dir, "secrets")))
 }
