@@ -7,7 +7,7 @@ import (
 )
 
 // InstrumentVersion changes with what Instrument writes, since machine code is cached by the module that went in.
-const InstrumentVersion = 1
+const InstrumentVersion = 2
 
 // An instrumented module imports one function, which takes a Signal.
 const (

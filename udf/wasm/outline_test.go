@@ -13,7 +13,7 @@ func TestInstrumentVersionFollowsTheOutput(t *testing.T) {
 	if err := Instrument(m, Options{StackBytes: PageSize}); err != nil {
 		t.Fatal(err)
 	}
-	if got := fmt.Sprintf("%d %.8x", InstrumentVersion, sha256.Sum256(m.Encode())); got != "1 587fc18df2f20ae9" {
+	if got := fmt.Sprintf("%d %.8x", InstrumentVersion, sha256.Sum256(m.Encode())); got != "2 d148f6ac2ae1ff17" {
 		t.Errorf("got %q: when the output changes, raise InstrumentVersion so that no cached code is used", got)
 	}
 }
