@@ -104,13 +104,16 @@ type linkedTable struct {
 	depth int
 }
 
-func (t linkedTable) Start(_ *builtin.Env, args []types.Datum) error {
+func (t linkedTable) Start(env *builtin.Env, args []types.Datum) error {
 	if t.depth > guest.MaxCallDepth {
 		return guest.ErrCallDepth
 	}
-	if own, ok := t.Calls.(*table); ok && own.call < own.args.Len {
+	own, isOwn := t.Calls.(*table)
+	if isOwn && own.call < own.args.Len {
 		own.ahead = 0 // the last call was left before its end, and so may this one be
 	}
-	t.Begin(vector.FromRows(t.args, [][]types.Datum{args}))
+	if t.Begin(vector.FromRows(t.args, [][]types.Datum{args})); isOwn {
+		own.ctx = env.Context
+	}
 	return nil
 }

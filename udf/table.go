@@ -1,6 +1,8 @@
 package udf
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"time"
 
@@ -39,6 +41,8 @@ type table struct {
 	ahead int
 	// cutShort says that the current call has failed, and has given its row of NULLs.
 	cutShort bool
+	// ctx is set if another function has made the call, and has its time limit.
+	ctx context.Context
 }
 
 // table returns an instance of its own, since a call is suspended in it between batches.
@@ -120,7 +124,7 @@ func (t *table) resume() error {
 	}
 	t.begun, t.ahead = true, min(max(2*t.ahead, 1), maxStepsAhead)
 	began := time.Now()
-	steps, err := running.Resume(t.caller.env.Context, t.ahead)
+	steps, err := running.Resume(cmp.Or(t.ctx, t.caller.env.Context), t.ahead)
 	_, failed := errors.AsType[*guest.Failure](err)
 	rows := 0
 	for _, ends := range steps.Ends {

@@ -25,6 +25,8 @@ type hostCall struct {
 	scratch        *scratch
 	library        Library
 	guarded        bool
+	// nested, if the import may call a user function, is env with the context of the current call.
+	nested *builtin.Env
 }
 
 type step struct {
@@ -46,6 +48,9 @@ func (h *hostCall) link(imported hostImport, host guest.Host) error {
 			return err
 		}
 		args, piped = append([]types.Type{inner.Result}, args[len(inner.Args):]...), 1
+	}
+	if imported.User || imported.Library {
+		h.nested = new(builtin.Env)
 	}
 	row, err := imported.resolve(host, h.library, args)
 	s := step{row: row, args: make([]types.Datum, len(args))}
@@ -95,8 +100,13 @@ func (h *hostCall) fail(in *abi.Instance, err error, line int) uint64 {
 }
 
 func (h *hostCall) compute(in *abi.Instance, stack []uint64) error {
+	env := h.env
+	if h.nested != nil {
+		env, *h.nested = h.nested, *h.env
+		env.Context = in.Sandbox().Context()
+	}
 	for i, s := range h.steps {
-		result, err := s.row(h.env, s.args)
+		result, err := s.row(env, s.args)
 		switch {
 		case err != nil:
 			return err

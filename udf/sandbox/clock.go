@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"encoding/binary"
+	"math"
 	"sync/atomic"
 	"time"
 
@@ -50,21 +51,38 @@ func (in *Instance) enforceLimits() {
 	if err := in.call.Err(); err != nil {
 		panic(abort{sqlerr.From(err)})
 	}
-	c := &in.clock
-	if counter, err := in.Read(c.progress, 4); c.steps > 0 && err == nil {
-		if step := binary.LittleEndian.Uint32(counter); step > c.step && step <= c.steps {
-			c.step = step
-			c.restart()
-			return
-		}
-	}
-	if in.timeLeft() <= 0 {
-		panic(abort{sqlerr.New(sqlerr.QueryCanceled, "time limit of %s exceeded", c.limit).
+	if left, limit := in.timeLeft(); left <= 0 {
+		panic(abort{sqlerr.New(sqlerr.QueryCanceled, "time limit of %s exceeded", limit).
 			WithHint("Look for a loop that does not end, or raise the function's timeout option.")})
 	}
 }
 
-func (in *Instance) timeLeft() time.Duration { return in.clock.limit - time.Since(in.clock.started) }
+// timeLeft returns the least time that the current call or any of its callers has left, and of which limit.
+func (in *Instance) timeLeft() (left, limit time.Duration) {
+	now, left := time.Now(), time.Duration(math.MaxInt64)
+	for ; in != nil; in = in.caller {
+		c := &in.clock
+		if c.steps > 0 {
+			in.followProgress(now)
+		}
+		if own := c.limit - now.Sub(c.started); own < left {
+			left, limit = own, c.limit
+		}
+	}
+	return left, limit
+}
+
+func (in *Instance) followProgress(now time.Time) {
+	c := &in.clock
+	if counter, err := in.Read(c.progress, 4); err == nil {
+		if step := binary.LittleEndian.Uint32(counter); step > c.step && step <= c.steps {
+			c.step, c.started = step, now
+		}
+	}
+}
+
+// RestartClock gives the current call its whole time limit again. It is for a host function that ends a step.
+func (in *Instance) RestartClock() { in.clock.restart() }
 
 func (in *Instance) enforceLimitsIfDue() {
 	c := &in.clock
@@ -84,7 +102,8 @@ func (in *Instance) enforceLimitsIfDue() {
 // own, or when the time is up, and the call into the module then ends too.
 func (in *Instance) Wait(wait func(ctx context.Context)) {
 	in.enforceLimits()
-	ctx, cancel := context.WithTimeout(in.call.Context, in.timeLeft())
+	left, _ := in.timeLeft()
+	ctx, cancel := context.WithTimeout(in.call.Context, left)
 	defer cancel()
 	wait(ctx)
 	in.enforceLimits()

@@ -51,6 +51,8 @@ type Instance struct {
 	output  output
 	call    callContext
 	clock   clock
+	// caller is the instance whose host function has made the current call, or nil.
+	caller *Instance
 }
 
 // callContext leads host functions to their instance without a search of the context's values.
@@ -154,7 +156,7 @@ func (f *Func) Call(ctx context.Context, params ...uint64) (uint64, error) {
 }
 
 func (in *Instance) begin(ctx context.Context) {
-	in.call.Context = ctx
+	in.enter(ctx)
 	in.clock.restart()
 }
 

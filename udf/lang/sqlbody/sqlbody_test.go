@@ -90,7 +90,7 @@ func TestEachInstanceLinksItsOwnCallees(t *testing.T) {
 
 	var instances []guest.Instance
 	for revision := range int64(2) {
-		instance, err := program.Instantiate(t.Context(), guest.Host{Link: func(s expr.Signature) (builtin.RowFunc, error) {
+		instance, err := program.Instantiate(t.Context(), guest.Host{Env: testEnv, Link: func(s expr.Signature) (builtin.RowFunc, error) {
 			if s.String() != name+"(bigint)" {
 				t.Errorf("linked %s", s)
 			}
@@ -105,7 +105,7 @@ func TestEachInstanceLinksItsOwnCallees(t *testing.T) {
 	}
 
 	missing := errors.New("no such function")
-	_, err = program.Instantiate(t.Context(), guest.Host{Link: func(expr.Signature) (builtin.RowFunc, error) { return nil, missing }})
+	_, err = program.Instantiate(t.Context(), guest.Host{Env: testEnv, Link: func(expr.Signature) (builtin.RowFunc, error) { return nil, missing }})
 	if !errors.Is(err, missing) {
 		t.Fatalf("got %v, want %v", err, missing)
 	}
