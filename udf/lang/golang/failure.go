@@ -84,8 +84,8 @@ func importFail(in *abi.Instance, stack []uint64) error {
 
 // These match what packages net and os say of a network and of files that a function has not been granted.
 var (
-	socketError = regexp.MustCompile(`\b(dial|listen) (tcp|udp|unix|ip)|\blookup \S+ on `)
-	fileError   = regexp.MustCompile(`: (Bad file number|Operation not permitted|Permission denied|Read-only file system|Not implemented on wasip1)`)
+	socketError = lazyPattern(`\b(dial|listen) (tcp|udp|unix|ip)|\blookup \S+ on `)
+	fileError   = lazyPattern(`: (Bad file number|Operation not permitted|Permission denied|Read-only file system|Not implemented on wasip1)`)
 )
 
 // raised returns the error of a body's own message.
@@ -94,9 +94,9 @@ func raised(message string) *sqlerr.Error {
 	case strings.HasPrefix(message, "panic: runtime error: makeslice: "):
 		// Go reports in this way a size that is beyond all that 32-bit addresses reach.
 		return sqlerr.New(sqlerr.OutOfMemory, "%s (the size is negative, or more than a function's memory can be)", message)
-	case socketError.MatchString(message):
+	case socketError().MatchString(message):
 		message += " (a function has no sockets; the allow_http option grants hosts to net/http's default transport)"
-	case fileError.MatchString(message):
+	case fileError().MatchString(message):
 		message += " (a function can only read files, and only within its allow_read option)"
 	}
 	return sqlerr.New(sqlerr.ExternalRoutineException, "%s", message)
@@ -149,8 +149,8 @@ func (w *lastWords) print(in *abi.Instance, stack []uint64) error {
 }
 
 var (
-	reportCause = regexp.MustCompile(`(?m)^(panic|fatal error): .*`)
-	reportLine  = regexp.MustCompile(`(?m)^\t\./` + regexp.QuoteMeta(bodyFile) + `:(\d+)`)
+	reportCause = lazyPattern(`(?m)^(panic|fatal error): .*`)
+	reportLine  = lazyPattern(`(?m)^\t\./` + regexp.QuoteMeta(bodyFile) + `:(\d+)`)
 )
 
 // exit is WASI's proc_exit.
@@ -161,10 +161,10 @@ func (w *lastWords) exit(_ *abi.Instance, stack []uint64) error {
 		return sqlerr.New(sqlerr.ExternalRoutineException, "the function called exit(%d)", int32(stack[0]))
 	}
 	failure := &guest.Failure{}
-	if match := reportLine.FindSubmatch(report); match != nil {
+	if match := reportLine().FindSubmatch(report); match != nil {
 		failure.Line, _ = strconv.Atoi(string(match[1]))
 	}
-	switch cause := strings.Replace(abi.Message(reportCause.Find(report)), " [recovered, repanicked]", "", 1); cause {
+	switch cause := strings.Replace(abi.Message(reportCause().Find(report)), " [recovered, repanicked]", "", 1); cause {
 	case "fatal error: stack overflow":
 		failure.Err = sqlerr.New(sqlerr.StatementTooComplex, "stack depth limit exceeded").WithHint("Look for recursion that does not end.")
 	case "fatal error: out of memory":

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/udf/guest"
@@ -71,18 +72,23 @@ func (s *source) failure(at ast.Node, err *sqlerr.Error) error {
 	return &guest.Failure{Err: err, Line: s.positions.Position(at.Pos()).Line}
 }
 
+// lazyPattern keeps the compiling of a regular expression out of the process's start.
+func lazyPattern(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
 var (
 	// outwardDirective matches those that reach a file, the linker or the host.
-	outwardDirective = regexp.MustCompile(`^//go:(embed|linkname\w*|wasmimport|wasmexport|cgo_\w+)\b`)
+	outwardDirective = lazyPattern(`^//go:(embed|linkname\w*|wasmimport|wasmexport|cgo_\w+)\b`)
 	// standardPath has no dot, and so names neither a host nor a directory of the server.
-	standardPath = regexp.MustCompile(`^[a-z][a-z0-9]*(/[a-z][a-z0-9_]*)*$`)
+	standardPath = lazyPattern(`^[a-z][a-z0-9]*(/[a-z][a-z0-9_]*)*$`)
 )
 
 // checkReach refuses whatever would have the build look beyond the standard library.
 func (s *source) checkReach() error {
 	for _, group := range s.file.Comments {
 		for _, comment := range group.List {
-			if directive := outwardDirective.FindString(comment.Text); directive != "" {
+			if directive := outwardDirective().FindString(comment.Text); directive != "" {
 				return s.failure(comment, sqlerr.New(sqlerr.FeatureNotSupported, "%s is not allowed in a function", directive).
 					WithHint("A body is built from its own text and the standard library. It can read files as it runs, with the allow_read option."))
 			}
@@ -94,7 +100,7 @@ func (s *source) checkReach() error {
 		switch {
 		case path == "C" || path == "runtime/cgo":
 			return s.failure(spec, sqlerr.New(sqlerr.FeatureNotSupported, "cgo is not allowed in a function").WithHint("Use LANGUAGE c."))
-		case !standardPath.MatchString(path) || slices.Contains(parts, "internal") || parts[0] == "cmd" || parts[0] == libraryName && path != libraryName:
+		case !standardPath().MatchString(path) || slices.Contains(parts, "internal") || parts[0] == "cmd" || parts[0] == libraryName && path != libraryName:
 			return s.failure(spec, sqlerr.New(sqlerr.FeatureNotSupported, "cannot import %q, which is not in the standard library", path).
 				WithHint("To use other packages, build a module yourself and create the function with LANGUAGE wasm."))
 		}
