@@ -50,6 +50,11 @@ func (t *Table) run(call func(t *Table, f *Frame, row uint32)) {
 
 func (t *Table) takeSteps(call func(t *Table, f *Frame, row uint32)) {
 	defer contain()
+	defer func() {
+		if t.abandoned {
+			_ = recover() // the current row is another call's
+		}
+	}()
 	for frame.Row < frame.Rows && t.sheet.step < t.sheet.steps {
 		call(t, frame, frame.Row)
 		step := t.Step()
