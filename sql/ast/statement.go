@@ -182,11 +182,12 @@ type ObjectKind string
 const (
 	FunctionObject         ObjectKind = "FUNCTION"
 	AggregateObject        ObjectKind = "AGGREGATE"
-	RoutineObject          ObjectKind = "ROUTINE" // either of those, in a DROP
+	RoutineObject          ObjectKind = "ROUTINE" // either of those, in a DROP or an ALTER
 	SourceObject           ObjectKind = "SOURCE"
 	ViewObject             ObjectKind = "VIEW"
 	TableObject            ObjectKind = "TABLE"
 	MaterializedViewObject ObjectKind = "MATERIALIZED VIEW"
+	SinkObject             ObjectKind = "SINK"
 )
 
 // IsRoutine reports whether entries of the kind are told apart by their argument types.

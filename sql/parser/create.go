@@ -32,6 +32,8 @@ func (p *parser) create() ast.Statement {
 		return p.createView(&ast.CreateView{OrReplace: orReplace, IfNotExists: ifNotExists, Name: name})
 	case ast.MaterializedViewObject:
 		return p.createMaterializedView(&ast.CreateMaterializedView{IfNotExists: ifNotExists, Name: name})
+	case ast.SinkObject:
+		return p.createSink(&ast.CreateSink{IfNotExists: ifNotExists, Name: name})
 	case ast.TableObject:
 		return p.createTable(&ast.CreateTable{IfNotExists: ifNotExists, Name: name})
 	default:
@@ -54,23 +56,53 @@ func (p *parser) createView(node *ast.CreateView) ast.Statement {
 }
 
 func (p *parser) createMaterializedView(node *ast.CreateMaterializedView) ast.Statement {
-	if p.Is("(") {
-		node.Columns = p.Names()
-	}
-	node.Emit = p.Emit()
-	if node.Options = p.optionalOptions(); node.Emit == ast.EmitOnce {
-		node.Emit = p.Emit()
-	}
-	if p.Expect("as"); node.Emit == ast.EmitOnce {
-		node.Query, node.Emit = p.LiveQuery()
-	} else {
-		node.Query = p.Query()
-	}
-	if node.Options == nil {
-		node.Options = p.optionalOptions()
-	}
+	node.Columns, node.Query, node.Emit, node.Options = p.job(ast.MaterializedViewObject)
 	p.withData()
 	return node
+}
+
+func (p *parser) createSink(node *ast.CreateSink) ast.Statement {
+	p.Refuse("a sink INTO a table", "into")
+	if node.Columns, node.Query, node.Emit, node.Options = p.job(ast.SinkObject); node.Options == nil {
+		p.Expect("with", "(")
+	}
+	p.Refuse("FORMAT ... ENCODE", "format")
+	return node
+}
+
+// job reads what follows the name of a materialized view or a sink. EMIT and the options may each stand before the query or after it.
+func (p *parser) job(kind ast.ObjectKind) (columns []ast.Ident, query *ast.Query, emit ast.Emit, options []ast.Option) {
+	if p.Is("(") {
+		columns = p.Names()
+	}
+	clauses := func() {
+		for range 2 {
+			if emit == ast.EmitOnce {
+				emit = p.Emit()
+			}
+			if options == nil {
+				options = p.optionalOptions()
+			}
+		}
+	}
+	clauses()
+	if kind == ast.SinkObject && p.Accept("from") {
+		query = selectAll(p.ObjectName())
+	} else if p.Expect("as"); emit == ast.EmitOnce {
+		query, emit = p.LiveQuery()
+	} else {
+		query = p.Query()
+	}
+	clauses()
+	return columns, query, emit, options
+}
+
+// selectAll returns SELECT * FROM relation.
+func selectAll(relation ast.ObjectName) *ast.Query {
+	at := relation.Place
+	return &ast.Query{Place: at, Body: &ast.Select{
+		Place: at, Items: []ast.SelectItem{{Place: at, Expr: &ast.Star{Place: at}}}, From: &ast.TableRef{Place: at, Name: relation},
+	}}
 }
 
 func (p *parser) withData() {

@@ -33,6 +33,12 @@ func (p *parser) statement() ast.Statement {
 		return p.create()
 	case p.Is("drop"):
 		return p.drop()
+	case p.Is("alter"):
+		return p.alter()
+	case p.Accept("vacuum", "functions"):
+		return p.vacuumFunctions()
+	case p.Accept("backup"):
+		return p.backup()
 	case p.Accept("show"):
 		return p.show()
 	case p.Accept("set"):
@@ -52,14 +58,10 @@ func (p *parser) statement() ast.Statement {
 
 // refuseStatement fails on a statement that Millrace lacks, naming it if it is one of SQL's.
 func (p *parser) refuseStatement() {
-	at, verb := p.Place(), p.Token()
-	switch {
-	case p.AcceptAny("alter"):
-		p.refuseObject(at, "ALTER")
-	case verb.IsAny("analyse", "analyze", "call", "checkpoint", "close", "cluster", "comment", "copy", "deallocate",
+	if verb := p.Token(); verb.IsAny("analyse", "analyze", "call", "checkpoint", "close", "cluster", "comment", "copy", "deallocate",
 		"declare", "discard", "execute", "fetch", "grant", "import", "listen", "load", "lock", "merge", "move",
 		"notify", "prepare", "reassign", "refresh", "reindex", "release", "reset", "revoke", "savepoint", "security",
-		"unlisten", "vacuum"):
+		"unlisten", "vacuum") {
 		p.Refuse(strings.ToUpper(verb.Text))
 	}
 	p.Require(false)
@@ -115,10 +117,10 @@ func (p *parser) objectKind(at ast.Place, verb string) ast.ObjectKind {
 	if p.Accept("materialized", "view") {
 		return ast.MaterializedViewObject
 	}
-	if verb == "DROP" && p.Accept("routine") {
+	if (verb == "DROP" || verb == "ALTER") && p.Accept("routine") {
 		return ast.RoutineObject
 	}
-	if !p.Token().IsAny("aggregate", "function", "source", "table", "view") {
+	if !p.Token().IsAny("aggregate", "function", "sink", "source", "table", "view") {
 		p.refuseObject(at, verb)
 	}
 	return ast.ObjectKind(strings.ToUpper(p.Next().Text))
@@ -128,15 +130,18 @@ func (p *parser) drop() ast.Statement {
 	at := p.Place()
 	p.Expect("drop")
 	node := &ast.Drop{Kind: p.objectKind(at, "DROP"), IfExists: p.Accept("if", "exists")}
-	p.List(func() {
-		target := ast.DropTarget{Place: p.Place(), Name: p.ObjectName()}
-		if target.HasArgs = node.Kind.IsRoutine() && p.Is("("); target.HasArgs && (node.Kind != ast.AggregateObject || !p.Accept("(", "*", ")")) {
-			p.argumentList(func(arg ast.FunctionArg) { target.Args = append(target.Args, arg.Type) })
-		}
-		node.Targets = append(node.Targets, target)
-	})
+	p.List(func() { node.Targets = append(node.Targets, p.objectTarget(node.Kind)) })
 	node.Cascade = !p.Accept("restrict") && p.Accept("cascade")
 	return node
+}
+
+// objectTarget reads an object's name, and a function's argument types if they are given.
+func (p *parser) objectTarget(kind ast.ObjectKind) ast.DropTarget {
+	target := ast.DropTarget{Place: p.Place(), Name: p.ObjectName()}
+	if target.HasArgs = kind.IsRoutine() && p.Is("("); target.HasArgs && (kind != ast.AggregateObject || !p.Accept("(", "*", ")")) {
+		p.argumentList(func(arg ast.FunctionArg) { target.Args = append(target.Args, arg.Type) })
+	}
+	return target
 }
 
 func (p *parser) show() ast.Statement {
