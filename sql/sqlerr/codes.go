@@ -63,6 +63,7 @@ const (
 	InvalidTableDefinition      Code = "42P16"
 	InvalidObjectDefinition     Code = "42P17"
 	WindowingError              Code = "42P20"
+	DiskFull                    Code = "53100"
 	OutOfMemory                 Code = "53200"
 	ProgramLimitExceeded        Code = "54000"
 	StatementTooComplex         Code = "54001"
