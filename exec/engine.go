@@ -23,6 +23,7 @@ import (
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/storage/artifact"
 	"github.com/millrace-sql/millrace/storage/catalog"
+	"github.com/millrace-sql/millrace/storage/disk"
 	"github.com/millrace-sql/millrace/storage/kv"
 	"github.com/millrace-sql/millrace/storage/secret"
 	"github.com/millrace-sql/millrace/storage/state"
@@ -49,6 +50,8 @@ type Config struct {
 	AllowRead, AllowHTTP []string
 	// SecretsDir has a file for each secret that is not in the environment.
 	SecretsDir string
+	// FS is what the data directory, backups and the files of sinks are written through. The default is disk.OS.
+	FS disk.FS
 }
 
 const (
@@ -91,6 +94,7 @@ func Open(config Config) (*Engine, error) {
 	config.BatchRows = cmp.Or(config.BatchRows, defaultBatchRows)
 	config.TransactionBytes = cmp.Or(config.TransactionBytes, defaultTransactionBytes)
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
+	config.FS = cmp.Or[disk.FS](config.FS, disk.OS{})
 	e.config = config
 
 	policy, err := grant.NewPolicy(config.AllowRead, config.AllowHTTP, secret.Store{Dir: config.SecretsDir})
@@ -103,7 +107,7 @@ func Open(config Config) (*Engine, error) {
 		if err != nil {
 			return nil, sqlerr.New(sqlerr.IOError, "could not use the data directory: %w", err)
 		}
-		storeDir, e.artifacts = filepath.Join(dir, "store"), artifact.Directory(filepath.Join(dir, "artifacts"))
+		storeDir, e.artifacts = filepath.Join(dir, "store"), artifact.Directory{FS: config.FS, Path: filepath.Join(dir, "artifacts")}
 	}
 	if e.store, err = kv.Open(storeDir, config.Logger); err != nil {
 		return nil, err

@@ -16,6 +16,7 @@ import (
 	"github.com/millrace-sql/millrace/sql/types"
 	"github.com/millrace-sql/millrace/storage/artifact"
 	"github.com/millrace-sql/millrace/storage/catalog"
+	"github.com/millrace-sql/millrace/storage/disk"
 	"github.com/millrace-sql/millrace/storage/kv"
 	"github.com/millrace-sql/millrace/storage/secret"
 	"github.com/millrace-sql/millrace/udf/grant"
@@ -73,7 +74,7 @@ func newTestRegistry(t *testing.T, language guest.Language) *Registry {
 	store := must(kv.Open("", log))
 	t.Cleanup(func() { store.Close() })
 	policy := must(grant.NewPolicy(nil, nil, secret.Store{}))
-	return NewRegistry(must(catalog.Open(store)), artifact.Directory(t.TempDir()), map[string]guest.Language{"echo": language}, policy, log)
+	return NewRegistry(must(catalog.Open(store)), artifact.Directory{FS: disk.OS{}, Path: t.TempDir()}, map[string]guest.Language{"echo": language}, policy, log)
 }
 
 func replace(t *testing.T, r *Registry, kind ast.BodyKind, body string) (*catalog.Function, error) {
@@ -129,7 +130,7 @@ func TestCreatingAgainMendsAStoredPack(t *testing.T) {
 		{os.Remove, "58030", "two", "a on two"},
 	} {
 		f := must(replace(t, r, ast.QuotedBody, "a"))
-		if err := c.spoil(filepath.Join(string(r.artifacts.(artifact.Directory)), f.Pack)); err != nil {
+		if err := c.spoil(filepath.Join(r.artifacts.(artifact.Directory).Path, f.Pack)); err != nil {
 			t.Fatal(err)
 		}
 		if got := loadAfresh(t, r, f, nil); got != c.state {

@@ -4,13 +4,12 @@ package artifact
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"net/url"
-	"os"
 	"path/filepath"
 	"sync"
 
 	"github.com/millrace-sql/millrace/sql/sqlerr"
+	"github.com/millrace-sql/millrace/storage/disk"
 )
 
 // Store holds artifacts. It is safe for concurrent use.
@@ -51,55 +50,27 @@ func (m *Memory) Get(digest string) ([]byte, error) {
 // URL implements Store.
 func (*Memory) URL(digest string) string { return "memory:" + digest }
 
-// Directory is a Store with one file for each artifact, in the directory at this absolute path.
-type Directory string
+// Directory is a Store with one file for each artifact.
+type Directory struct {
+	FS disk.FS
+	// Path is absolute.
+	Path string
+}
 
 // Put implements Store. It always writes, so creating a function again mends a damaged file.
 func (d Directory) Put(content []byte) (string, error) {
 	digest := Digest(content)
-	if err := d.write(digest, content); err != nil {
-		return "", sqlerr.New(sqlerr.IOError, "could not store the function's artifact: %w", err)
+	err := disk.MkdirAll(d.FS, d.Path, 0o700)
+	if err == nil {
+		err = disk.WriteFile(d.FS, d.path(digest), content, 0o600)
 	}
-	return digest, nil
-}
-
-func (d Directory) write(digest string, content []byte) error {
-	if err := os.MkdirAll(string(d), 0o700); err != nil {
-		return err
-	}
-	return WriteFile(d.path(digest), content, 0o600)
-}
-
-// WriteFile replaces a file durably and at once: a reader sees all of content, or what was there before.
-func WriteFile(path string, content []byte, mode os.FileMode) error {
-	dir := filepath.Dir(path)
-	file, err := os.CreateTemp(dir, ".partial-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	_, err = file.Write(content)
-	if err := errors.Join(err, file.Chmod(mode), file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(file.Name(), path); err != nil {
-		return err
-	}
-	return errors.Join(syncDirectory(dir), syncDirectory(filepath.Dir(dir)))
-}
-
-func syncDirectory(path string) error {
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return digest, disk.Error(err, "could not store the function's artifact")
 }
 
 // Get implements Store.
 func (d Directory) Get(digest string) ([]byte, error) {
 	const remedy = "Run the function's CREATE OR REPLACE again to rebuild it."
-	content, err := os.ReadFile(d.path(digest))
+	content, err := disk.ReadFile(d.FS, d.path(digest))
 	if err != nil {
 		return nil, sqlerr.New(sqlerr.IOError, "could not read artifact: %w", err).WithHint(remedy)
 	}
@@ -115,4 +86,4 @@ func (d Directory) URL(digest string) string {
 	return (&url.URL{Scheme: "file", Path: filepath.ToSlash(d.path(digest))}).String()
 }
 
-func (d Directory) path(digest string) string { return filepath.Join(string(d), digest) }
+func (d Directory) path(digest string) string { return filepath.Join(d.Path, digest) }

@@ -11,7 +11,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/millrace-sql/millrace/sql/sqlerr"
-	"github.com/millrace-sql/millrace/storage/artifact"
+	"github.com/millrace-sql/millrace/storage/disk"
 	"github.com/millrace-sql/millrace/udf/guest"
 )
 
@@ -173,7 +173,7 @@ func (s *Shelf) Installed(dir string) *Checked {
 func (s *Shelf) Install(dir string, checked *Checked) error {
 	err := os.MkdirAll(dir, 0o755)
 	if err == nil {
-		err = artifact.WriteFile(s.Path(dir), checked.content, 0o644)
+		err = disk.WriteFile(disk.OS{}, s.Path(dir), checked.content, 0o644)
 	}
 	if err != nil {
 		return sqlerr.New(sqlerr.IOError, "could not install the runtime pack: %w", err)
