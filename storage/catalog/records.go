@@ -75,9 +75,22 @@ type Watermark struct {
 
 // Job is what a job runs with, besides its definition.
 type Job struct {
+	// ID names the checkpoints of a job that has no Rows.
+	ID uint64 `json:"id,omitempty"`
+	// CheckpointInterval is zero for the default.
+	CheckpointInterval time.Duration `json:"checkpoint_interval_ns,omitempty"`
+
 	Zone     string        `json:"zone"`
 	StateTTL time.Duration `json:"state_ttl_ns,omitempty"`
 	Pins     []Pin         `json:"pins,omitempty"`
+}
+
+// JobID returns what names the checkpoints of a relation that has a Job.
+func (r *Relation) JobID() uint64 {
+	if r.Rows != nil {
+		return r.Rows.ID
+	}
+	return r.Job.ID
 }
 
 // Pin names one revision of a function.
