@@ -6,6 +6,7 @@ import (
 
 	"github.com/millrace-sql/millrace/sql/types"
 	"github.com/millrace-sql/millrace/sql/vector"
+	"github.com/millrace-sql/millrace/storage/format/encode"
 )
 
 // pageBytes bounds the rows held to size the columns. Later pages may widen them.
@@ -60,10 +61,10 @@ func newAligned(out *sink, style Style, fields []types.Field) *aligned {
 	return a
 }
 
-func (a *aligned) row(columns []column, i int) {
+func (a *aligned) row(columns []encode.Column, i int) {
 	for c := range columns {
 		var width int
-		a.scratch = columns[c].appendText(a.scratch[:0], i, a.style.Null)
+		a.scratch = columns[c].AppendText(a.scratch[:0], i, a.style.Null)
 		a.text, width = appendDisplay(a.text, vector.View(a.scratch))
 		a.ends = append(a.ends, len(a.text))
 		a.widths[c] = max(a.widths[c], width)

@@ -1,9 +1,8 @@
 package output
 
 import (
-	"strings"
-
 	"github.com/millrace-sql/millrace/sql/types"
+	"github.com/millrace-sql/millrace/storage/format/encode"
 )
 
 // delimited is the unaligned layout, and with quoting the CSV one.
@@ -13,9 +12,8 @@ type delimited struct {
 	fields    []types.Field
 	separator string
 	csv       bool
-	special   [256]bool // the bytes that make CSV quote a field
-	mayQuote  []bool    // for each column, whether its text can hold such a byte
-	scratch   []byte
+	quoter    *encode.Quoter
+	mayQuote  []bool // for each column, whether its text can need quotes
 	started   bool
 	hasRecord bool
 }
@@ -26,18 +24,15 @@ func newDelimited(out *sink, style Style, fields []types.Field) *delimited {
 		return d
 	}
 	d.csv, d.separator = true, style.CSVSeparator
-	special := d.separator + "\"\r\n"
-	for i := range len(special) {
-		d.special[special[i]] = true
-	}
+	d.quoter = encode.NewQuoter(d.separator)
 	plain := d.separator == "," && style.Null == ""
 	for i, f := range fields {
-		d.mayQuote[i] = !plain || (f.Type.Category() != types.CategoryNumber && f.Type.Category() != types.CategoryDatetime)
+		d.mayQuote[i] = !plain || !encode.NeverQuoted(f.Type)
 	}
 	return d
 }
 
-func (d *delimited) row(columns []column, i int) {
+func (d *delimited) row(columns []encode.Column, i int) {
 	if !d.started {
 		d.catchUp()
 	}
@@ -56,7 +51,7 @@ func (d *delimited) row(columns []column, i int) {
 	}
 }
 
-func (d *delimited) record(columns []column, i int) {
+func (d *delimited) record(columns []encode.Column, i int) {
 	if d.hasRecord && !d.csv {
 		d.out.print("\n")
 	}
@@ -95,43 +90,14 @@ func (d *delimited) name(c int) {
 	start := len(d.out.buf)
 	d.out.print(d.fields[c].Name)
 	if d.csv {
-		d.quoteFrom(start)
+		d.out.buf = d.quoter.QuoteFrom(d.out.buf, start)
 	}
 }
 
-func (d *delimited) value(columns []column, c, i int) {
+func (d *delimited) value(columns []encode.Column, c, i int) {
 	start := len(d.out.buf)
-	d.out.buf = columns[c].appendText(d.out.buf, i, d.style.Null)
+	d.out.buf = columns[c].AppendText(d.out.buf, i, d.style.Null)
 	if d.mayQuote[c] {
-		d.quoteFrom(start)
+		d.out.buf = d.quoter.QuoteFrom(d.out.buf, start)
 	}
-}
-
-// quoteFrom quotes the field that ends the output and begins at start, if CSV requires it.
-func (d *delimited) quoteFrom(start int) {
-	if !d.needsQuotes(d.out.buf[start:]) {
-		return
-	}
-	d.scratch = append(d.scratch[:0], d.out.buf[start:]...)
-	buf := d.out.buf[:start]
-	buf = append(buf, '"')
-	for _, c := range d.scratch {
-		if c == '"' {
-			buf = append(buf, '"')
-		}
-		buf = append(buf, c)
-	}
-	buf = append(buf, '"')
-	d.out.buf = buf
-}
-
-func (d *delimited) needsQuotes(field []byte) bool {
-	for _, c := range field {
-		if d.special[c] {
-			return true
-		}
-	}
-	// A line of just \. would end the data of a PostgreSQL COPY.
-	const endOfCopy = `\.`
-	return string(field) == endOfCopy || (d.separator != "," && strings.Contains(endOfCopy, d.separator))
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/millrace-sql/millrace/sql/types"
 	"github.com/millrace-sql/millrace/sql/vector"
+	"github.com/millrace-sql/millrace/storage/format/encode"
 )
 
 // Format is a way of laying out rows, under its name in \pset.
@@ -32,7 +33,7 @@ const writeSize = 64 << 10
 // A layout turns rows into text.
 type layout interface {
 	// row takes row i of the given columns.
-	row(columns []column, i int)
+	row(columns []encode.Column, i int)
 	// catchUp prints what has been held back, as the next row may be long in coming.
 	catchUp()
 	// finish ends a result of the given number of rows.
@@ -43,7 +44,7 @@ type layout interface {
 type Table struct {
 	out     *sink
 	layout  layout // nil if rows are discarded
-	columns []column
+	columns []encode.Column
 	zone    *time.Location
 	live    bool
 	rows    int
@@ -52,13 +53,13 @@ type Table struct {
 // NewTable starts a result. Nothing is printed before its first row, its end,
 // or the first Flush of a live result, so a query that fails at once prints nothing.
 func NewTable(w io.Writer, style Style, fields []types.Field, zone *time.Location, live bool) *Table {
-	t := &Table{out: &sink{w: w}, columns: make([]column, len(fields)), zone: zone, live: live}
+	t := &Table{out: &sink{w: w}, zone: zone, live: live}
 	switch style.Format {
 	case Aligned:
 		t.layout = newAligned(t.out, style, fields)
 	case Discard:
 	case JSON:
-		t.layout = newJSONLines(t.out, fields)
+		t.layout = &jsonLines{out: t.out, rows: encode.JSON(fields)}
 	default:
 		t.layout = newDelimited(t.out, style, fields)
 	}
@@ -70,9 +71,7 @@ func (t *Table) Write(b vector.Batch) error {
 	if t.layout == nil {
 		return nil
 	}
-	for i, v := range b.Columns {
-		t.columns[i] = newColumn(v, t.zone)
-	}
+	t.columns = encode.Columns(t.columns, b, t.zone)
 	for i := 0; i < b.Len && t.out.err == nil; i++ {
 		t.layout.row(t.columns, i)
 		t.out.flushIfFull()
