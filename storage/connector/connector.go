@@ -1,7 +1,8 @@
-// Package connector is the contract between the engine and the sources of outside data.
+// Package connector is the contract between the engine and the sources and sinks of outside data.
 //
 // A source is a set of partitions, each an ordered run of rows. A Reader cuts
 // them into chunks cheaply and in order; workers then decode the chunks in parallel.
+// A sink is the reverse: workers encode batches in parallel, and they are sent in order.
 package connector
 
 import (

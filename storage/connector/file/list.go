@@ -110,7 +110,7 @@ func (v visibleFS) ReadDir(name string) ([]fs.DirEntry, error) {
 	if isAbsent(err) {
 		return nil, nil
 	}
-	return slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return e.Name()[0] == '.' || e.Name()[0] == '_' }), err
+	return slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return isHidden(e.Name()) }), err
 }
 
 // directories finds renamed files. It lists each directory once.

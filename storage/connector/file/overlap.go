@@ -1,0 +1,56 @@
+package file
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/millrace-sql/millrace/storage/connector"
+)
+
+// Reads reports whether a source would read files that are named like name, and that
+// lie under dir in levels of directories whose names start with the given prefixes.
+func Reads(from connector.Source, dir string, prefixes []string, name string) bool {
+	s, ok := from.(*source)
+	if !ok {
+		return false
+	}
+	pattern, path := levelsOf(s.path), levelsOf(dir)
+	top := len(path)
+	path = append(append(path, prefixes...), name)
+	var matches func(p, level int) bool
+	matches = func(p, level int) bool {
+		switch {
+		case p == len(pattern):
+			// A plain path stands for all that is visible under it.
+			return level == len(path) || !isPattern(s.path) && !isHidden(path[level]) && matches(p, level+1)
+		case level == len(path):
+			return false
+		case pattern[p] == "**":
+			return matches(p+1, level) || !isHidden(path[level]) && (matches(p, level+1) || matches(p+1, level+1))
+		}
+		fits, _ := doublestar.Match(pattern[p], path[level]) // a bad pattern reads nothing
+		isPrefix := level >= top && level < len(path)-1
+		return (pattern[p] == path[level] || fits && !isHidden(path[level]) || isPrefix && strings.HasPrefix(pattern[p], path[level])) && matches(p+1, level+1)
+	}
+	return matches(0, 0)
+}
+
+// isPattern reports whether a path is a glob, and not the name of something that exists.
+func isPattern(path string) bool {
+	_, err := os.Stat(path)
+	return err != nil && isGlob(path)
+}
+
+// levelsOf splits an absolute path, with the links resolved in as much of it as exists.
+func levelsOf(path string) []string {
+	resolved, err := filepath.EvalSymlinks(path)
+	if parent := filepath.Dir(path); err != nil && parent != path {
+		return append(levelsOf(parent), filepath.Base(path))
+	}
+	return strings.FieldsFunc(filepath.ToSlash(resolved), func(c rune) bool { return c == '/' })
+}
+
+func isHidden(name string) bool { return name[0] == '.' || name[0] == '_' }

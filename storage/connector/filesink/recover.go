@@ -1,0 +1,110 @@
+package filesink
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/millrace-sql/millrace/sql/sqlerr"
+	"github.com/millrace-sql/millrace/storage/connector"
+	"github.com/millrace-sql/millrace/storage/disk"
+)
+
+func (s *sink) Recover(_ context.Context, request connector.SinkRequest) error {
+	last, err := decodeManifest(request.State)
+	if err != nil {
+		return err
+	}
+	if len(last.Files) > 0 {
+		// A sink that has been given another directory does not wait for its old one.
+		if err := checkDirectory(request.Files, last.Dir); isAbsent(err) && last.Dir != s.dir {
+			request.Log.Warn("the former directory of a sink is gone, with any files that it had yet to publish", "path", last.Dir)
+		} else if err != nil {
+			return err
+		} else if err := last.finish(request); err != nil {
+			return writeError(last.Dir, err)
+		}
+	}
+	for _, dir := range slices.Compact([]string{last.Dir, s.dir}) {
+		if err := removeStaged(request.Files, dir, request.Owner); err != nil {
+			return writeError(dir, err)
+		}
+	}
+	return nil
+}
+
+// finish publishes the rows that m names.
+func (m *manifest) finish(request connector.SinkRequest) error {
+	// The owner of an incomplete file may still be writing to it, so another only takes a copy.
+	own := *m
+	own.Owner = request.Owner
+	staged, renamed := map[*manifest][]entry{}, map[*manifest][]entry{}
+	for _, e := range m.Files {
+		holder := m
+		if !e.Complete && m.Owner != own.Owner {
+			holder = &own
+		}
+		published, err := request.Files.Stat(holder.publishedPath(e))
+		if err != nil && !isAbsent(err) {
+			return err
+		}
+		isPublished := err == nil && published.Size() == e.Size
+		info, err := request.Files.Stat(m.stagedPath(e))
+		switch {
+		case isPublished:
+			renamed[holder] = append(renamed[holder], e)
+			continue
+		case isAbsent(err):
+			// Readers are free to take published files away, so this need not be a loss.
+			if !e.Complete && holder == m {
+				request.Log.Warn("a file of a sink is gone; unless it had been published, so are its rows", "path", m.stagedPath(e))
+			}
+			continue
+		case err != nil:
+		case info.Size() < e.Size:
+			err = sqlerr.New(sqlerr.DataCorrupted, "file %q has %d bytes, and had %d at the last checkpoint", m.stagedPath(e), info.Size(), e.Size).
+				WithHint("To go on without its rows, remove the file and resume the sink.")
+		case holder != m:
+			err = copyStart(request.Files, m.stagedPath(e), own.stagedPath(e), e.Size)
+		case !e.Complete:
+			err = use(request.Files, m.stagedPath(e), os.O_WRONLY, func(file disk.File) error {
+				return errors.Join(file.Truncate(e.Size), file.Sync())
+			})
+		}
+		if err != nil {
+			return err
+		}
+		staged[holder] = append(staged[holder], e)
+	}
+	if err := m.publish(request.Files, staged[m], renamed[m]); err != nil {
+		return err
+	}
+	return own.publish(request.Files, staged[&own], renamed[&own])
+}
+
+func copyStart(files disk.FS, from, to string, size int64) error {
+	return use(files, from, os.O_RDONLY, func(source disk.File) error {
+		return use(files, to, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, func(target disk.File) error {
+			if _, err := io.CopyN(target, source, size); err != nil {
+				return err
+			}
+			return target.Sync()
+		})
+	})
+}
+
+func removeStaged(files disk.FS, dir, owner string) error {
+	names, err := files.List(dir)
+	if isAbsent(err) {
+		return nil
+	}
+	for _, name := range names {
+		if err == nil && isStagedBy(owner, name) {
+			err = files.Remove(filepath.Join(dir, name))
+		}
+	}
+	return err
+}
