@@ -50,6 +50,8 @@ type Config struct {
 	AllowRead, AllowHTTP []string
 	// SecretsDir has a file for each secret that is not in the environment.
 	SecretsDir string
+	// Stdout is where a stdout sink prints, in writes of whole lines. The default is os.Stdout.
+	Stdout io.Writer
 	// FS is what the data directory, backups and the files of sinks are written through. The default is disk.OS.
 	FS disk.FS
 }

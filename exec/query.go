@@ -60,17 +60,28 @@ func (s *statement) explain(explain *ast.Explain) (*Result, error) {
 	if explain.Analyze {
 		return nil, sqlerr.Unsupported(explain.Pos, "EXPLAIN ANALYZE")
 	}
-	root, _, err := s.plan(explain.Query)
+	lines, err := s.explainPlan(explain)
 	if err != nil {
 		return nil, err
 	}
-	lines, functions := plan.Explain(root), s.session.engine.catalog.Snapshot()
+	functions := s.session.engine.catalog.Snapshot()
 	for _, pin := range s.pins.Held() {
 		if f := functions.Function(pin.Function); f.Planned {
 			lines = append(lines, fmt.Sprintf("Function %s: revision %d, %s, planned as a subquery", pin.Function, pin.Revision, f.Language))
 		}
 	}
 	return textResult("EXPLAIN", "QUERY PLAN", lines...), nil
+}
+
+func (s *statement) explainPlan(explain *ast.Explain) ([]string, error) {
+	if explain.Sink != nil {
+		return s.explainSink(explain.Sink)
+	}
+	root, _, err := s.plan(explain.Query)
+	if err != nil {
+		return nil, err
+	}
+	return plan.Explain(root), nil
 }
 
 // textResult returns one column of text.

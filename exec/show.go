@@ -26,7 +26,7 @@ func (s *statement) show(show *ast.Show) (*Result, error) {
 		return engine.functionsTable().show("name", "arguments", "returns", "language", "revision", "version", "author", "description")
 	case "queries":
 		return engine.queriesTable(s).show("id", "name", "kind", "state", "started_at", "sql")
-	case "sources", "views", "tables", "materialized views":
+	case "sources", "views", "tables", "materialized views", "sinks":
 		var names []string
 		for _, r := range engine.catalog.Snapshot().Relations() {
 			if string(r.Kind)+"s" == name {
@@ -39,7 +39,7 @@ func (s *statement) show(show *ast.Show) (*Result, error) {
 	case stateTTLSetting:
 		return textResult("SHOW", name, time.Duration(s.session.stateTTL.Load()).String()), nil
 	}
-	return nil, unknownSetting(show.Name).WithHint("SHOW takes FUNCTIONS, SOURCES, TABLES, VIEWS, MATERIALIZED VIEWS, QUERIES, CREATE ..., TIME ZONE or state_ttl.")
+	return nil, unknownSetting(show.Name).WithHint("SHOW takes FUNCTIONS, SOURCES, TABLES, VIEWS, MATERIALIZED VIEWS, SINKS, QUERIES, CREATE ..., TIME ZONE or state_ttl.")
 }
 
 func unknownSetting(name ast.Ident) *sqlerr.Error {

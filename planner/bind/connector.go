@@ -9,6 +9,7 @@ import (
 	"github.com/millrace-sql/millrace/sql/options"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/sql/types"
+	"github.com/millrace-sql/millrace/storage/catalog"
 	"github.com/millrace-sql/millrace/storage/connector"
 	"github.com/millrace-sql/millrace/storage/connector/file"
 	"github.com/millrace-sql/millrace/storage/connector/nexmark"
@@ -20,16 +21,17 @@ var connectors = map[string]func(columns []types.Field, set *options.Set) (conne
 	"nexmark": nexmark.New,
 }
 
-func connectorOf(create *ast.CreateSource, set *options.Set) func([]types.Field, *options.Set) (connector.Source, error) {
+// connectorOf returns the one of known that the options of a source or a sink name.
+func connectorOf[Constructor any](known map[string]Constructor, kind catalog.Kind, at ast.ObjectName, list []ast.Option, set *options.Set) Constructor {
 	name := set.String("connector", "")
-	if open, ok := connectors[name]; ok {
+	if open, ok := known[name]; ok {
 		return open
 	}
-	err := errorAt(create.Name, sqlerr.InvalidParameterValue, "a source needs the option \"connector\"")
-	if i := slices.IndexFunc(create.Options, func(o ast.Option) bool { return o.Name == "connector" }); i >= 0 {
-		err = errorAt(create.Options[i], sqlerr.FeatureNotSupported, "connector %q is not supported", name)
+	err := errorAt(at, sqlerr.InvalidParameterValue, "a %s needs the option \"connector\"", kind)
+	if i := slices.IndexFunc(list, func(o ast.Option) bool { return o.Name == "connector" }); i >= 0 {
+		err = errorAt(list[i], sqlerr.FeatureNotSupported, "connector %q is not supported", name)
 	}
-	panic(err.WithHint("The connectors are %s.", strings.Join(slices.Sorted(maps.Keys(connectors)), ", ")))
+	panic(err.WithHint("The connectors are %s.", strings.Join(slices.Sorted(maps.Keys(known)), ", ")))
 }
 
 // withDefaultColumns declares the columns of a connector that has its own, where the

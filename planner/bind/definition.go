@@ -32,19 +32,25 @@ func (b *Binder) View(create *ast.CreateView) (_ *catalog.Relation, err error) {
 // MaterializedView binds a CREATE MATERIALIZED VIEW, and returns its record, without Rows or Job, and its query.
 func (b *Binder) MaterializedView(create *ast.CreateMaterializedView) (_ *catalog.Relation, _ *Query, err error) {
 	defer sqlerr.Recover(&err)
+	record, query := b.job(catalog.KindMaterializedView, create, create.Name, create.Columns, create.Query)
+	return record, query, nil
+}
+
+// job is derived for a relation whose query goes on running.
+func (b *Binder) job(kind catalog.Kind, create ast.Statement, name ast.ObjectName, columns []ast.Ident, query *ast.Query) (*catalog.Relation, *Query) {
 	systemTable := b.SystemTable
 	b.SystemTable = func(name ast.ObjectName) *tablefunc.Func {
 		if systemTable(name) != nil {
-			panic(errorAt(name, sqlerr.FeatureNotSupported, "a materialized view cannot follow system table %s", name).
+			panic(errorAt(name, sqlerr.FeatureNotSupported, "a %s cannot follow system table %s", kind, name).
 				WithHint("Use CREATE VIEW, or copy its rows with CREATE TABLE AS."))
 		}
 		return nil
 	}
-	record, query := b.derived(catalog.KindMaterializedView, create, create.Name, create.Columns, create.Query)
+	record, bound := b.derived(kind, create, name, columns, query)
 	for _, name := range b.plannedReads {
 		record.Uses.AddRelation(name)
 	}
-	return record, query, nil
+	return record, bound
 }
 
 // StoredMaterializedView binds the query of a materialized view from the catalog.

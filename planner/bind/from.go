@@ -38,6 +38,9 @@ func (b *Binder) table(name ast.ObjectName, s *scope) relation {
 		return b.functionScan(system, nil)
 	}
 	stored := b.relation(name)
+	if stored.Kind == catalog.KindSink {
+		panic(errorAt(name, sqlerr.WrongObjectType, "cannot read from %s", stored).WithHint("Declare its output with CREATE SOURCE, and read that."))
+	}
 	b.Uses.AddRelation(stored.Name)
 	if stored.Rows != nil {
 		result, _ := b.storedRows(stored)

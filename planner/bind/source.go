@@ -16,15 +16,33 @@ import (
 func (b *Binder) Source(create *ast.CreateSource) (_ *catalog.Relation, err error) {
 	defer sqlerr.Recover(&err)
 	record := &catalog.Relation{Kind: catalog.KindSource, Name: newName(create.Name), Definition: create.Text}
-	if i := slices.IndexFunc(create.Options, isPath); i >= 0 && create.Options[i].Value.Text != "" {
-		record.Path, err = file.AbsolutePath(create.Options[i].Value.Text)
-		check(create.Options[i], err)
+	if record.Path, err = Path(create.Options); err != nil {
+		return nil, err
 	}
 	record.Columns, record.Uses = b.source(create, record.Path).fields(), b.Uses
 	return record, nil
 }
 
 func isPath(o ast.Option) bool { return o.Name == "path" }
+
+// Path returns the option path of a WITH clause, made absolute, or "" if it has none.
+func Path(list []ast.Option) (path string, err error) {
+	defer sqlerr.Recover(&err)
+	if i := slices.IndexFunc(list, isPath); i >= 0 && list[i].Value.Text != "" {
+		path, err = file.AbsolutePath(list[i].Value.Text)
+		check(list[i], err)
+	}
+	return path, nil
+}
+
+// OptionsAt is Options for a clause whose option path has been resolved to path.
+func OptionsAt(list []ast.Option, path string) *options.Set {
+	list = slices.Clone(list)
+	if i := slices.IndexFunc(list, isPath); i >= 0 {
+		list[i].Value.Text = path
+	}
+	return Options(list)
+}
 
 // Options returns a WITH clause as a set.
 func Options(list []ast.Option) *options.Set {
@@ -57,12 +75,8 @@ func (b *Binder) source(create *ast.CreateSource, path string) relation {
 		}
 	}
 
-	list := slices.Clone(create.Options)
-	if i := slices.IndexFunc(list, isPath); i >= 0 {
-		list[i].Value.Text = path
-	}
-	set := Options(list)
-	open := connectorOf(create, set)
+	set := OptionsAt(create.Options, path)
+	open := connectorOf(connectors, catalog.KindSource, create.Name, create.Options, set)
 	scan.SkipUnreadable = set.Choice("on_error", "fail", "fail", "skip") == "skip"
 	if scan.Watermark != nil {
 		if d.processingTime {

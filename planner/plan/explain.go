@@ -8,8 +8,13 @@ import (
 
 // Explain returns a line for each node, with inputs indented under their reader,
 // and then one for each user function that the plan calls.
-func Explain(root Node) []string {
-	var lines, functions []string
+func Explain(root Node) []string { return explain(nil, root) }
+
+// ExplainUnder is Explain with a first line for what reads root.
+func ExplainUnder(reader string, root Node) []string { return explain([]string{reader}, root) }
+
+func explain(lines []string, root Node) []string {
+	var functions []string
 	var describe func(node Node, depth int)
 	describe = func(node Node, depth int) {
 		lines = append(lines, strings.Repeat("  ", depth)+node.String())
@@ -20,7 +25,7 @@ func Explain(root Node) []string {
 			describe(*input, depth+1)
 		}
 	}
-	describe(root, 0)
+	describe(root, len(lines))
 	slices.Sort(functions)
 	return append(lines, slices.Compact(functions)...)
 }

@@ -38,7 +38,9 @@ type QueryStatement struct {
 type Explain struct {
 	StatementInfo
 	Analyze bool
-	Query   *QueryStatement
+	// One of Query and Sink is set.
+	Query *QueryStatement
+	Sink  *CreateSink
 }
 
 // Option is one name = value of a WITH list. Its names are distinct.

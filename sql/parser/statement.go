@@ -104,6 +104,10 @@ func (p *parser) explain() ast.Statement {
 		})
 		p.Expect(")")
 	}
+	if p.Is("create", "sink") {
+		node.Sink, _ = p.described(p.create).(*ast.CreateSink)
+		return node
+	}
 	if p.Token().IsAny("create", "insert", "update", "delete") {
 		p.Refuse("EXPLAIN " + strings.ToUpper(p.Token().Text))
 	}

@@ -17,6 +17,7 @@ const (
 	KindView             Kind = "view"
 	KindTable            Kind = "table"
 	KindMaterializedView Kind = "materialized view"
+	KindSink             Kind = "sink"
 )
 
 // Uses lists what a definition refers to directly, as its names were resolved at CREATE.
@@ -25,17 +26,19 @@ type Uses struct {
 	Functions []expr.Signature `json:"functions,omitempty"`
 }
 
-// Relation is the record of anything that a query can read by name.
+// Relation is the record of anything that a query can read by name, or of a sink, which shares their names.
 type Relation struct {
 	Kind    Kind          `json:"kind"`
 	Name    string        `json:"name"`
 	Columns []types.Field `json:"columns"`
 	// Definition is the CREATE statement, which each query parses and binds anew.
 	Definition string `json:"definition"`
-	// Path is a source's path option, made absolute when the source was created.
+	// Path is the path option of a source or a sink, made absolute when it was given.
 	Path string `json:"path,omitempty"`
+	// Mark is random text that tells a sink's output from that of any other.
+	Mark string `json:"mark,omitempty"`
 	Uses Uses   `json:"uses"`
-	// Rows is set for a table and for a materialized view, and Job for a materialized view.
+	// Rows is set for a table and for a materialized view, and Job for a materialized view and for a sink.
 	Rows *Rows `json:"rows,omitempty"`
 	Job  *Job  `json:"job,omitempty"`
 }

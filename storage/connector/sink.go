@@ -30,8 +30,11 @@ type Sink interface {
 // Updatable is a Sink that takes batches with weights. Any other is only given rows to add.
 type Updatable interface{ Updatable() }
 
-// Feeder is a Sink that can tell whether a source would read what it writes.
-type Feeder interface{ Feeds(Source) bool }
+// Replaceable is a Sink whose job may start again from its first position, as what it has written then no longer counts.
+type Replaceable interface{ Replaceable() }
+
+// Feeder is a Sink that can tell whether a file source with the given path would read what it writes.
+type Feeder interface{ Feeds(path string) bool }
 
 // SinkRequest is what a sink needs to know of the job that writes to it.
 type SinkRequest struct {

@@ -26,6 +26,9 @@ func (sink) Describe() string { return "blackhole" }
 // Updatable implements connector.Updatable.
 func (sink) Updatable() {}
 
+// Replaceable implements connector.Replaceable.
+func (sink) Replaceable() {}
+
 func (s sink) Open(context.Context, connector.SinkRequest) (connector.Writer, error) { return s, nil }
 
 func (s sink) NewEncoder() connector.Encoder { return s }

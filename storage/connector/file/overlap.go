@@ -6,18 +6,12 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
-
-	"github.com/millrace-sql/millrace/storage/connector"
 )
 
-// Reads reports whether a source would read files that are named like name, and that
-// lie under dir in levels of directories whose names start with the given prefixes.
-func Reads(from connector.Source, dir string, prefixes []string, name string) bool {
-	s, ok := from.(*source)
-	if !ok {
-		return false
-	}
-	pattern, path := levelsOf(s.path), levelsOf(dir)
+// Reads reports whether a source with the given path would read files that are named like name, and
+// that lie under dir in levels of directories whose names start with the given prefixes.
+func Reads(sourcePath, dir string, prefixes []string, name string) bool {
+	pattern, path := levelsOf(sourcePath), levelsOf(dir)
 	top := len(path)
 	path = append(append(path, prefixes...), name)
 	var matches func(p, level int) bool
@@ -25,7 +19,7 @@ func Reads(from connector.Source, dir string, prefixes []string, name string) bo
 		switch {
 		case p == len(pattern):
 			// A plain path stands for all that is visible under it.
-			return level == len(path) || !isPattern(s.path) && !isHidden(path[level]) && matches(p, level+1)
+			return level == len(path) || !isPattern(sourcePath) && !isHidden(path[level]) && matches(p, level+1)
 		case level == len(path):
 			return false
 		case pattern[p] == "**":

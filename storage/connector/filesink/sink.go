@@ -81,12 +81,12 @@ func (s *sink) Describe() string {
 }
 
 // Feeds implements connector.Feeder.
-func (s *sink) Feeds(source connector.Source) bool {
+func (s *sink) Feeds(path string) bool {
 	var levels []string
 	for _, key := range s.partitionBy {
 		levels = append(levels, key.prefix)
 	}
-	return file.Reads(source, s.dir, levels, fileName(time.Now().UnixMicro(), "0", s.output.Extension))
+	return file.Reads(path, s.dir, levels, fileName(time.Now().UnixMicro(), "0", s.output.Extension))
 }
 
 func (s *sink) Open(_ context.Context, request connector.SinkRequest) (connector.Writer, error) {

@@ -28,6 +28,7 @@ func commands() []command {
 		{`\dt`, "", "list tables", 0, 0, lister("TABLES")},
 		{`\dv`, "", "list views", 0, 0, lister("VIEWS")},
 		{`\dm`, "", "list materialized views", 0, 0, lister("MATERIALIZED VIEWS")},
+		{`\ds`, "", "list sinks", 0, 0, lister("SINKS")},
 		{`\sf`, "NAME", "show a function's definition", 1, 1, (*Shell).showFunction},
 		{`\echo`, "[-n] [TEXT]", "print text; with -n, without a newline", 0, many, (*Shell).echo},
 		{`\i`, "FILE", "run a script", 1, 1, (*Shell).include},

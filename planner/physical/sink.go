@@ -1,0 +1,40 @@
+package physical
+
+import (
+	"github.com/millrace-sql/millrace/planner/plan"
+	"github.com/millrace-sql/millrace/planner/rewrite"
+	"github.com/millrace-sql/millrace/sql/ast"
+	"github.com/millrace-sql/millrace/sql/expr"
+	"github.com/millrace-sql/millrace/sql/sqlerr"
+)
+
+// Sink plans the job that writes out the given columns of root. With EMIT, it writes what
+// a live query gives its client. Without, it writes the changes as they are, and
+// unless the destination is updatable, a query that can take a row back is refused.
+func Sink(root plan.Node, columns []*expr.Column, ids *plan.IDs, create *ast.CreateSink, updatable bool, folder rewrite.Folder) (_ *View, err error) {
+	defer sqlerr.Recover(&err)
+	view := &View{}
+	if create.Emit != ast.EmitOnce {
+		view.Rows.AppendOnly = true
+		view.Root, err = Query(root, columns, ids, &ast.QueryStatement{StatementInfo: create.StatementInfo, Emit: create.Emit}, folder)
+		return view, err
+	}
+	if unordered, order := peel[*plan.Sort](root); order != nil {
+		// The ORDER BY of DISTINCT ON has done its work in choosing the rows.
+		if _, chooses := unordered.(*plan.TopN); !chooses {
+			return nil, sqlerr.Unsupported(order.Pos, "ORDER BY without LIMIT in a sink").
+				WithHint("Rows are written as they come. Under EMIT ON WINDOW CLOSE, ORDER BY sorts each window.")
+		}
+		root = unordered
+	}
+	l := &lowering{ids: ids, emit: ast.EmitChanges, pos: create.Pos}
+	out := exchange(l.lower(rewrite.Optimize(root, columns, ids, folder)))
+	if view.Rows.AppendOnly = !out.Retracts; out.Retracts && !updatable {
+		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "sink %q is append-only, but its query can update or delete rows", create.Name.Name).At(create.Name.Pos).
+			WithDetail("Aggregates, outer joins, top-N and tables that are not APPEND ONLY all take back rows that they have given.").
+			WithHint("Add EMIT ON WINDOW CLOSE to write each window once, when it is final; add EMIT CHANGES to write every change, " +
+				"with + or - in a column op; or keep the current result with CREATE MATERIALIZED VIEW.")
+	}
+	view.Root = rewrite.Prune(out.Node, columns)
+	return view, nil
+}
