@@ -33,6 +33,11 @@ type FS interface {
 	List(dir string) ([]string, error)
 }
 
+// Sized is a replacement for OS that knows how many bytes its disk has.
+type Sized interface {
+	Space(path string) (free, total int64)
+}
+
 // File is an open file.
 type File interface {
 	io.ReadWriteCloser

@@ -9,15 +9,15 @@ import (
 
 // Batch is a set of writes that apply together or not at all. It belongs to one goroutine.
 type Batch struct {
-	batch   *pebble.Batch
-	durable *pebble.WriteOptions
+	batch *pebble.Batch
+	store *Store
 }
 
 // NewBatch returns an empty batch. One that is never committed needs no cleaning up.
 func (s *Store) NewBatch() Batch { return s.NewBatchOf(0) }
 
 // NewBatchOf is NewBatch with room for the given number of bytes.
-func (s *Store) NewBatchOf(size int) Batch { return Batch{s.db.NewBatchWithSize(size), s.durable} }
+func (s *Store) NewBatchOf(size int) Batch { return Batch{s.db.NewBatchWithSize(size), s} }
 
 // Set stores a value. Pebble's unindexed batches report no errors until they commit.
 func (b Batch) Set(key, value []byte) { _ = b.batch.Set(key, value, nil) }
@@ -43,17 +43,11 @@ func (b Batch) Size() int { return b.batch.Len() }
 // IsEmpty reports whether the batch has no writes.
 func (b Batch) IsEmpty() bool { return b.batch.Empty() }
 
-// Commit applies the batch, and returns once it is durable.
-func (b Batch) Commit() error {
-	defer b.batch.Close()
-	return ioError(b.batch.Commit(b.durable))
-}
+// Commit applies the batch, and returns once it is durable. A full disk refuses it whole, unless it is there to delete.
+func (b Batch) Commit() error { return b.store.write(b.batch, b.store.durable) }
 
 // Apply is Commit for what can be computed again: it does not wait for the disk.
-func (b Batch) Apply() error {
-	defer b.batch.Close()
-	return ioError(b.batch.Commit(pebble.NoSync))
-}
+func (b Batch) Apply() error { return b.store.write(b.batch, pebble.NoSync) }
 
 // Counter reads the value of a key that Add has written.
 func Counter(value []byte) int64 {

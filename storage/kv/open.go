@@ -1,0 +1,151 @@
+package kv
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"strconv"
+
+	"github.com/cockroachdb/pebble"
+	"github.com/cockroachdb/pebble/vfs"
+
+	"github.com/millrace-sql/millrace/sql/sqlerr"
+	"github.com/millrace-sql/millrace/storage/disk"
+)
+
+const (
+	cacheBytes    = 64 << 20
+	memTableBytes = 16 << 20
+	blockBytes    = 16 << 10
+)
+
+var versionKey = []byte{spaceMeta, 'v'}
+
+// Config says where a store is kept. Only Log is needed.
+type Config struct {
+	// Dir is created if need be. Without it the store lives in memory.
+	Dir string
+	// FS is what Dir is in. The default is disk.OS.
+	FS  disk.FS
+	Log *slog.Logger
+	// Halt is called when the store can no longer tell what is on disk, and must not return. The default ends the process.
+	Halt func(error)
+}
+
+// Open opens the store in dir with the default Config.
+func Open(dir string, log *slog.Logger) (*Store, error) { return Config{Dir: dir, Log: log}.Open() }
+
+// Open opens the store. The caller closes it.
+func (c Config) Open() (*Store, error) {
+	c.FS = cmp.Or[disk.FS](c.FS, disk.OS{})
+	if c.Halt == nil {
+		c.Halt = exit
+	}
+	s := &Store{fs: vfs.NewMem(), dir: c.Dir, durable: &pebble.WriteOptions{Sync: c.Dir != ""}}
+	if c.Dir != "" {
+		if err := disk.MkdirAll(c.FS, c.Dir, 0o700); err != nil {
+			return nil, ioError(err)
+		}
+		s.guard = newGuard(pebbleFS(c.FS), c)
+		s.fs = s.guard
+	}
+	var err error
+	if s.lock, err = lockDirectory(c.Dir, s.fs); err != nil {
+		return nil, err
+	}
+	if err := s.start(c.options()); err != nil {
+		return nil, ioError(errors.Join(err, s.lock.Close()))
+	}
+	if err := s.checkVersion(); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func lockDirectory(dir string, fs vfs.FS) (*pebble.Lock, error) {
+	lock, err := pebble.LockDirectory(dir, fs)
+	if _, cannotOpen := errors.AsType[*os.PathError](err); cannotOpen {
+		return nil, ioError(err)
+	} else if err != nil {
+		return nil, sqlerr.New(sqlerr.ObjectInUse, "the data directory is in use: %s is locked: %w", dir, err).
+			WithHint("Only one engine can have a data directory open. Stop the other one first.")
+	}
+	return lock, nil
+}
+
+// options returns Pebble's options. The caller gives up its hold on their cache.
+func (c Config) options() *pebble.Options {
+	return &pebble.Options{
+		DisableWAL: c.Dir == "", Logger: logger{c}, Comparer: wholeKeys(), Merger: counters, Cache: pebble.NewCache(cacheBytes),
+		Levels:       []pebble.LevelOptions{{BlockSize: blockBytes}},
+		MemTableSize: memTableBytes, FormatMajorVersion: pebble.FormatVirtualSSTables,
+	}
+}
+
+func (s *Store) start(options *pebble.Options) (err error) {
+	defer options.Cache.Unref()
+	options.FS, options.Lock = s.fs, s.lock
+	if s.guard != nil {
+		if err := s.guard.space.fit(options); err != nil {
+			return err
+		}
+		s.reclaimer = newReclaimer(s)
+		options.EventListener = &pebble.EventListener{BackgroundError: s.guard.backgroundError, FlushEnd: s.reclaimer.flushEnded}
+	}
+	if s.db, err = pebble.Open(s.dir, options); err == nil && s.guard != nil {
+		s.guard.running.Store(true)
+	}
+	return err
+}
+
+// wholeKeys is Pebble's bytewise order, with each key as its own prefix.
+func wholeKeys() *pebble.Comparer {
+	comparer := *pebble.DefaultComparer
+	comparer.Split = func(key []byte) int { return len(key) }
+	return &comparer
+}
+
+func (s *Store) checkVersion() error {
+	stored, closer, err := s.db.Get(versionKey)
+	if errors.Is(err, pebble.ErrNotFound) {
+		return ioError(s.db.Set(versionKey, []byte(strconv.Itoa(FormatVersion)), s.durable))
+	} else if err != nil {
+		return ioError(err)
+	}
+	defer closer.Close()
+	return CheckVersion(string(stored))
+}
+
+// CheckVersion refuses any format version but this build's.
+func CheckVersion(stored string) error {
+	if stored == strconv.Itoa(FormatVersion) {
+		return nil
+	}
+	return sqlerr.New(sqlerr.ObjectNotInRequiredState,
+		"the data directory has format version %s, and this build reads version %d", stored, FormatVersion).
+		WithHint("Open it with the release of Millrace that wrote it, or a newer one.")
+}
+
+// Close closes the store.
+func (s *Store) Close() error {
+	if s.guard != nil {
+		s.reclaimer.stop()
+	}
+	return ioError(errors.Join(s.db.Close(), s.lock.Close()))
+}
+
+func exit(cause error) {
+	fmt.Fprintf(os.Stderr, "ERROR:  the store failed, and the process stops: %v\n"+
+		"HINT:  Every write that has returned is safe. Mend the disk, and open the data directory again.\n", cause)
+	os.Exit(1)
+}
+
+type logger struct{ Config }
+
+func (l logger) Infof(format string, args ...any) {
+	l.Log.Debug(fmt.Sprintf(format, args...), "component", "store")
+}
+
+func (l logger) Fatalf(format string, args ...any) { l.Halt(fmt.Errorf(format, args...)) }

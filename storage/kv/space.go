@@ -1,0 +1,194 @@
+package kv
+
+import (
+	"cmp"
+	"errors"
+	"log/slog"
+	"math"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/cockroachdb/pebble"
+	"github.com/cockroachdb/pebble/vfs"
+	"github.com/dustin/go-humanize"
+
+	"github.com/millrace-sql/millrace/sql/sqlerr"
+	"github.com/millrace-sql/millrace/storage/disk"
+)
+
+const (
+	// The headroom and the reserve are each an eighth of the disk, up to these sizes.
+	maxHeadroom = 128 << 20
+	maxReserve  = 32 << 20
+	reserveName = "RESERVE"
+	// minFree is what opening the store or deleting from it needs, besides room for the log.
+	minFree = 64 << 10
+	// smallDisk is the size below which old logs are not kept for reuse.
+	smallDisk = 8 << 30
+	// stallingSublevels is one short of where Pebble makes every write wait for a compaction.
+	stallingSublevels = 11
+)
+
+// space decides which writes the disk has room for. Writes leave a headroom free, for flushes,
+// compactions and deletions. Since another process may take that, the store also holds a
+// reserve: blocks that belong to an empty file, until it needs them.
+type space struct {
+	files             vfs.FS
+	dir               string
+	log               *slog.Logger
+	headroom, reserve int64
+	// waiting counts the writes that the disk filled up under.
+	waiting atomic.Int32
+
+	mu                 sync.Mutex
+	reserved, refusing bool
+}
+
+// fit sizes Pebble's files to the disk, and makes room for opening the store.
+func (s *space) fit(options *pebble.Options) error {
+	usage, err := s.files.GetDiskUsage(s.dir)
+	if err != nil || usage.TotalBytes == 0 {
+		return nil //nolint:nilerr // a disk that does not tell its size is found full by writing to it
+	}
+	total := int64(usage.TotalBytes)
+	s.headroom, s.reserve = min(total/8, maxHeadroom), min(total/8, maxReserve)
+	options.MemTableSize = min(options.MemTableSize, uint64(max(total/32, minFree)))
+	if total < smallDisk {
+		options.Cleaner = promptCleaner{}
+	}
+	if s.free() < s.headroom {
+		s.spendReserve()
+	}
+	if s.free() < minFree {
+		return syscall.ENOSPC
+	}
+	return nil
+}
+
+// promptCleaner deletes a log that is done with. Pebble reuses none under a cleaner that seems to archive.
+type promptCleaner struct {
+	pebble.DeleteCleaner
+	seemsToArchive
+}
+
+type seemsToArchive struct{ pebble.ArchiveCleaner }
+
+func (s *space) free() int64 {
+	usage, err := s.files.GetDiskUsage(s.dir)
+	if err != nil || s.headroom == 0 {
+		return math.MaxInt64
+	}
+	return int64(usage.AvailBytes)
+}
+
+func (s *space) spendReserve() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.reserved = false
+	_ = s.files.Remove(filepath.Join(s.dir, reserveName)) // it may be spent already
+}
+
+// holdReserve reports whether there are needed bytes free besides the reserve, which it takes if it has to.
+func (s *space) holdReserve(needed int64) bool {
+	if s.reserved || s.reserve == 0 {
+		return s.free() >= needed
+	}
+	name := filepath.Join(s.dir, reserveName)
+	if _, err := s.files.Stat(name); err != nil {
+		needed += s.reserve
+	}
+	if s.free() < needed {
+		return false
+	}
+	file, err := s.files.OpenReadWrite(name)
+	if err == nil {
+		err = errors.Join(file.Preallocate(0, s.reserve), file.Close())
+	}
+	s.reserved = !disk.IsFull(err) // where blocks cannot be set aside, the headroom has to do
+	return s.reserved
+}
+
+// admit refuses a write of size bytes that would leave less than margin free.
+func (s *space) admit(size, margin int64) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	fits := s.waiting.Load() == 0 && s.holdReserve(size+margin)
+	switch isSmall := size < margin; {
+	case !fits && !s.refusing && isSmall:
+		s.refusing = true
+		s.log.Warn("the disk is full, and writes are refused", "directory", s.dir)
+	case fits && s.refusing && margin == s.headroom:
+		s.refusing = false
+		s.log.Info("the disk has space again", "directory", s.dir)
+	}
+	if fits {
+		return nil
+	}
+	if !s.reserved {
+		margin += s.reserve
+	}
+	return s.refusal(size + margin)
+}
+
+// admitDeletion lets a write that frees space have the headroom and the reserve.
+func (s *space) admitDeletion(size int64) error {
+	if s.free() < size+s.reserve {
+		s.spendReserve()
+	}
+	if s.waiting.Load() > 0 || s.free() < size+minFree {
+		return s.refusal(size + minFree)
+	}
+	return nil
+}
+
+func (s *space) refusal(needed int64) error {
+	return sqlerr.New(sqlerr.DiskFull, "could not write to the data directory: %w (%s has %s free, and needs %s)",
+		syscall.ENOSPC, s.dir, humanize.IBytes(uint64(s.free())), humanize.IBytes(uint64(needed))).
+		WithHint("Free some space on the disk, or DROP or DELETE something. Writes and jobs then go on by themselves.")
+}
+
+// Admit refuses, as a full disk does a batch, size bytes that are about to be written beside the store.
+func (s *Store) Admit(size int64) error {
+	if s.guard == nil {
+		return nil
+	}
+	return s.guard.space.admit(size, s.guard.space.headroom)
+}
+
+// write is the one way of a batch into the store.
+func (s *Store) write(batch *pebble.Batch, options *pebble.WriteOptions) error {
+	defer batch.Close()
+	if s.guard == nil || batch.Empty() {
+		return ioError(batch.Commit(options))
+	}
+	space, size := s.guard.space, 2*int64(batch.Len()) // once in the log, and once in a table
+	margin := space.headroom
+	if !options.Sync {
+		margin /= 2 // views and queries go on for a while after writes are refused
+	}
+	err := cmp.Or(space.admit(size, margin), s.checkStall())
+	if err == nil {
+		return ioError(batch.Commit(options))
+	}
+	deleted := deletedBy(batch)
+	if len(deleted) == 0 {
+		s.reclaimer.reclaim(nil)
+		return err
+	}
+	if err := space.admitDeletion(size); err != nil {
+		return err
+	}
+	defer s.reclaimer.reclaim(deleted)
+	return ioError(batch.Commit(options))
+}
+
+// checkStall refuses a write that would wait for compactions which are failing.
+func (s *Store) checkStall() error {
+	if !s.guard.struggling(5*time.Second) || s.db.Metrics().Levels[0].Sublevels < stallingSublevels {
+		return nil
+	}
+	return disk.Error(*s.guard.failure.Load(), "could not write to the data directory, whose files cannot be compacted")
+}
