@@ -50,7 +50,12 @@ func resume(t *testing.T, config Config, query string) []string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	job, out := state.Job{Store: s.engine.store, ID: 1}, &committer{}
+	job, err := state.OpenJob(s.engine.store, 1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer job.Close()
+	out := &committer{}
 	f := st.newFlow(true)
 	f.stored = job
 	f.graph.NewCheckpoint = func() state.Writer { return job.NewCheckpoint() }

@@ -41,6 +41,8 @@ type Config struct {
 	DataDir string
 	// Workers is how many tasks run each stage of a query. The default is one for each CPU.
 	Workers int
+	// Memory is how many bytes the engine is to stay within. The default is DefaultMemory.
+	Memory int64
 	// ChunkBytes and BatchRows size the units of work. No answer depends on them, which tests check.
 	ChunkBytes, BatchRows int
 	// TransactionBytes is how much memory one transaction's writes may take.
@@ -69,6 +71,7 @@ type Engine struct {
 	config    Config
 	scanRows  int
 	store     *kv.Store
+	budget    *state.Budget
 	catalog   *catalog.Catalog
 	artifacts artifact.Store
 	functions *udf.Registry
@@ -97,7 +100,10 @@ func Open(config Config) (*Engine, error) {
 	config.TransactionBytes = cmp.Or(config.TransactionBytes, defaultTransactionBytes)
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	config.FS = cmp.Or[disk.FS](config.FS, disk.OS{})
-	e.config = config
+	if config.Memory <= 0 {
+		config.Memory = DefaultMemory()
+	}
+	e.config, e.budget = config, state.NewBudget(config.Memory, config.DataDir)
 
 	policy, err := grant.NewPolicy(config.AllowRead, config.AllowHTTP, secret.Store{Dir: config.SecretsDir})
 	if err != nil {
@@ -128,6 +134,9 @@ func Open(config Config) (*Engine, error) {
 
 func (e *Engine) load() (err error) {
 	if e.catalog, err = catalog.Open(e.store); err != nil || e.config.DataDir == "" {
+		return err
+	}
+	if err := state.SweepAll(e.store); err != nil {
 		return err
 	}
 	lastID, err := table.Sweep(e.store, e.catalog.Snapshot())

@@ -22,6 +22,7 @@ type flow struct {
 	rejections *rejections
 	// stored, unless it is nil, is the checkpoint to resume from.
 	stored state.Reader
+	memory *state.Lease
 	// ids numbers the nodes from the root down, and so names their state.
 	ids map[plan.Node]state.OperatorID
 	// shared holds the last stage of each shared subplan that has been added.
@@ -36,6 +37,12 @@ func (s *statement) newFlow(live bool) *flow {
 func (f *flow) start(root plan.Node, out dataflow.Sink) (wait func() error, err error) {
 	f.ids, f.shared = map[plan.Node]state.OperatorID{}, map[*plan.Shared]*dataflow.Stage{}
 	plan.Walk(root, func(node plan.Node) { f.ids[node] = state.OperatorID(len(f.ids)) })
+	f.memory = f.statement.session.engine.budget.NewLease()
+	defer func() {
+		if err != nil {
+			f.memory.Close()
+		}
+	}()
 	if _, err := f.addStage(root, out); err != nil {
 		return nil, errors.Join(err, f.graph.Close())
 	}
@@ -47,6 +54,7 @@ func (f *flow) start(root plan.Node, out dataflow.Sink) (wait func() error, err 
 		return nil, err
 	}
 	return func() error {
+		defer f.memory.Close()
 		defer leave()
 		return finish()
 	}, nil
@@ -194,7 +202,7 @@ func (f *flow) newTask(share state.Share) *operator.Task {
 		WatchClock: f.graph.WatchClock,
 		StateTTL:   f.stateTTL(),
 		Scope: func(node plan.Node) state.Scope {
-			return state.Scope{Operator: f.ids[node], Share: share, Stored: f.stored}
+			return state.Scope{Operator: f.ids[node], Share: share, Stored: f.stored, Memory: f.memory}
 		},
 		// Past an exchange, the row's line is out of reach, and its columns stand for it.
 		Late: func(_ int, message string, row func() string) {

@@ -20,6 +20,8 @@ import (
 
 // accumulateRig runs count(DISTINCT v), any_value(v) and sum(v) by k over a changing input. It is that operator's sink and its store.
 type accumulateRig struct {
+	state.Reader
+	state.Writer
 	t      *testing.T
 	op     *accumulate
 	rows   []string

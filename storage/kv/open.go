@@ -61,6 +61,9 @@ func (c Config) Open() (*Store, error) {
 	if err := s.checkVersion(); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
+	if err := s.recoverStaged(); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
 	return s, nil
 }
 

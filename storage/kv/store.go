@@ -37,6 +37,7 @@ type Store struct {
 	lock *pebble.Lock
 	fs   vfs.FS
 	dir  string
+	held heldFiles
 	// durable waits for the log, which a store in memory does not have.
 	durable *pebble.WriteOptions
 	// guard and reclaimer are nil in memory.

@@ -1,82 +1,164 @@
 package state
 
 import (
-	"encoding/binary"
+	"encoding/json"
+	"slices"
 	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/millrace-sql/millrace/storage/kv"
 )
-
-// OperatorID names an operator's state within a job.
-type OperatorID uint32
 
 // Writer takes the changes of one checkpoint. It is safe for concurrent use, and copies what it is given.
 type Writer interface {
 	Put(operator OperatorID, group Group, key, value []byte)
 	Delete(operator OperatorID, group Group, key []byte)
-}
-
-// Reader gives back the state of the last checkpoint.
-type Reader interface {
-	// Scan visits an operator's entries in one share. The slices are valid only during the visit.
-	Scan(operator OperatorID, share Share, visit func(key, value []byte) error) error
-}
-
-// Job is one job's state in the store. It is a Reader.
-type Job struct {
-	Store *kv.Store
-	ID    uint64
-}
-
-func (j Job) appendPrefix(dst []byte, operator OperatorID, group Group) []byte {
-	dst = binary.BigEndian.AppendUint64(append(dst, kv.SpaceState), j.ID)
-	return append(binary.BigEndian.AppendUint32(dst, uint32(operator)), byte(group))
-}
-
-// Scan implements Reader.
-func (j Job) Scan(operator OperatorID, share Share, visit func(key, value []byte) error) error {
-	for group := range Group(Groups) {
-		if !share.Owns(group) {
-			continue
-		}
-		prefix := j.appendPrefix(nil, operator, group)
-		err := j.Store.Scan(prefix, func(key, value []byte) error { return visit(key[len(prefix):], value) })
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	// keep takes the runs that a tree has now.
+	keep(t *tree)
 }
 
 // Checkpoint is a Writer whose changes, source positions among them, commit atomically.
 type Checkpoint struct {
-	job   Job
+	job   *Job
 	mu    sync.Mutex
-	batch kv.Batch
+	batch *kv.LargeBatch
 	key   []byte
+	kept  []keptRuns
 }
 
+// keptRuns replace a list's runs within some key groups.
+type keptRuns struct {
+	id      listID
+	bounds  bounds
+	extents []extent
+}
+
+// parallelSyncs is how many files a commit waits for at once.
+const parallelSyncs = 16
+
 // NewCheckpoint starts the job's next checkpoint.
-func (j Job) NewCheckpoint() *Checkpoint { return &Checkpoint{job: j, batch: j.Store.NewBatch()} }
+func (j *Job) NewCheckpoint() *Checkpoint {
+	c := &Checkpoint{job: j, batch: j.store.NewLargeBatch()}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.pending != nil {
+		j.pending[c] = struct{}{}
+	}
+	return c
+}
+
+// Write lets write add keys that are not operator state. There may be more than fit in memory, but not in one call.
+func (c *Checkpoint) Write(write func(kv.Batch)) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.batch.Write(write)
+}
 
 // Put implements Writer.
 func (c *Checkpoint) Put(operator OperatorID, group Group, key, value []byte) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.batch.Set(c.storedKey(operator, group, key), value)
+	c.Write(func(b kv.Batch) { b.Set(c.storedKey(operator, group, key), value) })
 }
 
 // Delete implements Writer.
 func (c *Checkpoint) Delete(operator OperatorID, group Group, key []byte) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.batch.Delete(c.storedKey(operator, group, key))
+	c.Write(func(b kv.Batch) { b.Delete(c.storedKey(operator, group, key)) })
 }
 
 func (c *Checkpoint) storedKey(operator OperatorID, group Group, key []byte) []byte {
-	c.key = append(c.job.appendPrefix(c.key[:0], operator, group), key...)
+	c.key = append(c.job.appendEntries(c.key[:0], operator, group), key...)
 	return c.key
 }
 
-// Commit makes the checkpoint durable. Checkpoints hold only changes, so they must commit in order.
-func (c *Checkpoint) Commit() error { return c.batch.Commit() }
+func (c *Checkpoint) keep(t *tree) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.kept = append(c.kept, keptRuns{t.id, t.bounds, hold(t.extents)})
+}
+
+func (c *Checkpoint) release() {
+	for _, kept := range c.kept {
+		release(kept.extents)
+	}
+	c.kept = nil
+}
+
+// Commit makes the checkpoint durable. Checkpoints hold only changes, so they must commit in order, and none can after one has failed.
+func (c *Checkpoint) Commit() error {
+	j := c.job
+	defer c.release()
+	j.mu.Lock()
+	err := j.failed
+	before, after := map[listID][]extent{}, map[listID][]extent{}
+	for _, kept := range c.kept {
+		before[kept.id] = j.lists[kept.id]
+	}
+	j.mu.Unlock()
+	if err != nil {
+		return err
+	}
+
+	for id, list := range before {
+		after[id] = hold(list)
+	}
+	for _, kept := range c.kept {
+		list := after[kept.id]
+		after[kept.id] = slices.Concat(within(list, 0, kept.bounds.From), within(list, kept.bounds.To, Groups), hold(kept.extents))
+		release(list)
+	}
+	err = c.writeLists(before, after)
+	j.mu.Lock()
+	if err == nil {
+		delete(j.pending, c)
+	}
+	j.mu.Unlock()
+	if err == nil {
+		err = c.batch.Commit()
+	}
+
+	j.mu.Lock()
+	j.failed = err
+	for id, list := range after {
+		j.lists[id] = list
+	}
+	j.mu.Unlock()
+	for _, list := range before {
+		release(list)
+	}
+	return err
+}
+
+// writeLists adds the changed lists and their small runs to the batch, and syncs their new files.
+func (c *Checkpoint) writeLists(before, after map[listID][]extent) error {
+	var syncs errgroup.Group
+	syncs.SetLimit(parallelSyncs)
+	hasFiles := false
+	// stays has the runs that are stored, and says which are still needed.
+	stays := map[*run]bool{}
+	for id, list := range after {
+		for _, e := range before[id] {
+			stays[e.run] = false
+		}
+		stored := make([]listed, len(list))
+		for i, e := range list {
+			if _, known := stays[e.run]; !known && e.run.Small {
+				c.Write(func(b kv.Batch) { b.Set(c.job.runKey(e.run), e.run.small) })
+			} else if !known {
+				hasFiles = true
+				syncs.Go(e.run.sync)
+			}
+			stays[e.run], stored[i] = true, listed{e.run.runInfo, e.bounds}
+		}
+		value, _ := json.Marshal(stored) // numbers cannot fail
+		c.Write(func(b kv.Batch) { b.Set(c.job.listKey(id), value) })
+	}
+	for r, needed := range stays {
+		if !needed && r.Small {
+			c.Write(func(b kv.Batch) { b.Delete(c.job.runKey(r)) })
+		}
+	}
+	if hasFiles {
+		syncs.Go(c.job.store.SyncFiles)
+	}
+	return syncs.Wait()
+}

@@ -45,6 +45,11 @@ func (x *Index) Len() int { return len(x.entries) - len(x.free) }
 // Cap returns a bound on the slots: each is less.
 func (x *Index) Cap() int { return len(x.entries) }
 
+// Size returns the bytes of memory that the index holds.
+func (x *Index) Size() int {
+	return SizeOf(x.cells) + SizeOf(x.entries) + SizeOf(x.free) + SizeOf(x.arena)
+}
+
 // Key returns the key of an entry. It is valid until the next change.
 func (x *Index) Key(slot Slot) []byte {
 	e := x.entries[slot]

@@ -1,14 +1,3 @@
-// Package state is the keyed store through which operators reach their state.
-//
-// Every key belongs to one of a fixed number of key groups, and a task owns a
-// range of groups. State is stored by group, so it restores at any worker count.
-// A Table holds a task's share in memory, and hands its changes to a Writer at a
-// barrier. Stored keys are laid out as
-//
-//	's' | job (8 bytes) | operator (4) | key group (1) | key
-//
-// in big-endian order. The hash, the number of groups and this layout are part of
-// the store's format version; the layout in memory is not.
 package state
 
 import "github.com/zeebo/xxh3"
@@ -32,3 +21,9 @@ type Share struct{ Task, Tasks int }
 
 // Owns reports whether g is in the share.
 func (s Share) Owns(g Group) bool { return g.Owner(s.Tasks) == s.Task }
+
+// span returns the groups of the share: those from the first up to the second.
+func (s Share) span() (from, to Group) {
+	first := func(task int) Group { return Group((task*Groups + s.Tasks - 1) / s.Tasks) }
+	return first(s.Task), first(s.Task + 1)
+}

@@ -1,5 +1,7 @@
 package state
 
+import "unsafe"
+
 // Slot is the number of an entry. It stays the same until the entry is removed,
 // and is then reused, so typed state can live in plain slices indexed by it.
 type Slot = int32
@@ -44,4 +46,13 @@ func (s *SlotSet) Drain() []Slot {
 	}
 	s.order = nil
 	return slots
+}
+
+// Size returns the bytes of memory that the set holds.
+func (s *SlotSet) Size() int { return SizeOf(s.member) + SizeOf(s.order) }
+
+// SizeOf returns the bytes of memory that a slice holds, without what its elements point to.
+func SizeOf[T any](s []T) int {
+	var element T
+	return cap(s) * int(unsafe.Sizeof(element))
 }

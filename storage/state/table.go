@@ -15,34 +15,6 @@ type Values interface {
 	Load(slots []Slot, saved *codec.Encoded) error
 }
 
-// Scope is where a task's state belongs.
-type Scope struct {
-	Operator OperatorID
-	Share    Share
-	// Stored is nil for a query that is never checkpointed.
-	Stored Reader
-}
-
-// Put saves an entry of an operator that has too little state to need a Table.
-func (s Scope) Put(w Writer, key, value []byte) { w.Put(s.Operator, GroupOf(key), key, value) }
-
-// deleteAll hands w the removal of each record, which is a group and then a key, and empties removed.
-func (s Scope) deleteAll(w Writer, removed *codec.Encoded) {
-	for i := range removed.Len() {
-		record := removed.At(i)
-		w.Delete(s.Operator, Group(record[0]), record[1:])
-	}
-	removed.Reset()
-}
-
-// Restore visits what Put has saved.
-func (s Scope) Restore(visit func(key, value []byte) error) error {
-	if s.Stored == nil {
-		return nil
-	}
-	return s.Stored.Scan(s.Operator, s.Share, visit)
-}
-
 // Table is an Index that is part of a checkpoint. An entry is stored as its key,
 // and a value of the payload's length as a varint, the payload and the saved state.
 type Table struct {
@@ -54,9 +26,6 @@ type Table struct {
 	changed  SlotSet
 	removed  codec.Encoded // a group, then a key
 }
-
-// transferRows is how many entries are saved or loaded at a time.
-const transferRows = 4096
 
 // NewTable returns an empty table. grouping returns the bytes by which the rows
 // of an entry were routed to this task; if it is nil, those are the whole key.

@@ -1,0 +1,199 @@
+package state
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"math/bits"
+	"slices"
+)
+
+// action is what a record does to its unit.
+type action uint8
+
+const (
+	actionDrop   action = iota // removes all that came before
+	actionAppend               // adds a value without a key
+	actionPut
+	actionDelete
+)
+
+const placeBytes = 8
+
+// record is one change. Its slices point into a buffer or a block.
+type record struct {
+	place            uint64
+	action           action
+	unit, key, value []byte
+	// encoded is the whole record.
+	encoded []byte
+	// age is greater for a later change.
+	age int
+}
+
+func appendRecord(dst []byte, u Unit, act action, key, value []byte) []byte {
+	dst = binary.AppendUvarint(binary.BigEndian.AppendUint64(dst, u.place), uint64(len(u.Key)))
+	dst = binary.AppendUvarint(binary.AppendUvarint(dst, uint64(len(key))), uint64(len(value))<<2|uint64(act))
+	return append(append(append(dst, u.Key...), key...), value...)
+}
+
+// lengthAt reads the varint at b[at:], and returns where it ends.
+func lengthAt(b []byte, at int) (length, end int) {
+	if b[at] < 0x80 {
+		return int(b[at]), at + 1
+	}
+	value, size := binary.Uvarint(b[at:])
+	return int(value), at + size
+}
+
+// recordSize returns the length of the record that b starts with.
+func recordSize(b []byte) int {
+	unit, at := lengthAt(b, placeBytes)
+	key, at := lengthAt(b, at)
+	value, at := lengthAt(b, at)
+	return at + unit + key + value>>2
+}
+
+// read sets r to the record that b starts with.
+func (r *record) read(b []byte) {
+	unit, at := lengthAt(b, placeBytes)
+	key, at := lengthAt(b, at)
+	value, at := lengthAt(b, at)
+	r.place, r.action, r.encoded = binary.BigEndian.Uint64(b), action(value&3), b[:at+unit+key+value>>2]
+	r.unit, r.key, r.value = b[at:at+unit], b[at+unit:at+unit+key], r.encoded[at+unit+key:]
+}
+
+// compare is the order of a run. Appended values are in the order of their coming, and otherwise the latest change is first.
+func (r *record) compare(other *record) int {
+	if r.place != other.place {
+		return cmp.Compare(r.place, other.place)
+	}
+	if order := bytes.Compare(r.unit, other.unit); order != 0 {
+		return order
+	}
+	if order := cmp.Compare(min(r.action, actionPut), min(other.action, actionPut)); order != 0 {
+		return order
+	}
+	if r.action == actionAppend {
+		return r.age - other.age
+	}
+	return cmp.Or(bytes.Compare(r.key, other.key), other.age-r.age)
+}
+
+// resolver is shown records in order, and tells which of them no later one has replaced.
+type resolver struct {
+	// complete says that there is nothing older, so that removals need not be kept.
+	complete  bool
+	begun     bool
+	place     uint64
+	unit, key []byte
+	hasKey    bool
+	// dropped is the age of the unit's latest drop, or -1.
+	dropped int
+}
+
+func (s *resolver) keeps(r *record) bool {
+	if !s.begun || r.place != s.place || !bytes.Equal(r.unit, s.unit) {
+		s.begun, s.place, s.unit, s.hasKey, s.dropped = true, r.place, append(s.unit[:0], r.unit...), false, -1
+	}
+	switch {
+	case r.age < s.dropped:
+		return false
+	case r.action == actionDrop:
+		s.dropped = r.age
+		return !s.complete
+	case r.action == actionAppend:
+		return true
+	case s.hasKey && bytes.Equal(r.key, s.key):
+		return false
+	}
+	s.hasKey, s.key = true, append(s.key[:0], r.key...)
+	return r.action == actionPut || !s.complete
+}
+
+// sorter orders the records of a buffer.
+type sorter struct {
+	records        []byte
+	order, scratch []ranked
+}
+
+// ranked is where a record is, with a word that decides most comparisons.
+type ranked struct {
+	word uint64
+	at   int
+}
+
+// sort returns the records in order. The result is valid until the next call.
+func (s *sorter) sort(records []byte) []ranked {
+	s.records, s.order = records, s.order[:0]
+	for at := 0; at < len(records); at += recordSize(records[at:]) {
+		s.order = append(s.order, ranked{binary.BigEndian.Uint64(records[at:]), at})
+	}
+	s.scratch = Extend(s.scratch, len(s.order))
+	s.distribute(s.order, false)
+	return s.order
+}
+
+func (s *sorter) compare(a, b ranked) int {
+	if a.word != b.word {
+		return cmp.Compare(a.word, b.word)
+	}
+	x, y := record{age: a.at}, record{age: b.at}
+	x.read(s.records[a.at:])
+	y.read(s.records[b.at:])
+	return x.compare(&y)
+}
+
+// distribute spreads records over buckets by their words. Words are mostly hashes, so few buckets need more.
+// The records of one place, as reminders often are, are spread by the start of their units.
+func (s *sorter) distribute(all []ranked, byUnit bool) {
+	const few, bucketBits = 12, 11
+	if len(all) <= few {
+		for i := 1; i < len(all); i++ {
+			for j := i; j > 0 && all[j].word <= all[j-1].word && s.compare(all[j], all[j-1]) < 0; j-- {
+				all[j], all[j-1] = all[j-1], all[j]
+			}
+		}
+		return
+	}
+	least, most := all[0].word, all[0].word
+	for _, r := range all {
+		least, most = min(least, r.word), max(most, r.word)
+	}
+	switch {
+	case least == most && byUnit:
+		slices.SortFunc(all, s.compare)
+		return
+	case least == most:
+		var r record
+		for i := range all {
+			var start [8]byte
+			r.read(s.records[all[i].at:])
+			copy(start[:], r.unit)
+			all[i].word = binary.BigEndian.Uint64(start[:])
+		}
+		s.distribute(all, true)
+		return
+	}
+	shift := max(0, bits.Len64(most-least)-min(bucketBits, bits.Len(uint(len(all)))))
+	next := make([]int32, (most-least)>>shift+2)
+	for _, r := range all {
+		next[(r.word-least)>>shift+1]++
+	}
+	for b := 1; b < len(next); b++ {
+		next[b] += next[b-1]
+	}
+	for _, r := range all {
+		b := (r.word - least) >> shift
+		s.scratch[next[b]] = r
+		next[b]++
+	}
+	copy(all, s.scratch)
+	start := int32(0)
+	for _, end := range next {
+		if end-start > 1 {
+			s.distribute(all[start:end], byUnit)
+		}
+		start = end
+	}
+}

@@ -1,0 +1,284 @@
+package state
+
+import (
+	"bytes"
+	"encoding/binary"
+	"hash/crc32"
+	"io"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+
+	"github.com/millrace-sql/millrace/sql/sqlerr"
+	"github.com/millrace-sql/millrace/storage/kv"
+)
+
+const (
+	// blockBytes is about how much is read to find one unit.
+	blockBytes = 2 << 10
+	// transferBytes is how much of a run is written at a time, and the size from which it is a file.
+	transferBytes = 128 << 10
+	checksumBytes = 4
+	fenceBytes    = 16
+)
+
+var castagnoli = sync.OnceValue(func() *crc32.Table { return crc32.MakeTable(crc32.Castagnoli) })
+
+// runInfo is what a list of runs says of one.
+type runInfo struct {
+	ID      uint64 `json:"id"`
+	Small   bool   `json:"small,omitempty"`
+	Records int64  `json:"records"`
+	Units   int64  `json:"units"`
+	// First and Last are places.
+	First uint64 `json:"first"`
+	Last  uint64 `json:"last"`
+	// These are offsets.
+	Fences int64 `json:"fences"`
+	Filter int64 `json:"filter"`
+	End    int64 `json:"end"`
+}
+
+// run is sorted records that never change. It is safe for concurrent use, and is removed by its last release.
+type run struct {
+	runInfo
+	// job is nil for a temporary run.
+	job     *Job
+	small   []byte
+	file    kv.File
+	synced  atomic.Bool
+	holders atomic.Int32
+
+	// The fences and the filter are read when they are first needed.
+	mu     sync.Mutex
+	fences fences
+	filter filter
+	// budget is the one that counts the filter.
+	budget *Budget
+}
+
+func (r *run) release() {
+	if r.holders.Add(-1) > 0 {
+		return
+	}
+	if r.budget != nil {
+		r.budget.filtered.Add(-r.Units)
+	}
+	if r.file != nil && r.job != nil {
+		r.job.removeFile(r)
+	} else if r.file != nil {
+		_ = r.file.Close() // nothing in it is needed
+	}
+}
+
+func (r *run) failure(err error) error {
+	if r.job == nil {
+		return kv.TempError(err)
+	}
+	return kv.FileError(err)
+}
+
+func (r *run) sync() error {
+	if r.job == nil || r.Small || r.synced.Load() {
+		return nil
+	}
+	err := r.file.Sync()
+	r.synced.Store(err == nil)
+	return r.failure(err)
+}
+
+// read returns the bytes from start up to end. It may keep them in buffer.
+func (r *run) read(buffer *[]byte, start, end int64) ([]byte, error) {
+	if r.Small {
+		return r.small[start:end], nil
+	}
+	*buffer = Extend((*buffer)[:0], int(end-start))
+	if n, err := r.file.ReadAt(*buffer, start); err == io.EOF && n < len(*buffer) { //nolint:errorlint // ReadAt returns it bare
+		return nil, r.damaged()
+	} else if n < len(*buffer) {
+		return nil, r.failure(err)
+	}
+	return *buffer, nil
+}
+
+func (r *run) damaged() error {
+	return sqlerr.New(sqlerr.DataCorrupted, "stored state is damaged: run %d does not match its checksum", r.ID).
+		WithHint("Restore the data directory from a backup, or REBUILD the job.")
+}
+
+// verified returns a section without its checksum.
+func (r *run) verified(section []byte) ([]byte, error) {
+	end := len(section) - checksumBytes
+	if crc32.Checksum(section[:end], castagnoli()) != binary.BigEndian.Uint32(section[end:]) {
+		return nil, r.damaged()
+	}
+	return section[:end], nil
+}
+
+func (r *run) section(start, end int64) ([]byte, error) {
+	section, err := r.read(new([]byte), start, end)
+	if err != nil {
+		return nil, err
+	}
+	return r.verified(section)
+}
+
+func (r *run) loadFences() (_ fences, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.fences == nil {
+		r.fences, err = r.section(r.Fences, r.Filter)
+	}
+	return r.fences, err
+}
+
+func (r *run) loadFilter(budget *Budget) (filter, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.filter == nil {
+		whole, err := r.section(r.Filter, r.End)
+		if err != nil {
+			return nil, err
+		}
+		r.filter, r.budget = filter(whole).folded(budget.filterWords(r.Units)), budget
+		budget.filtered.Add(r.Units)
+	}
+	return r.filter, nil
+}
+
+// fences say where a run's blocks are.
+type fences []byte
+
+func (f fences) blocks() int { return len(f) / fenceBytes }
+
+func (f fences) lastPlace(block int) uint64 { return binary.BigEndian.Uint64(f[block*fenceBytes:]) }
+
+func (f fences) start(block int) int64 {
+	if block == 0 {
+		return 0
+	}
+	return int64(binary.BigEndian.Uint64(f[block*fenceBytes-8:]))
+}
+
+// filter is a Bloom filter. The low bits of a place choose a word, and its bits from 32 up choose four bits of that.
+type filter []byte
+
+func (f filter) locate(place uint64) (word []byte, mask uint64) {
+	return f[int(place*8)&(len(f)-1):], 1<<(place>>32&63) | 1<<(place>>38&63) | 1<<(place>>44&63) | 1<<(place>>50&63)
+}
+
+func (f filter) add(place uint64) {
+	word, mask := f.locate(place)
+	binary.BigEndian.PutUint64(word, binary.BigEndian.Uint64(word)|mask)
+}
+
+func (f filter) mayHave(place uint64) bool {
+	word, mask := f.locate(place)
+	return binary.BigEndian.Uint64(word)&mask == mask
+}
+
+// folded returns a filter of at most the given number of words, which errs more often.
+func (f filter) folded(words int) filter {
+	if len(f) <= 8*words {
+		return f
+	}
+	small := make(filter, 8*words)
+	for i, b := range f {
+		small[i&(len(small)-1)] |= b
+	}
+	return small
+}
+
+// runWriter makes a run of records that come in order.
+type runWriter struct {
+	run    *run
+	budget *Budget
+	// buffer has what is not yet in the file, and its open block starts at block.
+	buffer  []byte
+	block   int
+	written int64
+	fences  fences
+	filter  filter
+	err     error
+}
+
+// newRunWriter starts a run that will have at most the given number of units.
+func newRunWriter(job *Job, budget *Budget, units int64) *runWriter {
+	w := &runWriter{run: &run{job: job}, budget: budget, filter: make(filter, 8*budget.filterWords(units))}
+	w.run.ID = rand.Uint64() //nolint:gosec // it need only differ from the others
+	w.run.holders.Store(1)
+	return w
+}
+
+func (w *runWriter) add(place uint64, encoded []byte) {
+	r := w.run
+	if r.Records == 0 {
+		r.First = place
+	}
+	if r.Records == 0 || place != r.Last {
+		r.Units++
+		w.filter.add(place)
+	}
+	r.Records, r.Last, w.buffer = r.Records+1, place, append(w.buffer, encoded...)
+	if len(w.buffer)-w.block >= blockBytes {
+		w.endBlock()
+	}
+}
+
+func (w *runWriter) endBlock() {
+	w.fences = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(w.fences, w.run.Last), uint64(w.endSection()))
+}
+
+// endSection adds a checksum, and returns the size of the run so far.
+func (w *runWriter) endSection() int64 {
+	w.buffer = binary.BigEndian.AppendUint32(w.buffer, crc32.Checksum(w.buffer[w.block:], castagnoli()))
+	if int64(len(w.buffer)) >= min(transferBytes, max(blockBytes, w.budget.limit/256)) {
+		w.flush()
+	}
+	w.block = len(w.buffer)
+	return w.written + int64(len(w.buffer))
+}
+
+func (w *runWriter) flush() {
+	if w.err == nil && w.run.file == nil {
+		w.err = w.create()
+	}
+	if w.err == nil {
+		_, err := w.run.file.Write(w.buffer)
+		w.err = w.run.failure(err)
+	}
+	w.written, w.buffer = w.written+int64(len(w.buffer)), w.buffer[:0]
+}
+
+func (w *runWriter) create() error {
+	if w.run.job != nil {
+		return w.run.job.createFile(w.run)
+	}
+	file, err := kv.TempFile(w.budget.tempDir)
+	if err == nil {
+		w.run.file = file
+	}
+	return err
+}
+
+// finish returns the run, held once, or nil if it is empty.
+func (w *runWriter) finish() (*run, error) {
+	r := w.run
+	if r.Records == 0 {
+		return nil, nil
+	}
+	if len(w.buffer) > w.block {
+		w.endBlock()
+	}
+	r.Fences, w.buffer = w.written+int64(len(w.buffer)), append(w.buffer, w.fences...)
+	r.Filter = w.endSection()
+	w.buffer = append(w.buffer, w.filter.folded(w.budget.filterWords(r.Units))...)
+	r.End = w.endSection()
+	if r.Small = w.written == 0; r.Small {
+		r.small = bytes.Clone(w.buffer)
+	} else if w.flush(); w.err != nil {
+		r.release()
+		return nil, w.err
+	}
+	return r, nil
+}

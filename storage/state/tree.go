@@ -1,0 +1,254 @@
+package state
+
+import (
+	"context"
+	"encoding/binary"
+	"slices"
+)
+
+const (
+	// mergedRuns is how many runs gather before they are merged. Where nothing is read, twice as many do.
+	mergedRuns = 8
+	// quickMergeRecords is the most that is merged without a goroutine.
+	quickMergeRecords = 1 << 13
+)
+
+// bounds are the records of a run that still count.
+type bounds struct {
+	// The key groups are those from From up to To.
+	From Group `json:"from"`
+	To   Group `json:"to"`
+	// Floor is the place of the first reminder that has not been given.
+	Floor uint64 `json:"floor,omitempty"`
+}
+
+// extent is a run as one task sees it.
+type extent struct {
+	run *run
+	bounds
+	// timed says that the records are reminders, and cold that they may be of units that are not in memory.
+	timed, cold bool
+}
+
+func groupAt(place uint64) Group { return Group(place >> (64 - groupBits)) }
+
+// firstPlace wraps to 0 for the group after the last.
+func (g Group) firstPlace() uint64 { return uint64(g) << (64 - groupBits) }
+
+func (b bounds) owns(place uint64) bool { return b.From <= groupAt(place) && groupAt(place) < b.To }
+
+func (e *extent) has(r *record) bool {
+	if e.timed {
+		return e.owns(binary.BigEndian.Uint64(r.unit))
+	}
+	return e.owns(r.place)
+}
+
+// within returns what extents have of the groups from one up to another, held once more.
+func within(extents []extent, from, to Group) (parts []extent) {
+	for _, e := range extents {
+		if e.From, e.To = max(e.From, from), min(e.To, to); e.From < e.To {
+			e.run.holders.Add(1)
+			parts = append(parts, e)
+		}
+	}
+	return parts
+}
+
+func hold(extents []extent) []extent { return within(extents, 0, Groups) }
+
+func release(extents []extent) {
+	for _, e := range extents {
+		e.run.release()
+	}
+}
+
+// tree is a log-structured merge tree: a buffer of changes over runs. It belongs to one goroutine.
+type tree struct {
+	id     listID
+	job    *Job
+	budget *Budget
+	bounds bounds
+	// buffers has the changes of each key group apart, so that sorting stays in the processor's cache.
+	buffers           [][]byte
+	buffered, records int
+	room              int
+	sorter            sorter
+	extents           []extent // oldest first
+	merging           *merging
+	// changed says that extents are not those of the last checkpoint.
+	changed bool
+}
+
+// merging is the making of one run from the extents from first up to end.
+type merging struct {
+	first, end int
+	cancel     context.CancelFunc
+	done       chan struct{}
+	run        *run
+	err        error
+}
+
+func (t *tree) add(u Unit, act action, key, value []byte) {
+	if t.buffers == nil {
+		t.buffers = make([][]byte, Groups)
+	}
+	buffer := &t.buffers[groupAt(u.place)]
+	size, room := len(*buffer), cap(*buffer)
+	*buffer = appendRecord(*buffer, u, act, key, value)
+	t.buffered, t.records, t.room = t.buffered+len(*buffer)-size, t.records+1, t.room+cap(*buffer)-room
+}
+
+func (t *tree) size() int { return t.room + SizeOf(t.sorter.order) + SizeOf(t.sorter.scratch) }
+
+// free gives up the memory of the buffer, which is empty.
+func (t *tree) free() { t.buffers, t.room, t.sorter = nil, 0, sorter{} }
+
+func (t *tree) isCold() bool { return len(t.extents) > 0 && t.extents[0].cold }
+
+// seal turns the buffer into a run, and merges runs if it is time to.
+func (t *tree) seal() error {
+	if t.records > 0 {
+		w, current := newRunWriter(t.job, t.budget, int64(t.records)), resolver{complete: len(t.extents) == 0}
+		for group, buffer := range t.buffers {
+			order := t.sorter.sort(buffer)
+			var r record
+			for _, next := range order {
+				r.read(buffer[next.at:])
+				if r.age = next.at; current.keeps(&r) {
+					w.add(r.place, r.encoded)
+				}
+			}
+			t.buffers[group] = buffer[:0]
+		}
+		t.buffered, t.records = 0, 0
+		sealed, err := w.finish()
+		if err != nil {
+			return err
+		}
+		t.replace(len(t.extents), len(t.extents), sealed)
+	}
+	return t.compact()
+}
+
+// replace puts a run, unless it is nil, in place of the extents from first up to end.
+func (t *tree) replace(first, end int, with *run) {
+	old := t.extents[first:end]
+	var added []extent
+	if with != nil {
+		e := extent{run: with, bounds: t.bounds, timed: t.id.timed}
+		for i, input := range old {
+			if e.cold = e.cold || input.cold; i == 0 || input.Floor < e.Floor {
+				e.Floor = input.Floor
+			}
+		}
+		added = append(added, e)
+	}
+	release(old)
+	t.extents, t.changed = slices.Replace(t.extents, first, end, added...), true
+}
+
+// compact takes the result of a merge that has ended, and starts the next. While a long one
+// goes on, later runs are merged in place, which holds back a writer that is too fast for it.
+func (t *tree) compact() error {
+	if m := t.merging; m != nil {
+		select {
+		case <-m.done:
+			if t.merging = nil; m.err != nil {
+				return m.err
+			}
+			t.replace(m.first, m.end, m.run)
+		default:
+		}
+	}
+	first, records := t.nextMerge()
+	if first < 0 {
+		return nil
+	}
+	inputs := hold(t.extents[first:])
+	if t.merging != nil || records <= quickMergeRecords {
+		merged, err := t.mergeRuns(context.Background(), inputs, first == 0)
+		if err == nil {
+			t.replace(first, len(t.extents), merged)
+		}
+		return err
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	m := &merging{first: first, end: len(t.extents), cancel: cancel, done: make(chan struct{})}
+	t.merging = m
+	go func() {
+		defer close(m.done)
+		defer cancel()
+		if m.run, m.err = t.mergeRuns(ctx, inputs, first == 0); m.run != nil {
+			// The checkpoint that first names the run should not have to wait for this.
+			if m.err = m.run.sync(); m.err != nil {
+				m.run.release()
+				m.run = nil
+			}
+		}
+	}()
+	return nil
+}
+
+// nextMerge returns the oldest extent that enough later ones outweigh, or -1, and the records from there on.
+func (t *tree) nextMerge() (first int, records int64) {
+	oldest, enough := 0, mergedRuns
+	if t.merging != nil {
+		oldest = t.merging.end
+	}
+	if t.merging != nil || !t.isCold() {
+		enough *= 2
+	}
+	first = -1
+	var later int64
+	for i := len(t.extents) - 1; i >= oldest; i-- {
+		own := t.extents[i].run.Records
+		if len(t.extents)-i >= enough && 2*own <= later {
+			first, records = i, later+own
+		}
+		later += own
+	}
+	return first, records
+}
+
+// mergeRuns releases inputs. It reads nothing of t that changes.
+func (t *tree) mergeRuns(ctx context.Context, inputs []extent, complete bool) (*run, error) {
+	defer release(inputs)
+	var units int64
+	for _, e := range inputs {
+		units += e.run.Units
+	}
+	w := newRunWriter(t.job, t.budget, units)
+	err := scan(inputs, t.lastPlace(), complete, func(r *record) error {
+		if w.add(r.place, r.encoded); w.err != nil || w.run.Records%1024 != 0 {
+			return w.err
+		}
+		return ctx.Err()
+	})
+	if err != nil {
+		w.run.release()
+		return nil, err
+	}
+	return w.finish()
+}
+
+func (t *tree) lastPlace() uint64 {
+	if t.id.timed {
+		return lastPlace
+	}
+	return t.bounds.To.firstPlace() - 1
+}
+
+// clear removes every record.
+func (t *tree) clear() {
+	if m := t.merging; m != nil {
+		m.cancel()
+		if <-m.done; m.run != nil {
+			m.run.release()
+		}
+	}
+	release(t.extents)
+	t.changed = t.changed || len(t.extents) > 0
+	t.extents, t.merging, t.buffered, t.records = nil, nil, 0, 0
+	t.free()
+}
