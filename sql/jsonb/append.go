@@ -84,7 +84,7 @@ func AppendValue(dst []byte, t types.Type, d types.Datum, zone *time.Location) [
 
 func appendFloat(dst []byte, f float64, bits int) []byte {
 	out := floattext.Append(dst, f, bits)
-	if size := math.Abs(f); size > 1e-3 && size < 1e6 {
+	if size := math.Abs(f); size > 1e-3 && (size < 1e6 || bits == 64 && size < 1e15) || math.Float64bits(f) == 0 {
 		return out
 	}
 	// NUMERIC holds whatever a float prints as, and shows no exponent or negative zero.

@@ -10,6 +10,7 @@ package jsonb
 
 import (
 	"cmp"
+	"encoding/binary"
 	"slices"
 	"strconv"
 	"strings"
@@ -220,7 +221,16 @@ const escapeLetters, escapedChars = `"\bfnrt/`, "\"\\\b\f\n\r\t/"
 
 // plainLength returns how many leading bytes of s stand for themselves in a JSON string.
 func plainLength(s string) int {
-	for i := range len(s) {
+	// Eight bytes at a time: subtracting from a byte that is too small, or is zero after the XOR, sets its high bit.
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	i := 0
+	for ; i+8 <= len(s); i += 8 {
+		w := binary.LittleEndian.Uint64([]byte(s[i : i+8]))
+		if ((w-' '*ones)|((w^'"'*ones)-ones)|((w^'\\'*ones)-ones))&^w&highs != 0 {
+			break
+		}
+	}
+	for ; i < len(s); i++ {
 		if c := s[i]; c < ' ' || c == '"' || c == '\\' {
 			return i
 		}

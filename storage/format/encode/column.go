@@ -21,6 +21,7 @@ type Column struct {
 	valid   vector.Validity
 	int32s  []int32
 	int64s  []int64
+	floats  []float64
 	strings vector.Strings
 }
 
@@ -33,8 +34,10 @@ func Columns(reuse []Column, b vector.Batch, zone *time.Location) []Column {
 		switch c.typ.Kind {
 		case types.KindInteger:
 			c.int32s = vector.Values[int32](v)
-		case types.KindBigInt:
+		case types.KindBigInt, types.KindTimestamp, types.KindTimestampTZ:
 			c.int64s = vector.Values[int64](v)
+		case types.KindDouble:
+			c.floats = vector.Values[float64](v)
 		case types.KindText:
 			c.strings = v.Strings()
 		}
@@ -45,6 +48,16 @@ func Columns(reuse []Column, b vector.Batch, zone *time.Location) []Column {
 
 // IsNull reports whether row i is NULL.
 func (c *Column) IsNull(i int) bool { return c.valid.IsNull(i) }
+
+func (c *Column) datum(i int) types.Datum {
+	switch {
+	case c.int64s != nil:
+		return types.NewInt(c.int64s[i])
+	case c.floats != nil:
+		return types.NewFloat(c.floats[i])
+	}
+	return c.vector.Datum(i)
+}
 
 // AppendText appends row i as PostgreSQL prints it, or null if it is NULL.
 func (c *Column) AppendText(dst []byte, i int, null string) []byte {
@@ -59,7 +72,7 @@ func (c *Column) AppendText(dst []byte, i int, null string) []byte {
 	case types.KindText:
 		return append(dst, c.strings.At(i)...)
 	}
-	return textform.Append(dst, c.typ, c.vector.Datum(i), c.zone)
+	return textform.Append(dst, c.typ, c.datum(i), c.zone)
 }
 
 // appendJSON appends row i as to_jsonb converts it.
@@ -70,7 +83,7 @@ func (c *Column) appendJSON(dst []byte, i int) []byte {
 	case kind == types.KindText:
 		return jsonb.AppendString(dst, c.strings.At(i))
 	}
-	return jsonb.AppendInOrder(dst, c.typ, c.vector.Datum(i), c.zone)
+	return jsonb.AppendInOrder(dst, c.typ, c.datum(i), c.zone)
 }
 
 // Rows is a way to write rows. It is immutable.
