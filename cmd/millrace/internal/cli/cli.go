@@ -39,8 +39,8 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		return runtimeMain(args[1:], stdout, stderr)
 	}
 
-	status := ExitSuccess
-	in, err := parseArguments(args, stderr)
+	status, std := ExitSuccess, newStreams(stdout, stderr)
+	in, err := parseArguments(args, std.errs)
 	switch {
 	case err != nil:
 		fmt.Fprintf(stderr, "millrace: ERROR:  %s\nTry \"millrace --help\".\n", strings.Replace(err.Error(), "ERROR:  ", "", 1))
@@ -50,10 +50,10 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	case in.version:
 		_, err = fmt.Fprintln(stdout, "millrace", version())
 	default:
-		status, err = in.run(stdin, stdout, stderr)
+		status, err = in.run(stdin, std, isTerminal(stdin) && isTerminal(stdout))
 	}
 	switch {
-	case errors.Is(err, syscall.EPIPE):
+	case errors.Is(err, syscall.EPIPE), std.read.Err() != nil:
 		return ExitClosedPipe
 	case err != nil:
 		fmt.Fprintln(stderr, "millrace:", sqlerr.From(err))
@@ -62,21 +62,22 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	return status
 }
 
-func (in *invocation) run(stdin io.Reader, stdout, stderr io.Writer) (status int, err error) {
-	interactive := len(in.scripts) == 0 && isTerminal(stdin) && isTerminal(stdout)
+func (in *invocation) run(stdin io.Reader, std streams, onTerminal bool) (status int, err error) {
+	interactive := len(in.scripts) == 0 && onTerminal
 	stopSignals := []os.Signal{syscall.SIGTERM}
 	if !interactive {
 		stopSignals = append(stopSignals, os.Interrupt)
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), stopSignals...)
+	ctx, stop := signal.NotifyContext(std.read, stopSignals...)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
+	in.engine.Stdout = std.out
 	engine, err := exec.Open(in.engine)
 	if err != nil {
 		return ExitFailure, err
 	}
-	sh := shell.New(engine, in.settings, stdout, stderr)
+	sh := shell.New(engine, in.settings, std.out, std.errs)
 	defer func() {
 		sh.Close()
 		err = cmp.Or(engine.Close(), err)
