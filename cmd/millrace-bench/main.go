@@ -34,12 +34,12 @@ func main() {
 }
 
 type options struct {
-	millrace, peers, definitions, nexmark, loops, cache string
-	suites, jobs, engines                               string
-	timeout                                             time.Duration
-	rows, events                                        int64
-	seed                                                uint64
-	workers, repeats                                    int
+	millrace, peers, definitions, nexmark, loops, state, cache string
+	suites, jobs, engines                                      string
+	timeout                                                    time.Duration
+	rows, events                                               int64
+	seed                                                       uint64
+	workers, repeats                                           int
 }
 
 func parseOptions(args []string) (options, error) {
@@ -53,12 +53,13 @@ func parseOptions(args []string) (options, error) {
 	flags.StringVar(&o.peers, "peers", filepath.Join(userCache, "millrace-peers"), "the `directory` that install-peers.sh filled")
 	flags.StringVar(&o.definitions, "definitions", "testdata/bench", "the `directory` with a folder for each job")
 	flags.StringVar(&o.nexmark, "nexmark", "testdata/nexmark", "the `directory` of the Nexmark queries")
-	flags.StringVar(&o.suites, "suites", "", "comma-separated `names` among jobs, loops and nexmark (default all)")
+	flags.StringVar(&o.suites, "suites", "", "comma-separated `names` among jobs, loops, state and nexmark (default all)")
+	flags.StringVar(&o.state, "state", "testdata/state", "the `directory` with a folder for each job of the state suite")
 	flags.StringVar(&o.loops, "loops", "testdata/loops", "the `directory` with the loops in each compiled language")
 	flags.StringVar(&o.cache, "cache", filepath.Join(userCache, "millrace-bench"), "the `directory` that keeps generated inputs")
 	flags.StringVar(&o.jobs, "jobs", "", "comma-separated `names` of the jobs and Nexmark queries to run, such as tumble,q5 (default all)")
 	flags.StringVar(&o.engines, "engines", "", "comma-separated `names` among millrace, duckdb and flink; ratios are to the first (default all)")
-	flags.Int64Var(&o.rows, "rows", 10_000_000, "rows of input for the jobs and the loops")
+	flags.Int64Var(&o.rows, "rows", 10_000_000, "rows of input for every suite but nexmark")
 	flags.Int64Var(&o.events, "events", 2_000_000, "events of input for Nexmark")
 	flags.DurationVar(&o.timeout, "timeout", time.Minute, "the limit of one run of a Nexmark query")
 	flags.Uint64Var(&o.seed, "seed", 1, "seed of the input")
@@ -123,7 +124,11 @@ func chooseSuites(o options) ([]suite, error) {
 	if err != nil {
 		return nil, err
 	}
-	suites := []suite{{"jobs", jobs, runJobs}, {"loops", loopJobs(), runLoops}, {"nexmark", queries, runNexmark}}
+	stateful, err := job.Load(o.state)
+	if err != nil {
+		return nil, err
+	}
+	suites := []suite{{"jobs", jobs, runJobs}, {"loops", loopJobs(), runLoops}, {"state", stateful, runState}, {"nexmark", queries, runNexmark}}
 	suites, err = choose("suite", o.suites, suites, func(s suite) string { return s.name })
 	if err != nil {
 		return nil, err

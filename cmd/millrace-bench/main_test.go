@@ -40,6 +40,7 @@ func TestRun(t *testing.T) {
 		{name: "live, slow", python: `[ $2 = version ] || exec sleep 60`, jobs: "q0", timeout: "1s", wantReport: "timed out"},
 		{name: "loop", jobs: "collatz", wantReport: "| collatz | rust |", wantErr: "compared with Native Go"},
 		{name: "extended job", python: "echo 1", jobs: "startup_sql", engines: "millrace,duckdb", wantReport: "1 row, equal"},
+		{name: "state", jobs: "many_groups", wantReport: "| many_groups | Limited memory |"},
 		{name: "unknown job", jobs: "nothing", wantErr: `unknown job "nothing"`},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -54,7 +55,7 @@ func TestRun(t *testing.T) {
 			err := run(t.Context(), []string{
 				"-millrace", os.Args[0], "-peers", peers, "-cache", t.TempDir(),
 				"-definitions", "../../testdata/bench", "-jobs", c.jobs, "-rows", "10", "-repeats", "1",
-				"-engines", cmp.Or(c.engines, "millrace,duckdb,flink"), "-loops", "../../testdata/loops",
+				"-engines", cmp.Or(c.engines, "millrace,duckdb,flink"), "-loops", "../../testdata/loops", "-state", "../../testdata/state",
 				"-nexmark", "../../testdata/nexmark", "-events", "10", "-timeout", cmp.Or(c.timeout, "1m"),
 			}, &report, io.Discard)
 			if (err != nil) != (c.wantErr != "") || err != nil && !strings.Contains(err.Error(), c.wantErr) {

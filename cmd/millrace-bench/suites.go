@@ -81,6 +81,21 @@ func runLoops(ctx context.Context, o options, all contest, jobs []job.Job) (r re
 	return r, context.Cause(ctx)
 }
 
+func runState(ctx context.Context, o options, all contest, jobs []job.Job) (r report.Report, err error) {
+	c, err := newContest(ctx, engine.Durabilities(o.millrace), all.progress)
+	if err != nil {
+		return r, err
+	}
+	r.Engines, r.Method = c.versions, fmt.Sprintf("A materialized view over generated rows, %s, timed as a whole process until FLUSH has returned. "+
+		"Times are the median of %s after one untimed run. With checkpoints, each run has a new data directory, and the default interval.",
+		english.Plural(o.workers, "worker", ""), english.Plural(o.repeats, "run", ""))
+	for _, j := range jobs {
+		t := engine.Task{Job: j, Rows: o.rows * max(j.Multiplier, 1), Workers: o.workers, Repeats: o.repeats}
+		r.Jobs = append(r.Jobs, report.Job{Job: j, Rows: t.Rows, Outcomes: c.run(ctx, t)})
+	}
+	return r, context.Cause(ctx)
+}
+
 func runNexmark(ctx context.Context, o options, all contest, jobs []job.Job) (r report.Report, err error) {
 	c := contest{progress: all.progress}
 	for i, e := range all.engines {

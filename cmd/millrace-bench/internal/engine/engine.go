@@ -51,7 +51,7 @@ type Task struct {
 	// Sample is a small Input, and Timeout the limit of one run. They are for a Live engine.
 	Sample  string
 	Timeout time.Duration
-	// Loop is summed over so many Rows by the engines of Loops.
+	// Rows is the size of an input that the engine generates. The engines of Loops sum Loop over it.
 	Loop loop.Loop
 	Rows int64
 }

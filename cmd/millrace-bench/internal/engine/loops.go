@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -52,11 +51,5 @@ func (l language) Name() string { return strings.TrimSuffix(filepath.Base(l.scri
 
 // Run leaves the compiler out of the times, by creating the functions in a data directory first.
 func (l language) Run(ctx context.Context, t Task) (Result, error) {
-	return measure(t.Repeats, func(scratch string, outputs []string) ([]Usage, error) {
-		args := []string{"--csv", "-t", "-q", "--workers", "1", "--data", filepath.Join(scratch, "data")}
-		if _, err := execute(exec.CommandContext(ctx, l.command, append(args, "-f", l.script)...)); err != nil {
-			return nil, err
-		}
-		return wholeProcess(ctx, l.command, append(args, "-c", t.Loop.Query(t.Rows))...)(scratch, outputs)
-	})
+	return measure(t.Repeats, l.prepared(ctx, l.script, "--workers", "1", "-c", t.Loop.Query(t.Rows)))
 }

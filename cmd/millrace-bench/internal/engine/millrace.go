@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"slices"
 	"strconv"
 )
 
@@ -13,6 +15,9 @@ import (
 func Millrace(command string) Engine { return millrace{command} }
 
 type millrace struct{ command string }
+
+// answerFlags make the command print rows as CSV, and nothing else.
+var answerFlags = []string{"--csv", "-t", "-q"}
 
 func (millrace) Name() string { return "Millrace" }
 
@@ -33,15 +38,27 @@ func (m millrace) Run(ctx context.Context, t Task) (Result, error) {
 	if script == "" {
 		return Result{}, ErrNotDefined
 	}
-	args := []string{"--csv", "-t", "-q"}
+	args := []string{"--workers", strconv.Itoa(t.Workers), "-v", "input=" + t.Input, "-v", "functions=" + t.Job.File("functions.py"), "-f", script}
 	if t.Job.Startup {
 		sql, err := os.ReadFile(script)
 		if err != nil {
 			return Result{}, err
 		}
-		args = append(args, "-c", string(sql))
-	} else {
-		args = append(args, "--workers", strconv.Itoa(t.Workers), "-v", "input="+t.Input, "-v", "functions="+t.Job.File("functions.py"), "-f", script)
+		args = []string{"-c", string(sql)}
 	}
-	return measure(t.Repeats, wholeProcess(ctx, m.command, args...))
+	if preparation := t.Job.File("prepare.sql"); preparation != "" {
+		return measure(t.Repeats, m.prepared(ctx, preparation, args...))
+	}
+	return measure(t.Repeats, wholeProcess(ctx, m.command, slices.Concat(answerFlags, args)...))
+}
+
+// prepared returns a runner whose runs share a data directory, in which a script has run first, untimed.
+func (m millrace) prepared(ctx context.Context, script string, args ...string) runner {
+	return func(scratch string, outputs []string) ([]Usage, error) {
+		data := []string{"--data", filepath.Join(scratch, "data")}
+		if _, err := execute(exec.CommandContext(ctx, m.command, append(data, "-f", script)...)); err != nil {
+			return nil, err
+		}
+		return wholeProcess(ctx, m.command, slices.Concat(answerFlags, data, args)...)(scratch, outputs)
+	}
 }

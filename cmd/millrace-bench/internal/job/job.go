@@ -4,6 +4,7 @@
 //	ENGINE.sql      an engine's statements, the last of them the query;
 //	                :'input' stands for the directory of input files
 //	functions.py    optional: annotated Python functions, whose path is :'functions'
+//	prepare.sql     optional: what Millrace's data directory holds before the runs
 //	ENGINE_main.py  in a start-up job, a peer's whole program
 //
 // An engine that has no file in the folder does not take part in the job.
@@ -28,6 +29,10 @@ type Job struct {
 	Extends string `json:"extends"`
 	// Divisor shortens the input of a job that is slow in every engine.
 	Divisor int64 `json:"divisor"`
+	// Multiplier lengthens the generated input of a job that must last through many checkpoints.
+	Multiplier int64 `json:"multiplier"`
+	// Memory is a limit that the job's state far exceeds.
+	Memory string `json:"memory"`
 	// Varies marks a job whose answer depends on the clock, and is not compared.
 	Varies bool `json:"varies"`
 	// UnsupportedBy names an engine that cannot run a live query.
