@@ -8,49 +8,106 @@ import (
 	"time"
 
 	"github.com/millrace-sql/millrace/exec/source"
+	"github.com/millrace-sql/millrace/storage/kv"
+	"github.com/millrace-sql/millrace/storage/rejected"
 	"github.com/millrace-sql/millrace/udf"
 )
 
 const (
-	// The engine keeps the latest rejected rows, up to this many and this size.
-	maxRejectedRows  = 100_000
-	maxRejectedBytes = 32 << 20
 	// A query tells of its rejected rows this long after the first, and then at most this often.
 	firstNoticeDelay = 500 * time.Millisecond
 	noticeInterval   = 10 * time.Second
 )
 
-// rejectedRows is the content of sys.rejected_rows.
+// rejectedRows is what the engine has of sys.rejected_rows in memory.
 type rejectedRows struct {
-	mu    sync.Mutex
-	rows  []rejectedRow
-	bytes int
+	mu sync.Mutex
+	// recent has those of all statements that are not jobs.
+	recent rejected.Recent[rejectedRow]
+	// runs has the log of each job that is running, by the job's ID.
+	runs sync.Map
 }
 
 type rejectedRow struct {
-	source.Rejection
+	rejected.Row
 	queryID   int64
 	queryName string
-	at        time.Time
 }
 
-func (r rejectedRow) size() int { return len(r.Origin) + len(r.Message) + len(r.Data) }
-
-func (r *rejectedRows) add(row rejectedRow) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.rows, r.bytes = append(r.rows, row), r.bytes+row.size()
-	for len(r.rows) > maxRejectedRows || r.bytes > maxRejectedBytes && len(r.rows) > 1 {
-		r.bytes -= r.rows[0].size()
-		r.rows[0] = rejectedRow{}
-		r.rows = r.rows[1:]
+// eachRejectedLog visits the log of every job.
+func (e *Engine) eachRejectedLog(visit func(queryID int64, name string, log *rejected.Log) error) error {
+	ids := map[string]int64{}
+	for _, s := range e.runningStatements() {
+		if s.job != nil {
+			ids[s.name] = s.id
+		}
 	}
+	for _, record := range e.catalog.Snapshot().Relations() {
+		if record.Job == nil {
+			continue
+		}
+		var err error
+		log, isRunning := e.rejected.runs.Load(record.JobID())
+		if !isRunning {
+			if log, err = rejected.Open(e.store, record.JobID()); err != nil {
+				return err
+			}
+		}
+		if err := visit(ids[record.Name], record.Name, log.(*rejected.Log)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-func (r *rejectedRows) list() []rejectedRow {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return slices.Clone(r.rows)
+func (e *Engine) listRejected() ([]rejectedRow, error) {
+	e.rejected.mu.Lock()
+	all := e.rejected.recent.Rows()
+	e.rejected.mu.Unlock()
+	err := e.eachRejectedLog(func(queryID int64, name string, log *rejected.Log) error {
+		rows, err := log.Rows()
+		for _, row := range rows {
+			all = append(all, rejectedRow{row, queryID, name})
+		}
+		return err
+	})
+	slices.SortStableFunc(all, func(a, b rejectedRow) int { return a.At.Compare(b.At) })
+	return all, err
+}
+
+func (e *Engine) rejectedTable() listed {
+	return listing(e.listRejected,
+		bigint("query_id", func(r rejectedRow) int64 { return r.queryID }),
+		text("query_name", func(r rejectedRow) string { return r.queryName }),
+		text("reason", func(r rejectedRow) string { return r.Reason }),
+		text("origin", func(r rejectedRow) string { return r.Origin }),
+		text("message", func(r rejectedRow) string { return r.Message }),
+		text("data", func(r rejectedRow) string { return r.Data }),
+		moment("rejected_at", func(r rejectedRow) time.Time { return r.At }),
+	)
+}
+
+func (e *Engine) rejectedCountsTable() listed {
+	type count struct {
+		queryID, rows int64
+		name, reason  string
+	}
+	list := func() (all []count, err error) {
+		err = e.eachRejectedLog(func(queryID int64, name string, log *rejected.Log) error {
+			counts := log.Counts()
+			for _, reason := range slices.Sorted(maps.Keys(counts)) {
+				all = append(all, count{queryID, counts[reason], name, reason})
+			}
+			return nil
+		})
+		return all, err
+	}
+	return listing(list,
+		bigint("query_id", func(c count) int64 { return c.queryID }),
+		text("query_name", func(c count) string { return c.name }),
+		text("reason", func(c count) string { return c.reason }),
+		bigint("count", func(c count) int64 { return c.rows }),
+	)
 }
 
 // rejections counts the rows that one query sets aside, and tells its user.
@@ -58,6 +115,8 @@ type rejections struct {
 	statement *statement
 	// due wakes the query's reader, on whose goroutine notices are given.
 	due chan struct{}
+	// log is set for a run of a job.
+	log *rejected.Log
 
 	mu      sync.Mutex
 	tallies map[source.Reason]*tally
@@ -80,11 +139,34 @@ func newRejections(s *statement) *rejections {
 	return &rejections{statement: s, due: make(chan struct{}, 1), delay: firstNoticeDelay, tallies: map[source.Reason]*tally{}}
 }
 
-func (r *rejections) add(row source.Rejection) {
+// keep makes these the rejections of a run of a job, until end is called. What has not been saved by then is forgotten.
+func (r *rejections) keep(jobID uint64) (end func(), err error) {
+	engine := r.statement.session.engine
+	if r.log, err = rejected.Open(engine.store, jobID); err != nil {
+		return nil, err
+	}
+	engine.rejected.runs.Store(jobID, r.log)
+	return func() { engine.rejected.runs.CompareAndDelete(jobID, r.log) }, nil
+}
+
+// save adds the rows that came before the run's nth checkpoint to its batch.
+func (r *rejections) save(n uint64, batch kv.Batch) (committed func()) { return r.log.Save(n, batch) }
+
+func (r *rejections) add(row source.Rejection) { r.addAt(0, row) }
+
+// addAt adds a row that comes after the given number of the run's checkpoints.
+func (r *rejections) addAt(passed uint64, row source.Rejection) {
 	// The row is about to become a TEXT value, whatever was wrong with it.
 	row.Data = strings.ReplaceAll(strings.ToValidUTF8(row.Data, "\ufffd"), "\x00", "\ufffd")
-	s := r.statement
-	s.session.engine.rejected.add(rejectedRow{Rejection: row, queryID: s.id, queryName: s.name, at: time.Now()})
+	kept := rejected.Row{Reason: string(row.Reason), Origin: row.Origin, Message: row.Message, Data: row.Data, At: time.Now()}
+	if s := r.statement; r.log != nil {
+		r.log.Add(passed, kept)
+	} else {
+		shared := &s.session.engine.rejected
+		shared.mu.Lock()
+		shared.recent.Add(rejectedRow{kept, s.id, s.name})
+		shared.mu.Unlock()
+	}
 
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -35,6 +35,8 @@ func (s *statement) systemTable(name ast.ObjectName) *tablefunc.Func {
 		t = e.queriesTable(s)
 	case "sys.rejected_rows":
 		t = e.rejectedTable()
+	case "sys.rejected_counts":
+		t = e.rejectedCountsTable()
 	default:
 		return nil
 	}
@@ -165,16 +167,4 @@ func (s *statement) kind() string {
 		return "query"
 	}
 	return "live query"
-}
-
-func (e *Engine) rejectedTable() listed {
-	return listing(always(e.rejected.list),
-		bigint("query_id", func(r rejectedRow) int64 { return r.queryID }),
-		text("query_name", func(r rejectedRow) string { return r.queryName }),
-		text("reason", func(r rejectedRow) string { return string(r.Reason) }),
-		text("origin", func(r rejectedRow) string { return r.Origin }),
-		text("message", func(r rejectedRow) string { return r.Message }),
-		text("data", func(r rejectedRow) string { return r.Data }),
-		moment("rejected_at", func(r rejectedRow) time.Time { return r.at }),
-	)
 }

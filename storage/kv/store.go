@@ -29,6 +29,7 @@ const (
 	SpaceTables    Space = 't' // table, key → row
 	SpaceViews     Space = 'v' // materialized view, key → row or count
 	SpaceState     Space = 's' // job, operator, key group, key → operator state
+	SpaceRejected  Space = 'x' // job, position → rejected row
 )
 
 // Store is an open store. It is safe for concurrent use.
