@@ -56,7 +56,7 @@ func (m millrace) Run(ctx context.Context, t Task) (Result, error) {
 func (m millrace) prepared(ctx context.Context, script string, args ...string) runner {
 	return func(scratch string, outputs []string) ([]Usage, error) {
 		data := []string{"--data", filepath.Join(scratch, "data")}
-		if _, err := execute(exec.CommandContext(ctx, m.command, append(data, "-f", script)...)); err != nil {
+		if _, err := execute(exec.CommandContext(ctx, m.command, slices.Concat(answerFlags, data, []string{"-f", script})...)); err != nil {
 			return nil, err
 		}
 		return wholeProcess(ctx, m.command, slices.Concat(answerFlags, data, args)...)(scratch, outputs)
