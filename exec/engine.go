@@ -13,7 +13,6 @@ import (
 	"io"
 	"log/slog"
 	"maps"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"sync"
@@ -23,6 +22,7 @@ import (
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/storage/artifact"
 	"github.com/millrace-sql/millrace/storage/catalog"
+	"github.com/millrace-sql/millrace/storage/datadir"
 	"github.com/millrace-sql/millrace/storage/disk"
 	"github.com/millrace-sql/millrace/storage/kv"
 	"github.com/millrace-sql/millrace/storage/secret"
@@ -56,6 +56,8 @@ type Config struct {
 	Stdout io.Writer
 	// FS is what the data directory, backups and the files of sinks are written through. The default is disk.OS.
 	FS disk.FS
+	// Halt is called when a disk has failed so that the store cannot go on, and must not return. The default ends the process.
+	Halt func(error)
 }
 
 const (
@@ -70,6 +72,7 @@ const (
 type Engine struct {
 	config    Config
 	scanRows  int
+	dir       *datadir.Dir // nil without Config.DataDir
 	store     *kv.Store
 	budget    *state.Budget
 	catalog   *catalog.Catalog
@@ -109,15 +112,14 @@ func Open(config Config) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	storeDir := ""
+	store := kv.Config{FS: config.FS, Log: config.Logger, Halt: config.Halt}
 	if config.DataDir != "" {
-		dir, err := filepath.Abs(config.DataDir)
-		if err != nil {
-			return nil, sqlerr.New(sqlerr.IOError, "could not use the data directory: %w", err)
+		if e.dir, err = datadir.Open(config.FS, config.DataDir); err != nil {
+			return nil, err
 		}
-		storeDir, e.artifacts = filepath.Join(dir, "store"), artifact.Directory{FS: config.FS, Path: filepath.Join(dir, "artifacts")}
+		store.Dir, e.artifacts = e.dir.StorePath(), e.dir.Artifacts()
 	}
-	if e.store, err = kv.Open(storeDir, config.Logger); err != nil {
+	if e.store, err = store.Open(); err != nil {
 		return nil, err
 	}
 	if err := e.load(); err != nil {

@@ -177,6 +177,8 @@ func (s *statement) run() (*Result, error) {
 		return command("SET", s.set(node))
 	case *ast.Do:
 		return command("DO", s.do(node))
+	case *ast.Backup:
+		return command("BACKUP", s.backup(node))
 	case *ast.Terminate:
 		return command("TERMINATE", s.terminate(node))
 	case *ast.Flush:

@@ -54,10 +54,10 @@ const PartialPrefix = ".partial-"
 // IsFull reports whether err is for lack of space, or of quota.
 func IsFull(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }
 
-// Error words a failed file operation as "<what>: <err>", with the SQLSTATE for its cause. It keeps nil.
+// Error words a failed file operation as "<what>: <err>", with the SQLSTATE for its cause. It keeps nil, and an error that has both.
 func Error(err error, what string, args ...any) error {
-	if err == nil {
-		return nil
+	if _, isWorded := errors.AsType[*sqlerr.Error](err); err == nil || isWorded {
+		return err
 	}
 	what = fmt.Sprintf(what, args...)
 	if IsFull(err) {

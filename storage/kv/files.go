@@ -36,7 +36,20 @@ func (s *Store) CreateFile(name string) (File, error) {
 		return nil, ioError(err)
 	}
 	file, err := s.fs.Create(s.filePath(name))
-	return file, ioError(err)
+	return admittedFile{file, s}, ioError(err)
+}
+
+// admittedFile leaves the disk the room that a batch would.
+type admittedFile struct {
+	File
+	store *Store
+}
+
+func (f admittedFile) Write(p []byte) (int, error) {
+	if err := f.store.Admit(int64(len(p))); err != nil {
+		return 0, err
+	}
+	return f.File.Write(p)
 }
 
 // OpenFile opens a file for reading.
@@ -81,8 +94,8 @@ func (s *Store) RemoveFile(name string) {
 	_ = s.fs.Remove(s.filePath(name))
 }
 
-// HoldFiles keeps every file in place until release is called.
-func (s *Store) HoldFiles() (release func()) {
+// holdFiles keeps every file in place until release is called.
+func (s *Store) holdFiles() (release func()) {
 	s.held.mu.Lock()
 	defer s.held.mu.Unlock()
 	s.held.holders++
@@ -97,8 +110,8 @@ func (s *Store) HoldFiles() (release func()) {
 	}
 }
 
-// CopyFiles durably adds the files, which the caller holds, to a copy of the store.
-func (s *Store) CopyFiles(storeDir string) error {
+// copyFiles durably adds the files, which the caller holds, to a copy of the store.
+func (s *Store) copyFiles(storeDir string) error {
 	names, err := s.ListFiles()
 	if err != nil || len(names) == 0 {
 		return err

@@ -1,10 +1,12 @@
 package kv
 
 import (
+	"context"
 	"errors"
 	"log/slog"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -34,6 +36,8 @@ type guard struct {
 	// failedAt and warnedAt are the Unix nanoseconds of the last failure in the background, and of the last that was logged.
 	failedAt, warnedAt atomic.Int64
 	failure            atomic.Pointer[error]
+	// copies has the context of each CopyTo under way, by its directory. Pebble takes none.
+	copies sync.Map
 }
 
 func newGuard(files vfs.FS, c Config) *guard {
@@ -102,6 +106,11 @@ func (g *guard) openVital(open func() (vfs.File, error)) (vfs.File, error) {
 func (g *guard) Create(name string) (vfs.File, error) {
 	if g.isVital(name) {
 		return g.openVital(func() (vfs.File, error) { return g.FS.Create(name) })
+	}
+	for _, dir := range []string{filepath.Dir(name), filepath.Dir(filepath.Dir(name))} {
+		if ctx, ok := g.copies.Load(dir); ok && ctx.(context.Context).Err() != nil {
+			return nil, context.Canceled
+		}
 	}
 	if strings.HasSuffix(name, ".sst") && g.struggling(retryDelay) {
 		time.Sleep(retryDelay)

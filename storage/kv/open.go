@@ -1,12 +1,15 @@
 package kv
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"strconv"
+	"strings"
 
 	"github.com/cockroachdb/pebble"
 	"github.com/cockroachdb/pebble/vfs"
@@ -65,6 +68,21 @@ func (c Config) Open() (*Store, error) {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
+}
+
+// IsStore reports whether dir holds a store, without opening it.
+func IsStore(files disk.FS, dir string) (bool, error) {
+	names, err := files.List(dir)
+	if errors.Is(err, os.ErrNotExist) {
+		return false, nil
+	}
+	for _, name := range names {
+		if strings.HasPrefix(name, "OPTIONS-") {
+			options, err := disk.ReadFile(files, filepath.Join(dir, name))
+			return bytes.Contains(options, []byte(counters.Name)), err
+		}
+	}
+	return false, err
 }
 
 func lockDirectory(dir string, fs vfs.FS) (*pebble.Lock, error) {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"math/rand/v2"
 	"slices"
+
+	"github.com/cockroachdb/pebble"
 )
 
 // A LargeBatch waits under
@@ -55,6 +57,9 @@ func (b *LargeBatch) Commit() error {
 	if b.stage(); b.err != nil {
 		return b.err
 	}
+	if err := b.store.Admit(int64(b.parts) * stagedBytes); err != nil { // to apply the parts is to write them again
+		return err
+	}
 	b.open.Set(slices.Concat(stagedCommits, b.id), nil)
 	if err := b.open.Commit(); err != nil {
 		return err
@@ -81,14 +86,20 @@ func (s *Store) applyStaged(id []byte) error {
 			return ioError(err)
 		}
 		part.Delete(key)
-		return part.Apply()
+		return part.applyRegardless()
 	})
 	if err != nil {
 		return err
 	}
 	done := s.NewBatch()
 	done.Delete(slices.Concat(stagedCommits, id))
-	return done.Apply()
+	return done.applyRegardless()
+}
+
+// applyRegardless is Apply for what has committed already, and so cannot be refused: on a full disk it waits.
+func (b Batch) applyRegardless() error {
+	defer b.batch.Close()
+	return ioError(b.batch.Commit(pebble.NoSync))
 }
 
 // recoverStaged finishes the large batches that had committed, and removes the others.

@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/millrace-sql/millrace/sql/sqlerr"
+	"github.com/millrace-sql/millrace/storage/disk"
 )
 
 // TempFile returns an empty file in dir, or else in the system's directory for them. Only its
@@ -25,6 +26,6 @@ func TempError(err error) error {
 	if err == nil {
 		return nil
 	}
-	return sqlerr.New(sqlerr.IOError, "could not use a temporary file for what does not fit in memory: %w", err).
+	return sqlerr.From(disk.Error(err, "could not use a temporary file for what does not fit in memory")).
 		WithHint("Raise --memory, or make room in the data directory or, if there is none, in TMPDIR.")
 }
