@@ -3,7 +3,6 @@ package operator
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/millrace-sql/millrace/exec/dataflow"
 	"github.com/millrace-sql/millrace/planner/plan"
@@ -16,99 +15,120 @@ import (
 
 // accumulate holds the groups of an aggregation. An entry's payload is its key columns as a row.
 type accumulate struct {
-	node *plan.Accumulate
-	next dataflow.Sink
-	task *Task
+	node  *plan.Accumulate
+	next  dataflow.Sink
+	task  *Task
+	scope state.Scope
 
 	keyColumns []int
 	keyTypes   []types.Type
 	encoded    codec.Encoded
-	table      *state.Table
+	route      []byte
+	table      *state.Keyed
 	integers   *integerGroups // unless it is nil, it has the groups and table has none
 	calls      *accumulators
-	items      *savedItems // nil unless the query is checkpointed
-	closing    closingSlots
-	expiry     *state.Expiry
+	*savedItems
+	distinct []*distinctShelf
+	timing   timing
 	// totals are the groups that are there even without rows.
 	totals []state.Slot
+	// spilled is where a plain SELECT has put partial states, or else plan.OnChange the rows that it has yet to take back. It may be nil.
+	spilled *state.Shelf
 
 	// The rest is for plan.OnChange, which holds back changes, and so the watermark, until a barrier.
-	changes   pendingChanges
-	watermark int64
+	changes     pendingChanges
+	earlierSize int
+	resultTypes []types.Type
+	watermark   int64
 }
 
-func newAccumulate(n *plan.Accumulate, task *Task, next dataflow.Sink) (*accumulate, error) {
+func newAccumulate(n *plan.Accumulate, task *Task, next dataflow.Sink) (_ *accumulate, err error) {
 	a := &accumulate{
-		node: n, next: next, task: task, watermark: dataflow.StartOfTime,
-		keyColumns: Positions(n.Input, n.Keys...), keyTypes: expr.TypesOf(n.Keys), calls: newAccumulators(&n.Grouping, task.Eval.Env),
+		node: n, next: next, task: task, scope: task.Scope(n), watermark: dataflow.StartOfTime,
+		keyColumns: Positions(n.Input, n.Keys...), keyTypes: expr.TypesOf(n.Keys), resultTypes: expr.TypesOf(n.Columns()[len(n.Keys):]),
+		timing: newTiming(n.Clock, n.Emit == plan.OnChange && len(n.Keys) > 0, task),
 	}
-	if n.Emit == plan.OnChange {
-		a.calls.holdResults(&n.Grouping)
-	}
-	if n.Emit == plan.OnChange && n.Clock == nil && len(n.Keys) > 0 && task.StateTTL > 0 {
-		a.expiry = state.NewExpiry(task.StateTTL)
-		task.WatchClock()
-	}
-	for _, d := range a.calls.distinct {
-		d.linked = n.Clock != nil || a.expiry != nil
-	}
-	scope := task.Scope(n)
-	a.integers = newIntegerGroups(n)
-	a.table = state.NewTable(withoutItems(scope), a.calls, a.routedKey)
-	err := a.table.Restore()
-	if err == nil && scope.Stored != nil {
-		a.items, err = restoreItems(scope, a.table, a.routedKey, a.calls)
-	}
-	if err != nil {
+	if a.table, err = state.NewKeyed(a.scope, a); err != nil {
 		return nil, err
 	}
-	restored := a.table.Slots()
-	if a.expiry.Touch(restored, time.Now()); n.Clock != nil {
-		a.closing.add(*n.Clock, a.keys(restored).Columns[expr.IndexOf(n.Keys, n.Clock.Column)], restored)
+	if n.Routed < len(n.Keys) {
+		a.table.Route = a.routedKey
 	}
-	a.totals = a.upsert(a.ownTotals(scope.Share))
-	return a, nil
+	if err := a.reset(); err != nil {
+		return nil, err
+	}
+	return a, a.addTotals()
 }
 
-// ownTotals returns the keys of this task's groups that exist before any row does.
-func (a *accumulate) ownTotals(share state.Share) vector.Batch {
-	if len(a.keyTypes) == 0 {
-		return vector.Batch{Len: 1}
+// reset starts with no group in memory.
+func (a *accumulate) reset() error {
+	a.table.Forget()
+	a.calls, a.changes, a.earlierSize, a.totals = newAccumulators(&a.node.Grouping, a.task.Eval.Env), pendingChanges{}, 0, nil
+	if a.node.Emit == plan.OnChange {
+		a.calls.holdResults(&a.node.Grouping)
 	}
-	keys := vector.FromRows(a.keyTypes, a.node.Totals)
-	a.encoded.AddKeys(keys.Columns, nil, keys.Len)
-	return keys.Keep(slices.DeleteFunc(vector.Range(0, keys.Len), func(row int32) bool { return !share.Owns(state.GroupOf(a.encoded.At(int(row)))) }))
+	if a.merges() {
+		a.integers = newIntegerGroups(a.node)
+	}
+	a.savedItems = newSavedItems(a.table, a.calls)
+	for i, d := range a.calls.distinct {
+		if i == len(a.distinct) {
+			shelf, err := a.scope.NewShelf(byte(1 + i))
+			if err != nil {
+				return err
+			}
+			a.distinct = append(a.distinct, &distinctShelf{Shelf: shelf, of: a})
+		}
+		d.linked = a.timing != timing{}
+		a.distinct[i].attach(d)
+	}
+	return nil
 }
 
-// routedKey returns the part of an entry's key by which its rows came to this task.
-func (a *accumulate) routedKey(slot state.Slot) []byte {
-	if a.node.Routed == len(a.keyTypes) {
-		return a.table.Key(slot)
+// addTotals brings in this task's groups that exist before any row does.
+func (a *accumulate) addTotals() (err error) {
+	keys := vector.Batch{Len: 1}
+	if len(a.keyTypes) > 0 {
+		keys = vector.FromRows(a.keyTypes, a.node.Totals)
+		encoded := a.encode(keys)
+		keys = keys.Keep(slices.DeleteFunc(vector.Range(0, keys.Len), func(row int32) bool {
+			return !a.scope.Share.Owns(state.GroupOf(encoded.At(int(row))))
+		}))
 	}
-	var key []byte
-	row := a.table.Payload(slot)
+	a.totals, err = a.upsert(keys)
+	a.table.Unschedule(a.totals)
+	return err
+}
+
+// routedKey returns the key by which the rows of the group with the given payload came to this task.
+func (a *accumulate) routedKey(row []byte) []byte {
+	a.route = a.route[:0]
 	for _, t := range a.keyTypes[:a.node.Routed] {
 		var value types.Datum
 		value, row = codec.ReadValue(row)
-		key = codec.AppendKey(key, t, value, codec.Order{})
+		a.route = codec.AppendKey(a.route, t, value, codec.Order{})
 	}
-	return key
+	return a.route
 }
 
 func (a *accumulate) Push(b vector.Batch) error {
-	slots := a.upsert(b.Pick(a.keyColumns))
-	if a.node.Emit == plan.OnChange {
-		if err := a.changes.remember(slots, a.results); err != nil {
-			return err
-		}
+	slots, err := a.upsert(b.Pick(a.keyColumns))
+	if err == nil && a.node.Emit == plan.OnChange {
+		err = a.changes.remember(slots, a.earlierResults)
 	}
-	if a.expiry != nil {
-		if a.expiry.Touch(slots, time.Now()); a.node.Counted {
+	if err != nil {
+		return err
+	}
+	if a.timing.ttl != 0 {
+		if a.table.Unschedule(a.totals); a.node.Counted {
 			kept := a.withoutForgotten(slots, b)
 			slots, b = vector.Gather(slots, kept), b.Keep(kept)
 		}
 	}
-	return a.calls.add(slots, b)
+	if err := a.calls.add(slots, b); err != nil {
+		return err
+	}
+	return a.fit()
 }
 
 // withoutForgotten returns the rows of b other than retractions from groups that have nothing to take back, as they have expired.
@@ -129,45 +149,62 @@ func (a *accumulate) withoutForgotten(slots []state.Slot, b vector.Batch) (kept 
 	return kept
 }
 
+// encode returns the key of each row, which is valid until the next call.
+func (a *accumulate) encode(keys vector.Batch) *codec.Encoded {
+	a.encoded.Reset()
+	a.encoded.AddKeys(keys.Columns, nil, keys.Len)
+	return &a.encoded
+}
+
 // upsert returns the group of each row of keys.
-func (a *accumulate) upsert(keys vector.Batch) []state.Slot {
+func (a *accumulate) upsert(keys vector.Batch) ([]state.Slot, error) {
 	if a.integers != nil {
 		slots := a.integers.upsert(keys)
 		a.calls.grow(a.integers.index.Cap())
-		return slots
+		return slots, nil
 	}
-	a.encoded.Reset()
-	a.encoded.AddKeys(keys.Columns, nil, keys.Len)
-	slots, added := a.table.Upsert(&a.encoded, func(dst []byte, row int) []byte { return codec.AppendRow(dst, keys.Columns, row) })
+	slots, added, err := a.table.Upsert(a.encode(keys), func(dst []byte, row int) []byte { return codec.AppendRow(dst, keys.Columns, row) })
 	a.calls.grow(a.table.Cap())
-	if clock := a.node.Clock; clock != nil {
-		a.closing.add(*clock, keys.Columns[expr.IndexOf(a.node.Keys, clock.Column)].Take(added), vector.Gather(slots, added))
-	}
+	a.timing.touch(a.table, a.timing.column(a.node.Keys, keys), slots, added)
 	if a.node.Emit == plan.OnChange {
 		a.changes.begin(vector.Gather(slots, added))
 	}
-	return slots
+	return slots, err
 }
 
-func (a *accumulate) Advance(watermark int64) error {
-	if a.watermark = watermark; a.node.Emit == plan.OnChange {
+func (a *accumulate) Advance(watermark int64) (err error) {
+	switch a.watermark = watermark; {
+	case a.node.Emit == plan.OnChange:
 		return nil
+	case a.node.Clock != nil:
+		err = a.end(1)
+	case watermark == dataflow.EndOfTime:
+		err = a.finish()
 	}
-	ended, closed := a.node.Clock == nil && watermark == dataflow.EndOfTime, a.closing.take(watermark)
-	if ended && a.integers != nil {
-		closed = vector.Range(0, a.integers.index.Cap())
-	} else if ended {
-		closed = a.table.Slots()
-	}
-	if err := a.emitGroups(closed, 1); err != nil {
+	if err != nil {
 		return err
 	}
-	if ended {
-		a.table.Index, a.integers, a.calls.calls, a.calls.distinct = state.Index{}, nil, nil, nil
-	} else {
-		a.remove(closed)
-	}
 	return a.next.Advance(watermark)
+}
+
+// end removes the groups whose time is up. Unless weight is 0, it emits them first.
+func (a *accumulate) end(weight int64) error {
+	return a.timing.end(a.table, a.watermark, func(slots []state.Slot) error {
+		if weight != 0 {
+			if err := a.emitGroups(slots, weight); err != nil {
+				return err
+			}
+		}
+		return a.clear(slots)
+	})
+}
+
+// groups returns every group in memory.
+func (a *accumulate) groups() []state.Slot {
+	if a.integers != nil {
+		return vector.Range(0, a.integers.index.Cap())
+	}
+	return a.table.Slots()
 }
 
 func (a *accumulate) emitGroups(groups []state.Slot, weight int64) error {
@@ -189,43 +226,57 @@ func (a *accumulate) emitGroups(groups []state.Slot, weight int64) error {
 
 func (a *accumulate) Barrier(b dataflow.Barrier) error {
 	if a.node.Emit == plan.OnChange {
-		if err := a.emitChanges(); err != nil {
+		if err := a.endEpoch(); err != nil {
 			return err
 		}
 	}
-	if b.State != nil && a.items != nil {
-		a.table.Checkpoint(b.State)
-		a.items.checkpoint(b.State)
+	if err := a.checkpoint(b.State); err != nil {
+		return err
 	}
 	return a.next.Barrier(b)
 }
 
-func (a *accumulate) emitChanges() error {
-	gone, err := a.changes.flush(a.task.BatchRows, a.keys, a.results, a.next)
-	if err != nil {
+func (a *accumulate) endEpoch() error {
+	if err := a.emitChanges(); err != nil {
 		return err
 	}
-	if a.node.Clock != nil {
-		gone = a.closing.take(a.watermark) // an empty group stays in the closing order, and is freed with its window
+	if err := a.emitSpilledChanges(); err != nil {
+		return err
 	}
-	a.expiry.Forget(gone)
-	a.expiry.Forget(a.totals)
-	// A key that comes again starts a new group, so the row of the old one must go.
-	expired := a.expiry.Take(time.Now())
-	if a.node.Retracts() {
-		if err := a.emitGroups(expired, -1); err != nil {
-			return err
-		}
+	var weight int64
+	if a.timing.ttl != 0 && a.node.Retracts() {
+		weight = -1 // a key that comes again starts a new group, so the row of the old one must go
 	}
-	a.remove(append(gone, expired...))
+	if err := a.end(weight); err != nil {
+		return err
+	}
 	return a.next.Advance(a.watermark)
 }
 
-func (a *accumulate) remove(slots []state.Slot) {
-	if len(slots) > 0 {
-		a.calls.clear(slots)
-		a.table.Remove(slots)
+// emitChanges emits those of the groups in memory.
+func (a *accumulate) emitChanges() error {
+	gone, err := a.changes.flush(a.task.BatchRows, a.keys, a.results, a.next)
+	if a.earlierSize = 0; err != nil || a.node.Clock != nil {
+		return err // an empty group is freed with its window
 	}
+	defer a.table.Remove(gone)
+	return a.clear(gone)
+}
+
+// clear empties groups that are about to be removed.
+func (a *accumulate) clear(slots []state.Slot) error {
+	if len(slots) == 0 {
+		return nil
+	}
+	a.trackItems(false) // they go with their groups' units
+	a.calls.clear(slots)
+	a.trackItems(a.table.Shelf().Tracks())
+	for _, d := range a.distinct {
+		if err := d.dropGroups(slots); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (a *accumulate) keys(slots []state.Slot) vector.Batch {
@@ -233,6 +284,13 @@ func (a *accumulate) keys(slots []state.Slot) vector.Batch {
 		return a.integers.keys(slots)
 	}
 	return codec.DecodeRows(a.keyTypes, len(slots), func(i int) []byte { return a.table.Payload(slots[i]) })
+}
+
+// earlierResults is results, for rows that are kept until the barrier.
+func (a *accumulate) earlierResults(slots []state.Slot) (vector.Batch, vector.Bitmap, error) {
+	rows, present, err := a.results(slots)
+	a.earlierSize += sizeOfRows(rows)
+	return rows, present, err
 }
 
 // results returns the groups' output after their keys, and which of them have any rows.

@@ -1,7 +1,7 @@
 package operator
 
 import (
-	"slices"
+	"encoding/binary"
 
 	"github.com/millrace-sql/millrace/exec/dataflow"
 	"github.com/millrace-sql/millrace/planner/plan"
@@ -12,8 +12,9 @@ import (
 	"github.com/millrace-sql/millrace/storage/state"
 )
 
-func newConsolidate(n *plan.Consolidate, task *Task, next dataflow.Sink) *consolidate {
-	return &consolidate{next: next, batchRows: task.BatchRows, columns: expr.TypesOf(n.Columns()), watermark: dataflow.StartOfTime}
+func newConsolidate(n *plan.Consolidate, task *Task, next dataflow.Sink) (*consolidate, error) {
+	shelf, err := task.Scope(n).NewScratchShelf()
+	return &consolidate{next: next, batchRows: task.BatchRows, columns: expr.TypesOf(n.Columns()), shelf: shelf, watermark: dataflow.StartOfTime}, err
 }
 
 // consolidate sums the weights of equal rows within an epoch. Between epochs it keeps nothing.
@@ -24,6 +25,8 @@ type consolidate struct {
 	encoded   codec.Encoded
 	rows      state.Index
 	weights   []int64
+	// shelf has a unit for each row that did not fit in memory, with its weights appended.
+	shelf     *state.Shelf
 	watermark int64
 }
 
@@ -35,7 +38,21 @@ func (c *consolidate) Push(b vector.Batch) error {
 	for row, slot := range slots {
 		c.weights[slot] += b.Weights.At(row)
 	}
+	if c.shelf.Over(c.rows.Size() + state.SizeOf(c.weights)) {
+		return c.evict()
+	}
 	return nil
+}
+
+func (c *consolidate) evict() error {
+	var encoded [binary.MaxVarintLen64]byte
+	for slot, weight := range c.weights {
+		if weight != 0 {
+			c.shelf.Append(state.UnitOf(c.rows.Key(state.Slot(slot))), binary.AppendVarint(encoded[:0], weight))
+		}
+	}
+	c.rows, c.weights = state.Index{}, nil
+	return c.shelf.Evicted()
 }
 
 func (c *consolidate) Advance(watermark int64) error {
@@ -43,24 +60,62 @@ func (c *consolidate) Advance(watermark int64) error {
 	return nil
 }
 
-func (c *consolidate) Barrier(b dataflow.Barrier) error {
-	var removed, added []state.Slot
+// emit pushes the rows whose weights have the given sign.
+func (c *consolidate) emit(sign int64) error {
+	var rows codec.Encoded
+	var weights vector.Weights
+	flush := func() error {
+		out := codec.DecodeRows(c.columns, rows.Len(), rows.At)
+		out.Weights, weights = weights, nil
+		rows.Reset()
+		return emit(c.next, out)
+	}
+	add := func(row []byte, weight int64) error {
+		if weight*sign <= 0 {
+			return nil
+		}
+		rows.Add(row)
+		if weights = append(weights, weight); len(weights) < c.batchRows {
+			return nil
+		}
+		return flush()
+	}
 	for slot, weight := range c.weights {
-		if weight < 0 {
-			removed = append(removed, state.Slot(slot))
-		} else if weight > 0 {
-			added = append(added, state.Slot(slot))
+		if err := add(c.rows.Key(state.Slot(slot)), weight); err != nil {
+			return err
 		}
 	}
-	for slots := range slices.Chunk(append(removed, added...), c.batchRows) {
-		out := codec.DecodeRows(c.columns, len(slots), func(i int) []byte { return c.rows.Key(slots[i]) })
-		out.Weights = vector.Gather(c.weights, slots)
-		if err := c.next.Push(out); err != nil {
+	var row []byte
+	var sum int64
+	err := c.shelf.ScanUnits(func(u state.Unit, _, value []byte) error {
+		weight, _ := binary.Varint(value)
+		row, sum = append(row[:0], u.Key...), sum+weight
+		return nil
+	}, func(bool) error {
+		defer func() { sum = 0 }()
+		return add(row, sum)
+	})
+	if err != nil || len(weights) == 0 {
+		return err
+	}
+	return flush()
+}
+
+func (c *consolidate) Barrier(b dataflow.Barrier) error {
+	if c.shelf.Cold() {
+		if err := c.evict(); err != nil {
+			return err
+		}
+	}
+	for _, sign := range [...]int64{-1, 1} {
+		if err := c.emit(sign); err != nil {
 			return err
 		}
 	}
 	// A large epoch must not leave a large table for every later one to clear.
 	c.rows, c.weights = state.Index{}, nil
+	c.shelf.Clear()
+	c.shelf.Over(0)
 	if err := c.next.Advance(c.watermark); err != nil {
 		return err
 	}

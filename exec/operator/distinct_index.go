@@ -15,10 +15,10 @@ import (
 // valueIndex numbers the pairs of a group and a value, as state.Index does keys.
 type valueIndex interface {
 	Cap() int
+	Size() int
 	Remove(entries []state.Slot)
-	// upsert returns the entry of each row, and which rows it had to add. upsertSaved takes what saved has returned.
+	// upsert returns the entry of each row, and which rows it had to add.
 	upsert(groups []state.Slot, values vector.Batch) (entries []state.Slot, added []int32)
-	upsertSaved(groups []state.Slot, values *codec.Encoded) (entries []state.Slot, added []int32)
 	// saved returns an entry's group, and the stored form of its value, which is valid until the next call.
 	saved(entry state.Slot) (group state.Slot, value []byte)
 }
@@ -39,14 +39,10 @@ type keyIndex struct {
 func (x *keyIndex) upsert(groups []state.Slot, values vector.Batch) (entries []state.Slot, added []int32) {
 	x.values.Reset()
 	x.values.AddKeys(values.Columns, nil, values.Len)
-	return x.upsertSaved(groups, &x.values)
-}
-
-func (x *keyIndex) upsertSaved(groups []state.Slot, values *codec.Encoded) (entries []state.Slot, added []int32) {
 	var key []byte
 	x.keys.Reset()
 	for i, g := range groups {
-		key = append(binary.LittleEndian.AppendUint32(key[:0], uint32(g)), values.At(i)...)
+		key = append(binary.LittleEndian.AppendUint32(key[:0], uint32(g)), x.values.At(i)...)
 		x.keys.Add(key)
 	}
 	return x.Upsert(&x.keys, nil)
@@ -84,6 +80,10 @@ func newWordIndex(oneGroup bool) *wordIndex {
 
 func (x *wordIndex) Cap() int { return len(x.words) }
 
+func (x *wordIndex) Size() int {
+	return state.SizeOf(x.cells) + state.SizeOf(x.words) + state.SizeOf(x.groups) + state.SizeOf(x.free)
+}
+
 func (x *wordIndex) group(entry state.Slot) state.Slot {
 	if x.oneGroup {
 		return 0
@@ -114,14 +114,6 @@ func (x *wordIndex) upsert(groups []state.Slot, values vector.Batch) (entries []
 func (x *wordIndex) read(values vector.Batch) {
 	x.incoming = state.Extend(x.incoming[:0], values.Len)
 	widenIntegers(x.incoming, values.Columns[0])
-}
-
-func (x *wordIndex) upsertSaved(groups []state.Slot, values *codec.Encoded) (entries []state.Slot, added []int32) {
-	x.incoming = x.incoming[:0]
-	for i := range groups {
-		x.incoming = append(x.incoming, binary.BigEndian.Uint64(values.At(i)))
-	}
-	return x.upsertIncoming(groups)
 }
 
 func (x *wordIndex) upsertIncoming(groups []state.Slot) (entries []state.Slot, added []int32) {

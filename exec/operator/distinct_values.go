@@ -1,10 +1,8 @@
 package operator
 
 import (
-	"encoding/binary"
 	"slices"
 
-	"github.com/millrace-sql/millrace/sql/codec"
 	"github.com/millrace-sql/millrace/sql/types"
 	"github.com/millrace-sql/millrace/sql/vector"
 	"github.com/millrace-sql/millrace/storage/state"
@@ -14,6 +12,7 @@ import (
 // filters. It passes on to each call the first of a group's equal rows, and takes back the last.
 type distinctValues struct {
 	args     []int
+	argTypes []types.Type
 	calls    []*accumulator
 	retracts bool
 	// linked says that a group may be removed while it has values.
@@ -26,9 +25,7 @@ type distinctValues struct {
 	heads  []state.Slot // by group: its first entry + 1, or 0
 	links  []valueLinks
 
-	// removed is set while changes are tracked.
-	removed func(group state.Slot, item []byte)
-	changed state.SlotSet
+	shelf *distinctShelf
 }
 
 // valueLinks are the neighbours of an entry among those of its group: each is an entry + 1, or 0.
@@ -48,12 +45,17 @@ func (d *distinctValues) add(groups []state.Slot, b vector.Batch) error {
 	args, groups := b.Pick(d.args).Keep(rows), vector.Gather(groups, rows)
 	entries, added := d.index.upsert(groups, args)
 	d.admit(groups, entries, added)
+	if err := d.shelf.load(entries, added); err != nil {
+		return err
+	}
 
 	for i, c := range d.calls {
 		crossed, weights := d.count(i, entries, rows, counted[i], args.Weights)
 		changes := args.Keep(crossed)
 		changes.Weights = weights
-		if err := c.Add(vector.Gather(groups, crossed), changes); err != nil {
+		if d.shelf.defers() {
+			d.shelf.putOff(i, vector.Gather(groups, crossed), vector.Gather(entries, crossed), changes)
+		} else if err := c.Add(vector.Gather(groups, crossed), changes); err != nil {
 			return err
 		}
 	}
@@ -104,11 +106,11 @@ func (d *distinctValues) count(call int, entries []state.Slot, rows []int32, cou
 		}
 	}
 	switch {
-	case d.removed == nil:
+	case !d.shelf.Tracks() || d.shelf.defers():
 	case !d.retracts:
-		d.changed.Add(vector.Gather(entries, crossed))
+		d.shelf.changed.Add(vector.Gather(entries, crossed))
 	case call == 0:
-		d.changed.Add(entries)
+		d.shelf.changed.Add(entries)
 	}
 	return crossed, signs
 }
@@ -154,12 +156,10 @@ func (d *distinctValues) clear(groups []state.Slot) {
 }
 
 func (d *distinctValues) remove(entries []state.Slot) {
+	d.shelf.remove(entries)
 	for _, entry := range entries {
 		for call := range d.calls {
 			d.set(entry, call, 0)
-		}
-		if d.removed != nil {
-			d.removed(d.index.saved(entry))
 		}
 		if d.linked {
 			d.unlink(entry)
@@ -183,33 +183,6 @@ func (d *distinctValues) unlink(entry state.Slot) {
 	}
 }
 
-func (d *distinctValues) track(removed func(group state.Slot, item []byte)) { d.removed = removed }
-
-func (d *distinctValues) changes(visit func(group state.Slot, item, counts []byte)) {
-	var counts []byte
-	for _, entry := range d.changed.Drain() {
-		if !d.isInUse(entry) {
-			continue
-		}
-		counts = counts[:0]
-		for call := range d.calls {
-			counts = binary.AppendVarint(counts, d.get(entry, call))
-		}
-		group, value := d.index.saved(entry)
-		visit(group, value, counts)
-	}
-}
-
-// load leaves the calls alone, as their own states were saved too.
-func (d *distinctValues) load(groups []state.Slot, items, counts *codec.Encoded) error {
-	entries, added := d.index.upsertSaved(groups, items)
-	d.admit(groups, entries, added)
-	for i, entry := range entries {
-		for call, rest := 0, counts.At(i); len(rest) > 0; call++ {
-			count, size := binary.Varint(rest)
-			d.set(entry, call, count)
-			rest = rest[size:]
-		}
-	}
-	return nil
+func (d *distinctValues) size() int {
+	return d.index.Size() + state.SizeOf(d.counts) + len(d.seen) + state.SizeOf(d.heads) + state.SizeOf(d.links)
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/millrace-sql/millrace/storage/state"
 )
 
-// accumulators is the state of every call of a plan.Grouping, by slot. It implements state.Values.
+// accumulators is the state of every call of a plan.Grouping, by slot.
 type accumulators struct {
 	calls    []*accumulator
 	distinct []*distinctValues
@@ -60,7 +60,7 @@ func newAccumulators(g *plan.Grouping, env *builtin.Env) *accumulators {
 		if call.Hashed {
 			i := slices.IndexFunc(a.distinct, func(d *distinctValues) bool { return slices.Equal(d.args, c.inputs) })
 			if i < 0 {
-				values := &distinctValues{args: c.inputs, retracts: call.How.Retractions, index: newValueIndex(call.How.Args, len(g.Keys) == 0)}
+				values := &distinctValues{args: c.inputs, argTypes: call.How.Args, retracts: call.How.Retractions, index: newValueIndex(call.How.Args, len(g.Keys) == 0)}
 				i, a.distinct = len(a.distinct), append(a.distinct, values)
 			}
 			a.distinct[i].calls = append(a.distinct[i].calls, c)
@@ -92,6 +92,19 @@ func (a *accumulators) grow(slots int) {
 	for _, c := range a.calls {
 		c.Grow(slots)
 	}
+}
+
+func (a *accumulators) size() (bytes int) {
+	for _, h := range a.held {
+		bytes += state.SizeOf(h.values) + h.bytes
+	}
+	for _, c := range a.calls {
+		bytes += c.Size()
+	}
+	for _, d := range a.distinct {
+		bytes += d.size()
+	}
+	return bytes
 }
 
 func (a *accumulators) clear(slots []state.Slot) {
@@ -167,11 +180,12 @@ func (a *accumulators) output(slots []state.Slot) (columns []*vector.Vector, _ e
 func (a *accumulators) savedWithGroup() []*accumulator {
 	return slices.DeleteFunc(slices.Clone(a.calls), func(c *accumulator) bool {
 		_, itemized := c.Accumulator.(aggregate.Itemized)
-		return itemized
+		_, listed := c.Accumulator.(aggregate.Listed)
+		return itemized || listed
 	})
 }
 
-func (a *accumulators) Save(slots []state.Slot, out *codec.Encoded) {
+func (a *accumulators) save(slots []state.Slot, out *codec.Encoded) {
 	var columns []*vector.Vector
 	for _, c := range a.savedWithGroup() {
 		columns = append(columns, c.State(slots)...)
@@ -182,11 +196,7 @@ func (a *accumulators) Save(slots []state.Slot, out *codec.Encoded) {
 	out.AddRows(columns, len(slots))
 }
 
-func (a *accumulators) Load(slots []state.Slot, saved *codec.Encoded) error {
-	if len(slots) == 0 {
-		return nil
-	}
-	a.grow(int(slices.Max(slots)) + 1)
+func (a *accumulators) load(slots []state.Slot, saved *codec.Encoded) error {
 	var stateTypes []types.Type
 	for _, c := range a.savedWithGroup() {
 		stateTypes = append(stateTypes, c.stateTypes...)
@@ -194,17 +204,25 @@ func (a *accumulators) Load(slots []state.Slot, saved *codec.Encoded) error {
 	for range a.held {
 		stateTypes = append(stateTypes, types.Bytea)
 	}
-	columns := codec.DecodeRows(stateTypes, len(slots), saved.At).Columns
-	for _, c := range a.savedWithGroup() {
-		if err := c.Merge(slots, columns[:len(c.stateTypes)]); err != nil {
-			return err
-		}
-		columns = columns[len(c.stateTypes):]
+	columns, err := mergeStates(a.savedWithGroup(), slots, codec.DecodeRows(stateTypes, len(slots), saved.At).Columns)
+	if err != nil {
+		return err
 	}
 	for i, h := range a.held {
 		h.load(slots, columns[i])
 	}
 	return nil
+}
+
+// mergeStates gives each call its states from the start of columns, and returns the rest.
+func mergeStates(calls []*accumulator, slots []state.Slot, columns []*vector.Vector) ([]*vector.Vector, error) {
+	for _, c := range calls {
+		if err := c.Merge(slots, columns[:len(c.stateTypes)]); err != nil {
+			return nil, err
+		}
+		columns = columns[len(c.stateTypes):]
+	}
+	return columns, nil
 }
 
 func newExpand(n *plan.Expand, next dataflow.Sink) dataflow.Sink {

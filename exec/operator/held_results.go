@@ -15,15 +15,20 @@ type heldResults struct {
 	result types.Type
 	// values are encoded. One that is nil has yet to be computed.
 	values [][]byte
+	bytes  int
 }
 
 func (h *heldResults) grow(slots int) {
 	h.values = append(h.values, make([][]byte, max(slots-len(h.values), 0))...)
 }
 
+func (h *heldResults) set(slot state.Slot, value []byte) {
+	h.values[slot], h.bytes = value, h.bytes+cap(value)-cap(h.values[slot])
+}
+
 func (h *heldResults) forget(slots []state.Slot) {
 	for _, slot := range slots {
-		h.values[slot] = nil
+		h.set(slot, nil)
 	}
 }
 
@@ -40,7 +45,7 @@ func (h *heldResults) results(slots []state.Slot) (*vector.Vector, error) {
 			return nil, err
 		}
 		for i, slot := range stale {
-			h.values[slot] = codec.AppendValue(nil, h.result, fresh.Datum(i))
+			h.set(slot, codec.AppendValue(nil, h.result, fresh.Datum(i)))
 		}
 	}
 	return codec.DecodeRows([]types.Type{h.result}, len(slots), func(i int) []byte { return h.values[slots[i]] }).Columns[0], nil
@@ -53,6 +58,6 @@ func (h *heldResults) save(slots []state.Slot) *vector.Vector {
 
 func (h *heldResults) load(slots []state.Slot, saved *vector.Vector) {
 	for i, slot := range slots {
-		h.values[slot] = append([]byte(nil), saved.Datum(i).Bytes...)
+		h.set(slot, append([]byte(nil), saved.Datum(i).Bytes...))
 	}
 }

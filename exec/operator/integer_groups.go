@@ -8,7 +8,7 @@ import (
 )
 
 // integerGroups stands in for the table of an aggregation by one integer, date or time in a plain
-// SELECT. Nothing is saved or removed there, so a key needs neither an encoding nor a payload.
+// SELECT. Nothing is looked up or removed there, so a key needs neither an encoding nor a payload.
 type integerGroups struct {
 	typ types.Type
 	// index has the NULL key in a group of its own.
@@ -19,7 +19,7 @@ const nullKeyGroup = 1
 
 // newIntegerGroups returns nil for any other aggregation.
 func newIntegerGroups(n *plan.Accumulate) *integerGroups {
-	if n.Emit != plan.AtEnd || len(n.Keys) != 1 || !isWord(n.Keys[0].Typ) {
+	if len(n.Keys) != 1 || !isWord(n.Keys[0].Typ) {
 		return nil
 	}
 	return &integerGroups{typ: n.Keys[0].Typ, index: newWordIndex(false)}

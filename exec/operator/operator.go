@@ -86,7 +86,7 @@ func New(node plan.Node, task *Task, next dataflow.Sink) (dataflow.Sink, error) 
 	case *plan.ApplyFunctions:
 		return newApplyFunctions(n, task, next), nil
 	case *plan.Consolidate:
-		return newConsolidate(n, task, next), nil
+		return newConsolidate(n, task, next)
 	case *plan.Repeat:
 		return newRepeat(n, task, next), nil
 	}

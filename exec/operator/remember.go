@@ -21,13 +21,14 @@ type remember struct {
 	program     *eval.Program
 	key, output []types.Type
 	encoded     codec.Encoded
-	table       *state.Table
+	table       *state.Keyed
 	stacks      [][]string
+	// stacked is about the size of the rows in the stacks.
+	stacked int
 
 	node      *plan.Remember
 	watermark int64
-	// swept is how many rows the last sweep left.
-	swept int
+	timing    timing
 }
 
 func newRemember(n *plan.Remember, task *Task, next dataflow.Sink) (_ *remember, err error) {
@@ -35,8 +36,9 @@ func newRemember(n *plan.Remember, task *Task, next dataflow.Sink) (_ *remember,
 	if r.program, err = eval.Compile(task.Eval, n.Input.Columns(), nil, n.Expressions()); err != nil {
 		return nil, err
 	}
-	r.table = state.NewTable(task.Scope(n), r, nil)
-	return r, r.table.Restore()
+	r.timing = newTiming(n.Clock, false, task)
+	r.table, err = state.NewKeyed(task.Scope(n), r)
+	return r, err
 }
 
 func (r *remember) Push(b vector.Batch) error {
@@ -52,7 +54,11 @@ func (r *remember) Push(b vector.Batch) error {
 	}
 	r.encoded.Reset()
 	r.encoded.AddRows(b.Columns[:len(r.key)], b.Len)
-	slots, _ := r.table.Upsert(&r.encoded, nil)
+	slots, begun, err := r.table.Upsert(&r.encoded, nil)
+	if err != nil {
+		return err
+	}
+	r.timing.touch(r.table, r.timing.column(r.node.Input.Columns(), b), slots, begun)
 	r.grow()
 
 	var rows []string
@@ -72,6 +78,9 @@ func (r *remember) Push(b vector.Batch) error {
 		}
 		r.stacks[slot] = stack
 	}
+	for i, row := range rows {
+		r.stacked += int(weights[i]) * stackedSize(row)
+	}
 	var empty state.SlotSet
 	for _, slot := range slots {
 		if len(r.stacks[slot]) == 0 {
@@ -80,11 +89,20 @@ func (r *remember) Push(b vector.Batch) error {
 		}
 	}
 	r.table.Remove(empty.Drain())
+	if r.table.Over(state.SizeOf(r.stacks) + r.stacked) {
+		if err := r.table.Evict(); err != nil {
+			return err
+		}
+		r.stacks, r.stacked = nil, 0
+	}
 
 	out := codec.DecodeRows(r.output, len(rows), func(i int) []byte { return []byte(rows[i]) })
 	out.Weights = weights
 	return emit(r.Sink, out)
 }
+
+// stackedSize allows for the row's place in its stack, and for the room that appending has left.
+func stackedSize(row string) int { return 32 + len(row)*3/2 }
 
 func (r *remember) grow() {
 	r.stacks = state.Extend(r.stacks, r.table.Cap())
@@ -95,29 +113,24 @@ func (r *remember) Advance(watermark int64) error {
 	return r.Sink.Advance(watermark)
 }
 
-// sweep forgets the rows that the watermark has closed, as none of those can be taken back.
-func (r *remember) sweep() {
-	slots, clock := r.table.Slots(), *r.node.Clock
-	rows := codec.DecodeRows(r.key, len(slots), func(i int) []byte { return r.table.Key(slots[i]) })
-	column := rows.Columns[position(r.node.Input, clock.Column)]
-	values, valid := vector.Values[int64](column), column.Validity()
-	var closed []state.Slot
-	for i, slot := range slots {
-		if closeTime(clock, values, valid, i) <= r.watermark {
-			closed, r.stacks[slot] = append(closed, slot), nil
+// forget frees rows that the watermark has closed, as none of those can be taken back.
+func (r *remember) forget(closed []state.Slot) error {
+	for _, slot := range closed {
+		for _, row := range r.stacks[slot] {
+			r.stacked -= stackedSize(row)
 		}
+		r.stacks[slot] = nil
 	}
-	r.table.Remove(closed)
-	r.swept = r.table.Len()
+	return nil
 }
 
 func (r *remember) Barrier(b dataflow.Barrier) error {
-	// A sweep reads every row, so it waits until they have doubled.
-	if r.node.Clock != nil && r.table.Len() > 2*r.swept {
-		r.sweep()
+	err := r.timing.end(r.table, r.watermark, r.forget)
+	if err == nil {
+		err = r.table.Checkpoint(b.State)
 	}
-	if b.State != nil {
-		r.table.Checkpoint(b.State)
+	if err != nil {
+		return err
 	}
 	return r.Sink.Barrier(b)
 }
@@ -141,7 +154,7 @@ func (r *remember) Load(slots []state.Slot, saved *codec.Encoded) error {
 		for rest := slices.Clone(saved.At(i)); len(rest) > 0; {
 			var row types.Datum
 			row, rest = codec.ReadValue(rest)
-			r.stacks[slot] = append(r.stacks[slot], row.Bytes)
+			r.stacks[slot], r.stacked = append(r.stacks[slot], row.Bytes), r.stacked+stackedSize(row.Bytes)
 		}
 	}
 	return nil

@@ -8,148 +8,90 @@ import (
 	"github.com/millrace-sql/millrace/storage/state"
 )
 
-// itemSource is state that grows with a group's rows, and so is saved an item at a time.
-type itemSource interface {
-	// track starts to note changes. removed is told of each item as it goes.
-	track(removed func(group state.Slot, item []byte))
-	// changes visits the items that have come or changed since the last call.
-	changes(visit func(group state.Slot, item, counts []byte))
-	load(groups []state.Slot, items, counts *codec.Encoded) error
-}
-
-// savedItems checkpoints the items of an aggregation, beside its groups. An item is stored under
+// savedItems is the state.Parts of an aggregation: the states that grow with a group's rows. With the
+// calls numbered from 1, as varints, a group's unit has
 //
-//	itemMark | source (varint) | length of the group's key (varint) | the group's key | item
+//	call | item → its count (varint)    for an aggregate.Itemized
+//	call | items, as an appended value  for an aggregate.Listed
 type savedItems struct {
-	operator  state.OperatorID
-	groups    *state.Table
-	routedKey func(state.Slot) []byte
-	sources   []itemSource
-	removed   codec.Encoded // a key group, then a key
-	record    []byte
+	groups *state.Keyed
+	calls  []*accumulator
+	key    []byte
 }
 
-const (
-	// itemMark is a byte that no group's key starts with.
-	itemMark = 0xff
-	// restoredItems is how many items are loaded at a time.
-	restoredItems = 4096
-)
-
-func isItem(key []byte) bool { return len(key) > 0 && key[0] == itemMark }
-
-type groupsOnly struct{ state.Reader }
-
-func (r groupsOnly) Scan(operator state.OperatorID, share state.Share, visit func(key, value []byte) error) error {
-	return r.Reader.Scan(operator, share, func(key, value []byte) error {
-		if isItem(key) {
-			return nil
-		}
-		return visit(key, value)
-	})
+func newSavedItems(groups *state.Keyed, calls *accumulators) *savedItems {
+	s := &savedItems{groups: groups, calls: calls.calls}
+	s.trackItems(groups.Shelf().Tracks())
+	return s
 }
 
-// withoutItems returns scope as the table of groups is to see it.
-func withoutItems(scope state.Scope) state.Scope {
-	if scope.Stored != nil {
-		scope.Stored = groupsOnly{scope.Stored}
-	}
-	return scope
+func (s *savedItems) numbered(call int, item []byte) []byte {
+	s.key = append(binary.AppendUvarint(s.key[:0], uint64(call+1)), item...)
+	return s.key
 }
 
-// restoreItems loads the items of groups that have been restored, and tracks their changes from then on.
-func restoreItems(scope state.Scope, groups *state.Table, routedKey func(state.Slot) []byte, calls *accumulators) (*savedItems, error) {
-	s := &savedItems{operator: scope.Operator, groups: groups, routedKey: routedKey}
-	for _, c := range calls.calls {
-		if itemized, ok := c.Accumulator.(aggregate.Itemized); ok {
-			s.sources = append(s.sources, keptRows{itemized})
+// trackItems starts or stops noting the items that change.
+func (s *savedItems) trackItems(on bool) {
+	for i, c := range s.calls {
+		if itemized, ok := c.Accumulator.(aggregate.Itemized); ok && on {
+			itemized.Track(func(group int32, item []byte) { s.groups.Shelf().Delete(s.groups.Unit(group), s.numbered(i, item)) })
+		} else if ok {
+			itemized.Track(nil)
 		}
 	}
-	for _, d := range calls.distinct {
-		s.sources = append(s.sources, d)
-	}
-	if len(s.sources) == 0 {
-		return s, nil
-	}
-	err := s.restore(scope)
-	for i, source := range s.sources {
-		source.track(func(group state.Slot, item []byte) { s.removed.Add(s.encode(i, group, item)) })
-	}
-	return s, err
 }
 
-func (s *savedItems) restore(scope state.Scope) error {
-	var keys, items, counts codec.Encoded
-	var current uint64
-	load := func() error {
-		err := s.sources[current].load(s.groups.Find(&keys), &items, &counts)
-		keys.Reset()
-		items.Reset()
-		counts.Reset()
-		return err
-	}
-	err := scope.Restore(func(key, value []byte) error {
-		if !isItem(key) {
-			return nil
+// SaveParts implements state.Parts.
+func (s *savedItems) SaveParts(slots []state.Slot) {
+	shelf := s.groups.Shelf()
+	for i, c := range s.calls {
+		switch kept := c.Accumulator.(type) {
+		case aggregate.Itemized:
+			var encoded [binary.MaxVarintLen64]byte
+			kept.Changed(!shelf.Tracks(), func(group int32, item []byte, count int64) {
+				shelf.Put(s.groups.Unit(group), s.numbered(i, item), binary.AppendVarint(encoded[:0], count))
+			})
+		case aggregate.Listed:
+			for _, slot := range slots {
+				if items := kept.Unsaved(slot); len(items) > 0 {
+					shelf.Append(s.groups.Unit(slot), s.numbered(i, items))
+				}
+			}
 		}
-		source, sourceSize := binary.Uvarint(key[1:])
-		length, lengthSize := binary.Uvarint(key[1+sourceSize:])
-		if source != current || keys.Len() == restoredItems {
-			if err := load(); err != nil {
+	}
+	s.trackItems(true)
+}
+
+// LoadParts implements state.Parts.
+func (s *savedItems) LoadParts(slots []state.Slot, keys, values *codec.Encoded) error {
+	type items struct {
+		groups []state.Slot
+		items  codec.Encoded
+		counts []int64
+	}
+	byCall := make([]items, len(s.calls))
+	for i, slot := range slots {
+		switch key, value := keys.At(i), values.At(i); {
+		case slot == state.Missing:
+		case len(key) == 0:
+			call, size := binary.Uvarint(value)
+			s.calls[call-1].Accumulator.(aggregate.Listed).Restore(slot, value[size:])
+		default:
+			call, size := binary.Uvarint(key)
+			count, _ := binary.Varint(value)
+			of := &byCall[call-1]
+			of.groups, of.counts = append(of.groups, slot), append(of.counts, count)
+			of.items.Add(key[size:])
+		}
+	}
+	s.trackItems(false)
+	defer s.trackItems(true)
+	for i := range byCall {
+		if of := &byCall[i]; len(of.groups) > 0 {
+			if err := s.calls[i].Accumulator.(aggregate.Itemized).Load(of.groups, &of.items, of.counts); err != nil {
 				return err
 			}
 		}
-		current, key = source, key[1+sourceSize+lengthSize:]
-		keys.Add(key[:length])
-		items.Add(key[length:])
-		counts.Add(value)
-		return nil
-	})
-	if err != nil {
-		return err
 	}
-	return load()
-}
-
-// encode returns an item's key group and then its key, which are valid until the next call.
-func (s *savedItems) encode(source int, group state.Slot, item []byte) []byte {
-	key := s.groups.Key(group)
-	s.record = binary.AppendUvarint(append(s.record[:0], byte(state.GroupOf(s.routedKey(group))), itemMark), uint64(source))
-	s.record = append(append(binary.AppendUvarint(s.record, uint64(len(key))), key...), item...)
-	return s.record
-}
-
-func (s *savedItems) checkpoint(w state.Writer) {
-	for i := range s.removed.Len() {
-		record := s.removed.At(i)
-		w.Delete(s.operator, state.Group(record[0]), record[1:])
-	}
-	s.removed.Reset()
-	for i, source := range s.sources {
-		source.changes(func(group state.Slot, item, counts []byte) {
-			record := s.encode(i, group, item)
-			w.Put(s.operator, state.Group(record[0]), record[1:], counts)
-		})
-	}
-}
-
-// keptRows is an accumulator that keeps its rows, as an itemSource.
-type keptRows struct{ aggregate.Itemized }
-
-func (k keptRows) track(removed func(group state.Slot, item []byte)) { k.Track(removed) }
-
-func (k keptRows) changes(visit func(group state.Slot, item, counts []byte)) {
-	var encoded []byte
-	k.Changed(func(group int32, item []byte, count int64) {
-		encoded = binary.AppendVarint(encoded[:0], count)
-		visit(group, item, encoded)
-	})
-}
-
-func (k keptRows) load(groups []state.Slot, items, counts *codec.Encoded) error {
-	decoded := make([]int64, len(groups))
-	for i := range decoded {
-		decoded[i], _ = binary.Varint(counts.At(i))
-	}
-	return k.Load(groups, items, decoded)
+	return nil
 }

@@ -11,37 +11,35 @@ import (
 	"github.com/millrace-sql/millrace/storage/state"
 )
 
-// firstN counts the rows of each partition. An entry's payload is its value on the node's clock, if that has one.
+// firstN counts the rows of each partition.
 type firstN struct {
 	dataflow.Sink
-	lifetimes
+	timing     timing
 	node       *plan.FirstN
 	keyColumns []int
 	keys       codec.Encoded
-	table      *state.Table
+	table      *state.Keyed
 	seen       []int64
 	watermark  int64
 }
 
-func newFirstN(n *plan.FirstN, task *Task, next dataflow.Sink) (*firstN, error) {
+func newFirstN(n *plan.FirstN, task *Task, next dataflow.Sink) (_ *firstN, err error) {
 	f := &firstN{
-		Sink: next, lifetimes: newLifetimes(&n.Partitioned, task), node: n,
+		Sink: next, timing: newTiming(n.Clock, n.Emit != plan.AtEnd, task), node: n,
 		keyColumns: Positions(n.Input, n.Partition...), watermark: dataflow.StartOfTime,
 	}
-	f.table = state.NewTable(task.Scope(n), f, nil)
-	return f, f.table.Restore()
+	f.table, err = state.NewKeyed(task.Scope(n), f)
+	return f, err
 }
 
 func (f *firstN) Push(b vector.Batch) error {
 	f.keys.Reset()
 	f.keys.AddKeys(b.Pick(f.keyColumns).Columns, nil, b.Len)
-	slots, added := f.table.Upsert(&f.keys, func(dst []byte, row int) []byte {
-		if f.clock == nil {
-			return dst
-		}
-		return codec.AppendRow(dst, b.Columns[f.column:f.column+1], row)
-	})
-	f.touch(b, slots, added)
+	slots, added, err := f.table.Upsert(&f.keys, nil)
+	if err != nil {
+		return err
+	}
+	f.timing.touch(f.table, f.timing.column(f.node.Input.Columns(), b), slots, added)
 	f.seen = state.Extend(f.seen, f.table.Cap())
 	var rows []int32
 	var numbers []int64
@@ -57,6 +55,12 @@ func (f *firstN) Push(b vector.Batch) error {
 	if b = b.Take(rows); f.node.Number != nil {
 		b = b.With(vector.Of(types.BigInt, numbers, nil))
 	}
+	if f.table.Over(state.SizeOf(f.seen)) {
+		if err := f.table.Evict(); err != nil {
+			return err
+		}
+		f.seen = nil
+	}
 	return emit(f.Sink, b)
 }
 
@@ -66,14 +70,17 @@ func (f *firstN) Advance(watermark int64) error {
 }
 
 func (f *firstN) Barrier(b dataflow.Barrier) error {
-	if ended := f.ended(f.watermark); len(ended) > 0 {
+	err := f.timing.end(f.table, f.watermark, func(ended []state.Slot) error {
 		for _, slot := range ended {
 			f.seen[slot] = 0
 		}
-		f.table.Remove(ended)
+		return nil
+	})
+	if err == nil {
+		err = f.table.Checkpoint(b.State)
 	}
-	if b.State != nil {
-		f.table.Checkpoint(b.State)
+	if err != nil {
+		return err
 	}
 	return f.Sink.Barrier(b)
 }
@@ -92,6 +99,5 @@ func (f *firstN) Load(slots []state.Slot, saved *codec.Encoded) error {
 	for i, slot := range slots {
 		f.seen[slot], _ = binary.Varint(saved.At(i))
 	}
-	f.restore(slots, f.table.Payload)
 	return nil
 }

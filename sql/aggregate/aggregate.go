@@ -38,6 +38,8 @@ type Accumulator interface {
 	Merge(groups []int32, states []*vector.Vector) error
 	// Result returns the groups' values, and leaves their states as they are.
 	Result(groups []int32) (*vector.Vector, error)
+	// Size returns about how many bytes of memory the states hold. It is quick.
+	Size() int
 }
 
 // Method is one way of computing an aggregate.
@@ -53,12 +55,20 @@ type Method struct {
 // Itemized is an Accumulator whose state is items with counts. It can be saved an
 // item at a time, where State would give all of a group for a change to one.
 type Itemized interface {
-	// Track starts to note changes. removed is told of each item as it goes.
+	// Track starts to note changes, or with nil stops. removed is told of each item as it goes.
 	Track(removed func(group int32, item []byte))
-	// Changed visits the items that have come, or whose counts have changed, since the last call.
-	Changed(visit func(group int32, item []byte, count int64))
+	// Changed visits the items that have come, or whose counts have changed, since the last call; or else all.
+	Changed(all bool, visit func(group int32, item []byte, count int64))
 	// Load takes in saved items.
 	Load(groups []int32, items *codec.Encoded, counts []int64) error
+}
+
+// Listed is an Accumulator whose state is a list for each group, which only grows. It can be saved a piece at a time.
+type Listed interface {
+	// Unsaved returns what a group's list has gained since the last call, or since Restore.
+	Unsaved(group int32) []byte
+	// Restore adds a piece that Unsaved returned.
+	Restore(group int32, piece []byte)
 }
 
 // Func is one overload of an aggregate function.

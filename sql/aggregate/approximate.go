@@ -214,3 +214,12 @@ func approxPercentile(c Call) Method {
 	c.Once = false // a pile would keep every row
 	return how.method(c)
 }
+
+func (s *sketches) Size() int {
+	return s.sizeWith(func(one *sketch) int {
+		if one.dense != nil {
+			return registers
+		}
+		return sizeOf(one.sparse)
+	})
+}

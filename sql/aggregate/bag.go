@@ -13,6 +13,7 @@ import (
 type bag interface {
 	Grow(n int)
 	Clear(groups []int32)
+	Size() int
 	add(group int32, it item, count int64)
 	isEmpty(group int32) bool
 	// all may give an item more than once.
@@ -43,8 +44,9 @@ func (b bagging) method(c Call) Method {
 	return Method{State: bagState, Holistic: true, New: func() Accumulator {
 		a := &bagged{how: b, items: itemizer{layout: b.layout}, result: c.Result}
 		if c.Once && !c.Retractions {
-			a.bag = &pile{unsorted: b.asTheyCame}
-			return a
+			lists := &pile{unsorted: b.asTheyCame}
+			a.bag = lists
+			return listed{a, lists}
 		}
 		trees := newForest(b.summary)
 		a.bag, a.numbered = trees, b.asTheyCame
@@ -121,6 +123,12 @@ func (b *bagged) Result(groups []int32) (*vector.Vector, error) {
 	})
 }
 
+// listed is a bagged whose bag is a pile.
+type listed struct {
+	Accumulator
+	Listed
+}
+
 // itemized is a bagged whose bag is a forest.
 type itemized struct {
 	Accumulator
@@ -129,7 +137,9 @@ type itemized struct {
 
 func (z itemized) Track(removed func(group int32, item []byte)) { z.trees.Track(removed) }
 
-func (z itemized) Changed(visit func(group int32, item []byte, count int64)) { z.trees.Changed(visit) }
+func (z itemized) Changed(all bool, visit func(group int32, item []byte, count int64)) {
+	z.trees.Changed(all, visit)
+}
 
 func (z itemized) Load(groups []int32, items *codec.Encoded, counts []int64) error {
 	for i, g := range groups {

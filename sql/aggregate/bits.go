@@ -141,3 +141,5 @@ func (b *bitCounts) Result(groups []int32) (*vector.Vector, error) {
 		return value
 	}), nil
 }
+
+func (b *bitCounts) Size() int { return sizeOf(b.counts) }

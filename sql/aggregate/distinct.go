@@ -37,6 +37,8 @@ func (d *distinct) Grow(n int) {
 	d.inner.Grow(n)
 }
 
+func (d *distinct) Size() int { return d.forest.Size() + d.inner.Size() }
+
 func (d *distinct) Clear(groups []int32) {
 	d.forest.Clear(groups)
 	d.inner.Clear(groups)

@@ -188,3 +188,5 @@ func (b *bestItem) State(groups []int32) []*vector.Vector {
 func (b *bestItem) Result(groups []int32) (*vector.Vector, error) {
 	return vector.Collect(b.typ, len(groups), func(i int) types.Datum { return b.states[groups[i]].value() }), nil
 }
+
+func (b *bestItem) Size() int { return b.sizeWith(func(it *item) int { return cap(*it) }) }

@@ -259,12 +259,23 @@ func (f *forest) note(id nodeID) {
 func (f *forest) Track(removed func(group int32, item []byte)) { f.removed = removed }
 
 // Changed implements Itemized.
-func (f *forest) Changed(visit func(group int32, item []byte, count int64)) {
-	for _, id := range f.changed {
+func (f *forest) Changed(all bool, visit func(group int32, item []byte, count int64)) {
+	give := func(id nodeID) {
 		if n := &f.nodes[id]; n.count > 0 {
 			visit(n.group, f.item(id), n.count)
 		}
-		f.listed[id] = false
+	}
+	for _, id := range f.changed {
+		if f.listed[id] = false; !all {
+			give(id)
+		}
+	}
+	for id := 0; all && id < len(f.nodes); id++ {
+		give(nodeID(id))
 	}
 	f.changed = nil
+}
+
+func (f *forest) Size() int {
+	return f.perGroup.Size() + sizeOf(f.nodes) + sizeOf(f.free) + cap(f.arena) + sizeOf(f.changed) + cap(f.listed)
 }

@@ -2,6 +2,7 @@ package aggregate
 
 import (
 	"slices"
+	"unsafe"
 
 	"github.com/millrace-sql/millrace/sql/types"
 	"github.com/millrace-sql/millrace/sql/vector"
@@ -28,6 +29,23 @@ func (p *perGroup[S]) Clear(groups []int32) {
 	for _, g := range groups {
 		p.states[g] = empty
 	}
+}
+
+func (p *perGroup[S]) Size() int { return sizeOf(p.states) }
+
+func sizeOf[T any](s []T) int {
+	var element T
+	return cap(s) * int(unsafe.Sizeof(element))
+}
+
+// sizeWith is Size for states that point to more, which it estimates from a sample.
+func (p *perGroup[S]) sizeWith(more func(*S) int) int {
+	const samples = 32
+	step, sum := len(p.states)/samples|1, 0
+	for g := step / 2; g < len(p.states); g += step {
+		sum += more(&p.states[g])
+	}
+	return sizeOf(p.states) + sum*step
 }
 
 // field returns one fixed-width part of the groups' states as a column.
@@ -65,6 +83,13 @@ func (s *several[A, P]) Clear(groups []int32) {
 	for p := range s.parts {
 		P(&s.parts[p]).Clear(groups)
 	}
+}
+
+func (s *several[A, P]) Size() (size int) {
+	for p := range s.parts {
+		size += P(&s.parts[p]).Size()
+	}
+	return size
 }
 
 func (s *several[A, P]) State(groups []int32) (columns []*vector.Vector) {

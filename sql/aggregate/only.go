@@ -67,3 +67,5 @@ func (o *only) Result(groups []int32) (*vector.Vector, error) {
 		return null
 	}).Columns[0], nil
 }
+
+func (o *only) Size() int { return o.sizeWith(func(s *onlyState) int { return cap(s.mixed) }) }

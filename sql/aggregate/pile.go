@@ -12,6 +12,9 @@ type pile struct {
 	perGroup[[]byte]
 	// unsorted leaves the items as they came.
 	unsorted bool
+	// saved is how much of each group's list has been, and room is the capacity of all.
+	saved []int
+	room  int
 
 	// The rest is the last group that was read, in order.
 	opened bool
@@ -22,12 +25,35 @@ type pile struct {
 }
 
 func (p *pile) Clear(groups []int32) {
-	p.opened = false
-	p.perGroup.Clear(groups)
+	for _, g := range groups {
+		if p.set(g, nil); int(g) < len(p.saved) {
+			p.saved[g] = 0
+		}
+	}
+}
+
+func (p *pile) set(group int32, list []byte) {
+	p.opened, p.states[group], p.room = false, list, p.room+cap(list)-cap(p.states[group])
+}
+
+func (p *pile) Size() int { return p.perGroup.Size() + sizeOf(p.saved) + p.room }
+
+// Unsaved implements Listed.
+func (p *pile) Unsaved(group int32) []byte {
+	p.saved = extend(p.saved, len(p.states))
+	piece := p.states[group][p.saved[group]:]
+	p.saved[group] += len(piece)
+	return piece
+}
+
+// Restore implements Listed.
+func (p *pile) Restore(group int32, piece []byte) {
+	p.set(group, append(p.states[group], piece...))
+	p.Unsaved(group)
 }
 
 func (p *pile) add(group int32, it item, count int64) {
-	p.opened, p.states[group] = false, appendCounted(p.states[group], it, count)
+	p.set(group, appendCounted(p.states[group], it, count))
 }
 
 func (p *pile) isEmpty(group int32) bool { return len(p.states[group]) == 0 }

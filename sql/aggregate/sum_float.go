@@ -3,6 +3,7 @@ package aggregate
 import (
 	"math"
 	"math/big"
+	"unsafe"
 
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/sql/types"
@@ -163,5 +164,14 @@ func (s *floatTotals[T]) Result(groups []int32) (*vector.Vector, error) {
 			sum /= float64(total.count)
 		}
 		return types.NewFloat(sum), nil
+	})
+}
+
+func (s *floatTotals[T]) Size() int {
+	return s.sizeWith(func(t *floatTotal) int {
+		if t.rare == nil {
+			return 0
+		}
+		return int(unsafe.Sizeof(*t.rare)) + exactBits/8
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"slices"
 	"strings"
+	"unsafe"
 
 	"github.com/millrace-sql/millrace/sql/numeric"
 	"github.com/millrace-sql/millrace/sql/types"
@@ -167,5 +168,14 @@ func (s *decimalTotals) Result(groups []int32) (*vector.Vector, error) {
 			result, err = result.Div(numeric.FromInt(total.count))
 		}
 		return types.NewNumeric(result), err
+	})
+}
+
+func (s *decimalTotals) Size() int {
+	return s.sizeWith(func(t *decimalTotal) int {
+		if t.rare == nil {
+			return len(t.finite.Wide)
+		}
+		return len(t.finite.Wide) + int(unsafe.Sizeof(*t.rare)) + sizeOf(t.rare.scales)
 	})
 }

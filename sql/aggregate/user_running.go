@@ -153,3 +153,7 @@ func (r *running) Result(groups []int32) (*vector.Vector, error) {
 	}
 	return vector.Interleave(r.call.Result, []*vector.Vector{failed: vector.Constant(r.call.Result, types.Null, 1), finished: results}, refs), nil
 }
+
+func (r *running) Size() int {
+	return sizeOf(r.places) + r.sizeWith(func(g *runningGroup) int { return len(g.state.Bytes) + cap(g.backlog) })
+}

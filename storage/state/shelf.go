@@ -73,6 +73,9 @@ func (s Scope) NewShelf(part byte) (*Shelf, error) {
 	return shelf, nil
 }
 
+// NewScratchShelf returns a shelf that is part of no checkpoint.
+func (s Scope) NewScratchShelf() (*Shelf, error) { return Scope{Memory: s.Memory}.NewShelf(0) }
+
 func (s *Shelf) trees() [2]*tree { return [...]*tree{&s.entries, &s.reminders} }
 
 // Tracks reports whether the operator has to note what it changes. It need not before its first
@@ -102,6 +105,8 @@ func (s *Shelf) Remind(u Unit, time int64) {
 }
 
 func placeAt(time int64) uint64 { return uint64(time) ^ 1<<63 }
+
+func timeAt(place uint64) int64 { return int64(place ^ 1<<63) }
 
 func (s *Shelf) write(u Unit, act action, key, value []byte) {
 	if !s.entries.bounds.owns(u.place) && s.err == nil {
@@ -251,6 +256,73 @@ func (s *Shelf) Scan(visit func(u Unit, key, value []byte) error) error {
 	return scan(extents, s.entries.lastPlace(), true, func(r *record) error { return visit(Unit{r.unit, r.place}, r.key, r.value) })
 }
 
+// ScanUnits is Scan that also calls end after each unit, and says which is the last.
+func (s *Shelf) ScanUnits(visit func(u Unit, key, value []byte) error, end func(last bool) error) error {
+	var current Unit
+	begun := false
+	err := s.Scan(func(u Unit, key, value []byte) error {
+		if !begun || u.place != current.place || !bytes.Equal(u.Key, current.Key) {
+			if begun {
+				if err := end(false); err != nil {
+					return err
+				}
+			}
+			begun, current = true, Unit{append(current.Key[:0], u.Key...), u.place}
+		}
+		return visit(u, key, value)
+	})
+	if err != nil || !begun {
+		return err
+	}
+	return end(true)
+}
+
+// Units gives every unit that has been written before it, in batches.
+func (s *Shelf) Units(visit func([]Unit) error) error {
+	var batch unitBatch
+	fresh := true
+	return s.ScanUnits(func(u Unit, key, value []byte) error {
+		if batch.bytes += len(key) + len(value); fresh {
+			batch.add(u)
+		}
+		fresh = false
+		return nil
+	}, func(last bool) error {
+		if fresh = true; last || batch.isFull() {
+			return visit(batch.take())
+		}
+		return nil
+	})
+}
+
+// unitBatch gathers copies of units.
+type unitBatch struct {
+	keys   codec.Encoded
+	places []uint64
+	// bytes is the size of what the units hold, as far as that is known.
+	bytes int
+}
+
+func (b *unitBatch) add(u Unit) {
+	b.keys.Add(u.Key)
+	b.places = append(b.places, u.place)
+}
+
+func (b *unitBatch) isFull() bool {
+	return len(b.places) >= transferRows || b.bytes+b.keys.Size() >= 1<<20
+}
+
+// take empties b. The units are valid until the next add.
+func (b *unitBatch) take() []Unit {
+	units := make([]Unit, len(b.places))
+	for i, place := range b.places {
+		units[i] = Unit{b.keys.At(i), place}
+	}
+	b.keys.Reset()
+	b.places, b.bytes = b.places[:0], 0
+	return units
+}
+
 // Due gives, once, the reminders for times up to until, in batches and earliest first. reached is the time of a batch's last.
 // It leaves out only units that are in memory, and may give some that are, or that are gone, or one twice.
 //
@@ -276,25 +348,17 @@ func (s *Shelf) Due(until int64, visit func(units []Unit, reached int64) error) 
 	if len(cold) == 0 {
 		return s.err
 	}
-	var due codec.Encoded
+	var due unitBatch
 	var reached int64
-	flush := func() error {
-		units := make([]Unit, due.Len())
-		for i := range units {
-			units[i] = Unit{due.At(i)[placeBytes:], binary.BigEndian.Uint64(due.At(i))}
-		}
-		defer due.Reset()
-		return visit(units, reached)
-	}
 	err := scan(cold, placeAt(until), true, func(r *record) error {
-		reached = int64(r.place ^ 1<<63)
-		if due.Add(r.unit); due.Len() < transferRows {
-			return nil
+		reached = timeAt(r.place)
+		if due.add(Unit{r.unit[placeBytes:], binary.BigEndian.Uint64(r.unit)}); due.isFull() {
+			return visit(due.take(), reached)
 		}
-		return flush()
+		return nil
 	})
-	if err == nil && due.Len() > 0 {
-		err = flush()
+	if err == nil && len(due.places) > 0 {
+		err = visit(due.take(), reached)
 	}
 	return cmp.Or(err, s.err)
 }

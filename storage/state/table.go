@@ -7,14 +7,6 @@ import (
 	"github.com/millrace-sql/millrace/sql/codec"
 )
 
-// Values is the typed state that an operator keeps for each slot of a Table.
-type Values interface {
-	// Save appends the stored form of each slot's state.
-	Save(slots []Slot, out *codec.Encoded)
-	// Load sets the state of new slots from its stored form.
-	Load(slots []Slot, saved *codec.Encoded) error
-}
-
 // Table is an Index that is part of a checkpoint. An entry is stored as its key,
 // and a value of the payload's length as a varint, the payload and the saved state.
 type Table struct {
