@@ -39,6 +39,10 @@ type settings struct {
 // WithWorkers sets how many goroutines work on a query. The default is one for each CPU.
 func WithWorkers(n int) Option { return func(s *settings) { s.config.Workers = n } }
 
+// WithMemory sets how many bytes the engine is to stay within, by moving state to disk. The default is half of
+// what the machine or its container has. The program's garbage collector is left as it is.
+func WithMemory(bytes int64) Option { return func(s *settings) { s.config.Memory = bytes } }
+
 // WithLogger sets where the engine logs, and where what functions print goes.
 func WithLogger(logger *slog.Logger) Option { return func(s *settings) { s.config.Logger = logger } }
 

@@ -21,7 +21,7 @@ var configurations = []struct {
 	exec.Config
 }{
 	{"default", exec.Config{Workers: 4}},
-	{"serial", exec.Config{Workers: 1, BatchRows: 7, ChunkBytes: 256}},
+	{"serial", exec.Config{Workers: 1, BatchRows: 7, ChunkBytes: 256, Memory: 2 << 10}},
 	{"tiny", exec.Config{Workers: 4, BatchRows: 1, ChunkBytes: 64}},
 }
 

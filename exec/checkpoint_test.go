@@ -72,7 +72,7 @@ func resume(t *testing.T, config Config, query string) []string {
 // awaitResumed is await for a query that crashes after each checkpoint, and resumes at any worker count.
 func awaitResumed(t *testing.T, random *rand.Rand, data, query string, changes *[]string, want []string) {
 	for !slices.Equal(fold(t, *changes), want) {
-		config := Config{DataDir: data, Workers: 1 + random.IntN(5)}
+		config := Config{DataDir: data, Workers: 1 + random.IntN(5), BatchRows: 1 + random.IntN(20), Memory: 1 << (10 + random.IntN(12))}
 		*changes = append(*changes, resume(t, config, query+" EMIT CHANGES")...)
 	}
 }

@@ -112,7 +112,7 @@ func Open(config Config) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	store := kv.Config{FS: config.FS, Log: config.Logger, Halt: config.Halt}
+	store := kv.Config{FS: config.FS, Log: config.Logger, Halt: config.Halt, Memory: config.Memory}
 	if config.DataDir != "" {
 		if e.dir, err = datadir.Open(config.FS, config.DataDir); err != nil {
 			return nil, err

@@ -150,7 +150,7 @@ func appendFile(t testing.TB, dir, name, content string) {
 }
 
 // shapes are configurations that must all give the same answers.
-var shapes = []Config{{Workers: 1}, {Workers: 4, BatchRows: 1, ChunkBytes: 1}, {Workers: 3, BatchRows: 7, ChunkBytes: 700}}
+var shapes = []Config{{Workers: 1}, {Workers: 4, BatchRows: 1, ChunkBytes: 1}, {Workers: 3, BatchRows: 7, ChunkBytes: 700, Memory: 4 << 10}}
 
 func forEachSeed(t *testing.T, seeds int, test func(t *testing.T, seed int, random *rand.Rand)) {
 	for seed := range seeds {

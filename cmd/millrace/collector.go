@@ -14,16 +14,22 @@ const (
 	// runtimeMinHeap is the runtime's own floor at GOGC=100. It scales with GOGC.
 	runtimeMinHeap = 4 << 20
 	defaultPercent = 100
+	// minHeadroom is for the runtime's own memory, and for some garbage.
+	minHeadroom = 24 << 20
 )
 
-// paceCollector sets GOGC for the next collection, and arranges to run again after it.
-func paceCollector() {
+// paceCollector sets GOGC and GOMEMLIMIT for the next collection, and arranges to run again after it.
+func paceCollector(limit int64) {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
 	debug.SetGCPercent(gcPercent(live[0].Value.Uint64()))
+	debug.SetMemoryLimit(softLimit(limit, int64(live[0].Value.Uint64())))
 	// An object with a pointer has an allocation to itself, so it dies in the next collection.
-	runtime.AddCleanup(new(*byte), func(struct{}) { paceCollector() }, struct{}{})
+	runtime.AddCleanup(new(*byte), func(struct{}) { paceCollector(limit) }, struct{}{})
 }
+
+// softLimit returns limit, unless the live heap is so near it that the collector would never rest.
+func softLimit(limit, live int64) int64 { return max(limit, live+live/4+minHeadroom) }
 
 // gcPercent returns the growth that takes a live heap to minHeapGoal, or the default if that is more.
 func gcPercent(live uint64) int {

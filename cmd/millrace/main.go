@@ -13,7 +13,7 @@ func main() { os.Exit(run()) }
 
 func run() int {
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		paceCollector()
+		paceCollector(cli.MemoryLimit(os.Args[1:]))
 	}
 	if path := os.Getenv("MILLRACE_CPUPROFILE"); path != "" {
 		file, err := os.Create(path)

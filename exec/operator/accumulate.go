@@ -233,6 +233,12 @@ func (a *accumulate) Barrier(b dataflow.Barrier) error {
 	if err := a.checkpoint(b.State); err != nil {
 		return err
 	}
+	if a.node.Emit != plan.AtEnd && !b.Final {
+		// Another operator may have grown while this one had no rows.
+		if err := a.fit(); err != nil {
+			return err
+		}
+	}
 	return a.next.Barrier(b)
 }
 

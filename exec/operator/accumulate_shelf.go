@@ -129,7 +129,7 @@ func (a *accumulate) loadChanges(slots []state.Slot) error {
 			before = vector.Ref{Source: int32(len(a.changes.earlier)), Row: int32(rows.Len())}
 			rows.Add(value[1:])
 		}
-		a.changes.touched.Add(slots[i : i+1])
+		a.table.Touch(a.changes.touched.Add(slots[i : i+1])) // the barrier may give it a held result
 		a.changes.before = append(a.changes.before, before)
 		a.spilled.Drop(units[i])
 		return nil

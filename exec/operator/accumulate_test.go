@@ -2,6 +2,7 @@ package operator
 
 import (
 	"fmt"
+	"log/slog"
 	"slices"
 	"testing"
 	"testing/synctest"
@@ -15,21 +16,29 @@ import (
 	"github.com/millrace-sql/millrace/sql/expr"
 	"github.com/millrace-sql/millrace/sql/types"
 	"github.com/millrace-sql/millrace/sql/vector"
+	"github.com/millrace-sql/millrace/storage/kv"
 	"github.com/millrace-sql/millrace/storage/state"
 )
 
-// accumulateRig runs count(DISTINCT v), any_value(v) and sum(v) by k over a changing input. It is that operator's sink and its store.
+// accumulateRig runs count(DISTINCT v), any_value(v) and sum(v) by k over a changing input. It is that operator's sink.
 type accumulateRig struct {
-	state.Reader
-	state.Writer
-	t      *testing.T
-	op     *accumulate
-	rows   []string
-	stored map[string]bool
-	writes int
+	t     *testing.T
+	op    *accumulate
+	rows  []string
+	store *kv.Store
+	job   *state.Job
+	// restart goes on from the last checkpoint.
+	restart func()
 }
 
-func newAccumulateRig(t *testing.T, ttl time.Duration) *accumulateRig {
+// forEachBudget runs a test with room for all of its state, and for none.
+func forEachBudget(t *testing.T, ttl time.Duration, test func(*accumulateRig)) {
+	for _, limit := range []int64{1 << 30, 1} {
+		synctest.Test(t, func(t *testing.T) { test(newAccumulateRig(t, ttl, limit)) })
+	}
+}
+
+func newAccumulateRig(t *testing.T, ttl time.Duration, limit int64) *accumulateRig {
 	var ids plan.IDs
 	k, v := ids.New("k", types.Integer), ids.New("v", types.Integer)
 	n := &plan.Accumulate{Emit: plan.OnChange, Routed: 1, Counted: true}
@@ -40,18 +49,44 @@ func newAccumulateRig(t *testing.T, ttl time.Duration) *accumulateRig {
 		call := plan.Accumulation{AggregateCall: plan.AggregateCall{Func: f, Args: []*expr.Column{v}[:len(f.Args)], Result: ids.New("", f.Result)}, Hashed: i == 0}
 		call.How = call.Use()
 		call.How.Retractions = true
+		call.Method = f.MethodFor(call.How)
 		n.Calls = append(n.Calls, call)
 	}
-	r := &accumulateRig{t: t, stored: map[string]bool{}}
-	var err error
-	r.op, err = newAccumulate(n, &Task{
-		Eval: &eval.Context{Env: &builtin.Env{Context: t.Context()}}, BatchRows: 1024, StateTTL: ttl, WatchClock: func() {},
-		Scope: func(plan.Node) state.Scope { return state.Scope{Stored: r} },
-	}, r)
-	if err != nil {
-		t.Fatal(err)
+	store, err := kv.Open("", slog.New(slog.DiscardHandler))
+	r, memory := &accumulateRig{t: t, store: store}, state.NewBudget(limit, "").NewLease()
+	r.must(err)
+	start := func() {
+		r.job, err = state.OpenJob(store, 1)
+		r.must(err)
+		r.op, err = newAccumulate(n, &Task{
+			Eval: &eval.Context{Env: &builtin.Env{Context: t.Context()}}, BatchRows: 1024, StateTTL: ttl, WatchClock: func() {},
+			Scope: func(plan.Node) state.Scope {
+				return state.Scope{Share: state.Share{Tasks: 1}, Stored: r.job, Memory: memory}
+			},
+		}, r)
+		r.must(err)
 	}
+	stop := func() {
+		memory.Close()
+		r.must(r.job.Close())
+	}
+	r.restart = func() {
+		stop()
+		start()
+	}
+	start()
+	t.Cleanup(func() {
+		stop()
+		r.must(store.Close())
+	})
 	return r
+}
+
+func (r *accumulateRig) must(err error) {
+	r.t.Helper()
+	if err != nil {
+		r.t.Fatal(err)
+	}
 }
 
 func (r *accumulateRig) Push(b vector.Batch) error {
@@ -68,17 +103,24 @@ func (r *accumulateRig) Push(b vector.Batch) error {
 func (*accumulateRig) Advance(int64) error            { return nil }
 func (*accumulateRig) Barrier(dataflow.Barrier) error { return nil }
 
-func (*accumulateRig) Scan(state.OperatorID, state.Share, func(key, value []byte) error) error {
-	return nil
+// entries counts those on the operator's shelves.
+func (r *accumulateRig) entries() (count int) {
+	for _, shelf := range []*state.Shelf{r.op.table.Shelf(), r.op.distinct[0].Shelf} {
+		r.must(shelf.Scan(func(state.Unit, []byte, []byte) error {
+			count++
+			return nil
+		}))
+	}
+	return count
 }
 
-func (r *accumulateRig) Put(_ state.OperatorID, _ state.Group, key, value []byte) {
-	r.stored[string(key)], r.writes = true, r.writes+len(key)+len(value)
-}
-
-func (r *accumulateRig) Delete(_ state.OperatorID, _ state.Group, key []byte) {
-	delete(r.stored, string(key))
-	r.writes += len(key)
+// storedBytes returns the size of the runs that are small enough to be in Pebble, and of their lists.
+func (r *accumulateRig) storedBytes() (size int) {
+	r.must(r.store.Scan([]byte{kv.SpaceState}, func(_, value []byte) error {
+		size += len(value)
+		return nil
+	}))
+	return size
 }
 
 // change gives key each of values with a weight.
@@ -91,55 +133,72 @@ func (r *accumulateRig) change(key int32, weight int64, values ...int32) {
 	}
 }
 
-// expect ends an epoch, and checks what it gave and how many entries are stored.
+// expect ends an epoch with a checkpoint, and checks what it gave and how many entries are stored.
 func (r *accumulateRig) expect(entries int, rows ...string) {
 	r.t.Helper()
-	r.rows, r.writes = nil, 0
-	if err := r.op.Barrier(dataflow.Barrier{State: r}); err != nil || !slices.Equal(r.rows, rows) || len(r.stored) != entries {
-		r.t.Fatalf("got %q and %d entries (%v), want %q and %d", r.rows, len(r.stored), err, rows, entries)
+	r.rows = nil
+	checkpoint := r.job.NewCheckpoint()
+	r.must(r.op.Barrier(dataflow.Barrier{State: checkpoint}))
+	r.must(checkpoint.Commit())
+	slices.Sort(rows)
+	if slices.Sort(r.rows); !slices.Equal(r.rows, rows) || r.entries() != entries {
+		r.t.Fatalf("got %q and %d entries, want %q and %d", r.rows, r.entries(), rows, entries)
 	}
 }
 
 func TestExpiredGroupsAreForgotten(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		r := newAccumulateRig(t, time.Minute)
-		r.change(1, 1, 5, 7)
-		r.change(2, 1, 5)
-		r.expect(8, "+1 1 2 5 12", "+1 2 1 5 5")
-		time.Sleep(40 * time.Second)
-		r.change(2, 1, 5)
-		r.expect(8, "-1 2 1 5 5", "+1 2 1 5 10")
-		time.Sleep(40 * time.Second)
-		r.expect(3, "-1 1 2 5 12")
-		r.change(1, -1, 5)
-		r.expect(3)
-		r.change(1, -1, 7)
-		r.change(1, 1, 9)
-		r.expect(6, "+1 1 1 9 9")
-	})
+	for _, restarts := range []bool{false, true} {
+		forEachBudget(t, time.Minute, func(r *accumulateRig) {
+			wait := func() {
+				if time.Sleep(40 * time.Second); restarts {
+					r.restart()
+				}
+			}
+			r.change(1, 1, 5, 7)
+			r.change(2, 1, 5)
+			r.expect(11, "+1 1 2 5 12", "+1 2 1 5 5")
+			wait()
+			r.change(2, 1, 5)
+			r.expect(11, "-1 2 1 5 5", "+1 2 1 5 10")
+			wait()
+			r.expect(4, "-1 1 2 5 12")
+			r.change(1, -1, 5)
+			r.expect(4)
+			r.change(1, -1, 7)
+			r.change(1, 1, 9)
+			r.expect(8, "+1 1 1 9 9")
+			wait()
+			wait()
+			r.expect(0, "-1 1 1 9 9", "-1 2 1 5 10")
+		})
+	}
 }
 
 func TestCheckpointsHoldOnlyTheChangedValues(t *testing.T) {
-	r := newAccumulateRig(t, 0)
+	r := newAccumulateRig(t, 0, 1<<30)
 	r.change(1, 1, vector.Range(0, 1000)...)
 	r.expect(2001, "+1 1 1000 0 499500")
+	r.restart()
+	before := r.storedBytes()
 	r.change(1, -1, 0)
 	r.change(1, 1, 1000)
-	if r.expect(2001, "-1 1 1000 0 499500", "+1 1 1000 1 500500"); r.writes > 200 {
-		t.Errorf("two changes wrote %d bytes", r.writes)
+	r.expect(2001, "-1 1 1000 0 499500", "+1 1 1000 1 500500")
+	if added := r.storedBytes() - before; added <= 0 || added > 1000 {
+		t.Errorf("two changes wrote %d bytes", added)
 	}
 	r.change(1, -1, vector.Range(1, 1001)...)
 	r.expect(0, "-1 1 1000 1 500500")
 }
 
 func TestOverflowCountsOnlyAtABarrier(t *testing.T) {
-	r := newAccumulateRig(t, 0)
-	r.change(1, 1<<40, 1<<30)
-	r.change(1, 1, 3)
-	r.change(1, -1<<40, 1<<30)
-	r.expect(3, "+1 1 1 3 3")
-	r.change(1, 1<<40, 1<<30)
-	if err := r.op.Barrier(dataflow.Barrier{}); err == nil {
-		t.Error("the sum fits a bigint")
-	}
+	forEachBudget(t, 0, func(r *accumulateRig) {
+		r.change(1, 1<<40, 1<<30)
+		r.change(1, 1, 3)
+		r.change(1, -1<<40, 1<<30)
+		r.expect(3, "+1 1 1 3 3")
+		r.change(1, 1<<40, 1<<30)
+		if err := r.op.Barrier(dataflow.Barrier{}); err == nil {
+			r.t.Error("the sum fits a bigint")
+		}
+	})
 }

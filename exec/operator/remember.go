@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/millrace-sql/millrace/exec/dataflow"
@@ -89,16 +90,19 @@ func (r *remember) Push(b vector.Batch) error {
 		}
 	}
 	r.table.Remove(empty.Drain())
-	if r.table.Over(state.SizeOf(r.stacks) + r.stacked) {
-		if err := r.table.Evict(); err != nil {
-			return err
-		}
-		r.stacks, r.stacked = nil, 0
-	}
 
 	out := codec.DecodeRows(r.output, len(rows), func(i int) []byte { return []byte(rows[i]) })
 	out.Weights = weights
-	return emit(r.Sink, out)
+	return cmp.Or(emit(r.Sink, out), r.fit())
+}
+
+// fit evicts the rows if the budget says so.
+func (r *remember) fit() error {
+	if !r.table.Over(state.SizeOf(r.stacks) + r.stacked) {
+		return nil
+	}
+	defer func() { r.stacks, r.stacked = nil, 0 }()
+	return r.table.Evict()
 }
 
 // stackedSize allows for the row's place in its stack, and for the room that appending has left.
@@ -127,7 +131,7 @@ func (r *remember) forget(closed []state.Slot) error {
 func (r *remember) Barrier(b dataflow.Barrier) error {
 	err := r.timing.end(r.table, r.watermark, r.forget)
 	if err == nil {
-		err = r.table.Checkpoint(b.State)
+		err = cmp.Or(r.table.Checkpoint(b.State), r.fit())
 	}
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"cmp"
 	"encoding/binary"
 
 	"github.com/millrace-sql/millrace/exec/dataflow"
@@ -55,13 +56,16 @@ func (f *firstN) Push(b vector.Batch) error {
 	if b = b.Take(rows); f.node.Number != nil {
 		b = b.With(vector.Of(types.BigInt, numbers, nil))
 	}
-	if f.table.Over(state.SizeOf(f.seen)) {
-		if err := f.table.Evict(); err != nil {
-			return err
-		}
-		f.seen = nil
+	return cmp.Or(emit(f.Sink, b), f.fit())
+}
+
+// fit evicts the counts if the budget says so.
+func (f *firstN) fit() error {
+	if !f.table.Over(state.SizeOf(f.seen)) {
+		return nil
 	}
-	return emit(f.Sink, b)
+	defer func() { f.seen = nil }()
+	return f.table.Evict()
 }
 
 func (f *firstN) Advance(watermark int64) error {
@@ -77,7 +81,7 @@ func (f *firstN) Barrier(b dataflow.Barrier) error {
 		return nil
 	})
 	if err == nil {
-		err = f.table.Checkpoint(b.State)
+		err = cmp.Or(f.table.Checkpoint(b.State), f.fit())
 	}
 	if err != nil {
 		return err

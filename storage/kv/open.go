@@ -21,7 +21,9 @@ import (
 const (
 	cacheBytes    = 64 << 20
 	memTableBytes = 16 << 20
-	blockBytes    = 16 << 10
+	// Below fullMemory, those two shrink with Config.Memory, as far as they do at leastMemory.
+	fullMemory, leastMemory = 1 << 30, 64 << 20
+	blockBytes              = 16 << 10
 )
 
 var versionKey = []byte{spaceMeta, 'v'}
@@ -33,6 +35,8 @@ type Config struct {
 	// FS is what Dir is in. The default is disk.OS.
 	FS  disk.FS
 	Log *slog.Logger
+	// Memory is the engine's limit in bytes, of which the store takes about an eighth at most.
+	Memory int64
 	// Halt is called when the store can no longer tell what is on disk, and must not return. The default ends the process.
 	Halt func(error)
 }
@@ -46,7 +50,8 @@ func (c Config) Open() (*Store, error) {
 	if c.Halt == nil {
 		c.Halt = exit
 	}
-	s := &Store{fs: vfs.NewMem(), dir: c.Dir, durable: &pebble.WriteOptions{Sync: c.Dir != ""}}
+	c.Memory = cmp.Or(c.Memory, fullMemory)
+	s := &Store{fs: newOverflowFS(c.Memory / 32), dir: c.Dir, durable: &pebble.WriteOptions{Sync: c.Dir != ""}}
 	if c.Dir != "" {
 		if err := disk.MkdirAll(c.FS, c.Dir, 0o700); err != nil {
 			return nil, ioError(err)
@@ -98,10 +103,11 @@ func lockDirectory(dir string, fs vfs.FS) (*pebble.Lock, error) {
 
 // options returns Pebble's options. The caller gives up its hold on their cache.
 func (c Config) options() *pebble.Options {
+	scaled := func(size int64) int64 { return size * min(max(c.Memory, leastMemory), fullMemory) / fullMemory }
 	return &pebble.Options{
-		DisableWAL: c.Dir == "", Logger: logger{c}, Comparer: wholeKeys(), Merger: counters, Cache: pebble.NewCache(cacheBytes),
+		DisableWAL: c.Dir == "", Logger: logger{c}, Comparer: wholeKeys(), Merger: counters, Cache: pebble.NewCache(scaled(cacheBytes)),
 		Levels:       []pebble.LevelOptions{{BlockSize: blockBytes}},
-		MemTableSize: memTableBytes, FormatMajorVersion: pebble.FormatVirtualSSTables,
+		MemTableSize: uint64(min(memTableBytes, 2*scaled(memTableBytes))), FormatMajorVersion: pebble.FormatVirtualSSTables,
 	}
 }
 
@@ -151,6 +157,9 @@ func CheckVersion(stored string) error {
 
 // Close closes the store.
 func (s *Store) Close() error {
+	if fs, ok := s.fs.(*overflowFS); ok {
+		defer fs.close()
+	}
 	if s.guard != nil {
 		s.reclaimer.stop()
 	}

@@ -86,10 +86,15 @@ func (k *Keyed) Upsert(keys *codec.Encoded, payload func(dst []byte, row int) []
 	if slots == nil || len(missing) > 0 {
 		slots, added = k.Index.Upsert(keys, payload)
 	}
+	k.Touch(slots)
+	return slots, added, nil
+}
+
+// Touch takes entries to have changed, for an operator that has reached them other than by Upsert.
+func (k *Keyed) Touch(slots []Slot) {
 	if k.shelf.Tracks() {
 		k.changed.Add(slots)
 	}
-	return slots, added, nil
 }
 
 // Fetch loads those of units that are on the shelf and not in memory.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"math"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -12,6 +13,7 @@ import (
 	"github.com/millrace-sql/millrace/cmd/millrace/internal/output"
 	"github.com/millrace-sql/millrace/cmd/millrace/internal/shell"
 	"github.com/millrace-sql/millrace/exec"
+	"github.com/millrace-sql/millrace/sql/options"
 )
 
 const usage = `Millrace is a streaming SQL engine whose functions run as WebAssembly.
@@ -68,6 +70,7 @@ func (in *invocation) flags() *pflag.FlagSet {
 
 	f.StringVar(&in.engine.DataDir, "data", "", "keep definitions in `DIR`; without it nothing is kept")
 	f.IntVar(&in.engine.Workers, "workers", 0, "work on each query with `N` threads (default: one for each CPU)")
+	f.Func("memory", "stay within `SIZE`, such as 4GB, by moving state to disk (default: half of what there is)", in.setMemory)
 	f.TextVar(&in.logLevel, "log-level", slog.LevelInfo, "log at `LEVEL` and above: debug, info, warn or error")
 	f.StringVar(&in.logFormat, "log-format", "text", "log in `FORMAT`: text or json")
 	f.StringSliceVar(&in.engine.AllowRead, "udf-allow-read", nil, "let functions be granted `DIR` to read; may be repeated")
@@ -89,6 +92,30 @@ func (in *invocation) flags() *pflag.FlagSet {
 	f.BoolVarP(&in.version, "version", "V", false, "print the version")
 	f.BoolVarP(&in.help, "help", "h", false, "print this help")
 	return f
+}
+
+func (in *invocation) setMemory(text string) error {
+	size, err := options.ParseSize(text)
+	if err != nil {
+		return err
+	}
+	if size < leastMemory {
+		return errors.New("expected a size of at least 1MB, such as '256MB'")
+	}
+	in.engine.Memory = int64(min(size, math.MaxInt64/2))
+	return nil
+}
+
+// leastMemory catches a size whose unit has been left out.
+const leastMemory = 1 << 20
+
+// MemoryLimit returns how many bytes the command with the given arguments is to stay within.
+func MemoryLimit(args []string) int64 {
+	in := newInvocation()
+	if err := in.flags().Parse(args); err != nil || in.engine.Memory == 0 {
+		return exec.DefaultMemory()
+	}
+	return in.engine.Memory
 }
 
 func newInvocation() *invocation { return &invocation{settings: shell.DefaultSettings()} }
