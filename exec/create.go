@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"os/user"
-	"regexp"
 	"slices"
 	"sync"
 
 	"github.com/millrace-sql/millrace/planner/bind"
 	"github.com/millrace-sql/millrace/sql/ast"
 	"github.com/millrace-sql/millrace/sql/expr"
+	"github.com/millrace-sql/millrace/sql/parser"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/storage/catalog"
 	"github.com/millrace-sql/millrace/udf"
@@ -79,10 +79,19 @@ func (s *statement) claim(c creation, snapshot *catalog.Snapshot) (free bool, _ 
 	case snapshot.Relation(c.name.Name) == nil || c.replace:
 		return true, nil
 	case c.ifNotExists:
-		s.notice("relation %q already exists, skipping", c.name.Name)
+		s.skip(fmt.Sprintf("relation %q", c.name.Name), !parser.SameDefinition(snapshot.Relation(c.name.Name).Definition, s.node.Info().Text))
 		return false, nil
 	}
 	return false, sqlerr.New(sqlerr.DuplicateTable, "relation %q already exists", c.name.Name).At(c.name.Pos)
+}
+
+// skip tells the user that IF NOT EXISTS has met an object.
+func (s *statement) skip(object string, differs bool) {
+	if differs {
+		s.notice("%s already exists, skipping; it has a different definition", object)
+	} else {
+		s.notice("%s already exists, skipping", object)
+	}
 }
 
 func (s *statement) putRelation(c creation, record *catalog.Relation, binder *bind.Binder) (created bool, _ error) {
@@ -98,6 +107,9 @@ func (s *statement) putRelation(c creation, record *catalog.Relation, binder *bi
 		}
 		if err := tx.CheckUses(record.Uses, binder.Catalog); err != nil {
 			return err
+		}
+		if existing := tx.Relation(record.Name); existing != nil {
+			return tx.Alter(existing, record)
 		}
 		tx.PutRelation(record)
 		return nil
@@ -121,20 +133,13 @@ func checkReplacement(tx *catalog.Tx, existing, replacement *catalog.Relation) *
 		switch r, ok := d.Object.(*catalog.Relation); {
 		case ok && slices.Contains(replacement.Uses.Relations, r.Name):
 			return sqlerr.New(sqlerr.InvalidObjectDefinition, "%s would read itself", existing)
-		case ok && r.Job != nil && !sameQuery(existing, replacement):
+		case ok && r.Job != nil && !parser.SameDefinition(existing.Definition, replacement.Definition):
 			return sqlerr.New(sqlerr.DependentObjectsStillExist, "cannot change %s because %s depends on it", existing, r).
-				WithHint("Drop the materialized view first, and create it again afterwards.")
+				WithHint("Drop the %s first, and create it again afterwards.", r.Kind)
 		}
 	}
 	return nil
 }
-
-// sameQuery reports whether two definitions of a view differ in no more than OR REPLACE.
-func sameQuery(a, b *catalog.Relation) bool {
-	return orReplace.ReplaceAllString(a.Definition, "") == orReplace.ReplaceAllString(b.Definition, "")
-}
-
-var orReplace = regexp.MustCompile(`(?i)^create\s+(or\s+replace\s+)?`)
 
 func wrongKind(r *catalog.Relation, wanted catalog.Kind) *sqlerr.Error {
 	return sqlerr.New(sqlerr.WrongObjectType, "%q is not a %s, but a %s", r.Name, wanted, r.Kind)
@@ -178,13 +183,12 @@ func (s *statement) createFunction(create *ast.CreateFunction) error {
 	case err != nil:
 		return err
 	case outcome == udf.Skipped:
-		s.notice("%s already exists, skipping", current)
+		s.skip(current.String(), !parser.SameDefinition(current.Definition, create.Text) || functions.FilesDiffer(request, current))
+	case outcome == udf.Repeated:
+		s.warn(fmt.Sprintf("this definition of %s was rolled back, and is now current again as revision %d", current, current.Revision))
+		fallthrough
 	case outcome == udf.Created:
-		for _, pin := range functions.Pins() {
-			if pin.Function != current && pin.Function.Signature().Equal(current.Signature()) && pin.Holder.QueryID != s.id {
-				s.notice("%s is now at revision %d; %s keeps revision %d until it ends", current, current.Revision, pin.Holder, pin.Function.Revision)
-			}
-		}
+		s.announce(current)
 	}
 	return nil
 }

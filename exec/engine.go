@@ -181,7 +181,7 @@ func (e *Engine) begin(ctx context.Context, s *statement) error {
 	e.lastID++
 	s.id, s.done = e.lastID, make(chan struct{})
 	s.ctx, s.cancel = context.WithCancelCause(ctx)
-	s.pins = e.functions.NewPins(udf.Holder{QueryID: s.id, Name: s.name})
+	s.pins = e.functions.NewPins(udf.Holder{QueryID: s.id, Name: s.name, IsJob: s.job != nil})
 	e.statements[s.id] = s
 	e.running.Add(1)
 	return nil

@@ -58,6 +58,16 @@ func integer[Item any](name string, get func(Item) int) column[Item] {
 	return column[Item]{types.Field{Name: name, Type: types.Integer}, func(item Item) types.Datum { return types.NewInt(int64(get(item))) }}
 }
 
+// nonZero is an integer that is NULL when it is zero.
+func nonZero[Item any](name string, get func(Item) int) column[Item] {
+	return column[Item]{types.Field{Name: name, Type: types.Integer}, func(item Item) types.Datum {
+		if get(item) == 0 {
+			return types.Null
+		}
+		return types.NewInt(int64(get(item)))
+	}}
+}
+
 func bigint[Item any](name string, get func(Item) int64) column[Item] {
 	return column[Item]{types.Field{Name: name, Type: types.BigInt}, func(item Item) types.Datum { return types.NewInt(get(item)) }}
 }

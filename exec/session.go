@@ -165,6 +165,10 @@ func (s *statement) run() (*Result, error) {
 			return command("CREATE AGGREGATE", s.createFunction(node))
 		}
 		return command("CREATE FUNCTION", s.createFunction(node))
+	case *ast.RollbackFunction:
+		return command("ALTER "+string(node.Kind), s.rollbackFunction(node))
+	case *ast.VacuumFunctions:
+		return command("VACUUM", s.vacuumFunctions(node))
 	case *ast.Drop:
 		return command("DROP "+string(node.Kind), s.drop(node))
 	case *ast.Show:
@@ -224,7 +228,8 @@ func (s *statement) builtins(ctx context.Context) *builtin.Env {
 func (s *statement) newBinder() *bind.Binder {
 	engine := s.session.engine
 	env := bind.Environment{
-		Catalog: engine.catalog.Snapshot(), ResolveFunction: s.pins.Resolve, SystemTable: s.systemTable, Builtins: s.builtins(s.ctx),
+		Catalog: engine.catalog.Snapshot(), ResolveFunction: s.pins.Resolve, NoteDefaults: s.pins.NoteDefaults,
+		SystemTable: s.systemTable, Builtins: s.builtins(s.ctx),
 		StoredRows: func(r *catalog.Relation) connector.Source {
 			return table.NewSource(r, func(reader *table.Reader) { s.readers = append(s.readers, reader) })
 		},

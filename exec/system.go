@@ -29,6 +29,10 @@ func (s *statement) systemTable(name ast.ObjectName) *tablefunc.Func {
 		t = e.routinesTable()
 	case "information_schema.functions":
 		t = e.standardFunctionsTable()
+	case "information_schema.tables":
+		t = e.standardTablesTable()
+	case "information_schema.columns":
+		t = e.standardColumnsTable()
 	case "sys.relations":
 		t = e.relationsTable()
 	case "sys.queries":
@@ -113,6 +117,8 @@ func (e *Engine) revisionsTable() listed {
 		text("definition", func(f function) string { return f.Definition }),
 		moment("created_at", func(f function) time.Time { return f.CreatedAt }),
 		label("created_by", func(f function) string { return f.CreatedBy }),
+		label("version", func(f function) string { return f.Version }),
+		nonZero("restores", func(f function) int { return f.Restores }),
 	)...)
 }
 

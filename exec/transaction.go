@@ -59,7 +59,8 @@ func (t *transaction) admit(statement ast.Statement) error {
 		return sqlerr.New(sqlerr.InFailedSQLTransaction, "current transaction is aborted, commands ignored until end of transaction block")
 	}
 	switch statement.(type) {
-	case *ast.CreateSource, *ast.CreateView, *ast.CreateFunction, *ast.CreateTable, *ast.CreateMaterializedView, *ast.Drop:
+	case *ast.CreateSource, *ast.CreateView, *ast.CreateFunction, *ast.CreateTable, *ast.CreateMaterializedView, *ast.Drop,
+		*ast.AlterJob, *ast.AlterOptions, *ast.AddColumns, *ast.RollbackFunction:
 		t.defined = true
 	}
 	return nil

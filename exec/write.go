@@ -11,6 +11,7 @@ import (
 	"github.com/millrace-sql/millrace/sql/ast"
 	"github.com/millrace-sql/millrace/sql/expr"
 	"github.com/millrace-sql/millrace/sql/vector"
+	"github.com/millrace-sql/millrace/storage/catalog"
 	"github.com/millrace-sql/millrace/storage/state"
 	"github.com/millrace-sql/millrace/storage/table"
 )
@@ -28,10 +29,17 @@ func (s *statement) write() (*Result, error) {
 		if err != nil {
 			return nil, err
 		}
+		if engine.hasGrown(bound.Table) {
+			unlock()
+			return s.write()
+		}
 		defer unlock()
 		tx = &transaction{}
 	}
 	result, err := s.apply(bound, binder, tx)
+	if err == nil && engine.hasGrown(bound.Table) {
+		err = catalog.Changed(bound.Table) // it may have replaced a row that had more columns
+	}
 	if err == nil && s.tx == nil {
 		err = engine.commit(s.ctx, tx)
 	}
@@ -92,4 +100,10 @@ func (s *statement) apply(bound *bind.Write, binder *bind.Binder, tx *transactio
 		err = cmp.Or(writer.Finish(), tx.checkSize(engine.config.TransactionBytes))
 	}
 	return &Result{Columns: bound.ReturningFields, Affected: writer.Affected, rows: writer.Returned}, err
+}
+
+// hasGrown reports whether a table has gained a column since r was its record.
+func (e *Engine) hasGrown(r *catalog.Relation) bool {
+	current := e.catalog.Snapshot().Relation(r.Name)
+	return current != nil && current.Rows == r.Rows && len(current.Columns) > len(r.Columns)
 }

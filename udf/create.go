@@ -8,7 +8,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/millrace-sql/millrace/sql/ast"
 	"github.com/millrace-sql/millrace/sql/expr"
@@ -45,6 +44,7 @@ const (
 	Created   Outcome = iota // a new function or a new revision
 	Unchanged                // the current revision has the same definition
 	Skipped                  // IF NOT EXISTS met the function
+	Repeated                 // a new revision, with a definition that has been rolled back
 )
 
 // Create compiles and validates a function, stores its artifact, and only then
@@ -71,6 +71,11 @@ func (r *Registry) Create(ctx context.Context, request *Request) (current *catal
 	if err := grants.Check(); err != nil {
 		return nil, 0, err
 	}
+	release, err := r.HoldArtifacts(ctx)
+	if err != nil {
+		return nil, 0, err
+	}
+	defer release()
 	if r.isIntactRepeat(language, f, current) {
 		return current, Unchanged, nil
 	}
@@ -83,9 +88,9 @@ func (r *Registry) Create(ctx context.Context, request *Request) (current *catal
 		if outcome, err = request.against(current); err != nil || outcome != Created {
 			return err
 		}
-		record.Revision, record.CreatedAt = 1, time.Now().UTC()
-		if current != nil {
-			record.Revision = current.Revision + 1
+		if succeed(&record, current); record.RolledBack[fingerprint(record.FunctionSpec)] > 0 {
+			outcome = Repeated
+			delete(record.RolledBack, fingerprint(record.FunctionSpec))
 		}
 		current = &record
 		tx.PutFunction(current)
@@ -93,6 +98,16 @@ func (r *Registry) Create(ctx context.Context, request *Request) (current *catal
 	})
 	r.sweep(func() {})
 	return current, outcome, err
+}
+
+// FilesDiffer reports whether the files that a skipped request names can be read, and are not those that current was made of.
+func (r *Registry) FilesDiffer(request *Request, current *catalog.Function) bool {
+	language, err := r.languageFor(request)
+	if err == nil {
+		_, err = request.readFiles(language)
+	}
+	f := &request.Function
+	return err == nil && (f.Attached != current.Attached || request.BodyKind == ast.FileBody && f.Body != current.Body)
 }
 
 // against says what the request does to the current revision, which may be nil.

@@ -19,6 +19,8 @@ type Pins struct {
 	registry *Registry
 	holder   Holder
 	held     map[string]*revision // by signature
+	// direct has the functions that the statement names itself, and defaulted those whose defaults it takes.
+	direct, defaulted map[string]bool
 
 	mu        sync.Mutex
 	instances []*instance
@@ -53,8 +55,30 @@ func (p *Pins) Resolve(name string, choose func([]*expr.UserFunc) int) *expr.Use
 		return nil
 	}
 	p.pin(snapshot, records[chosen])
-	offered[chosen].Overlap = p.overlap(p.held[records[chosen].Signature().String()])
-	return offered[chosen]
+	p.direct[records[chosen].Signature().String()] = true
+	return p.describe(p.held[records[chosen].Signature().String()])
+}
+
+// Function returns a function that the statement holds, as a plan sees it.
+func (p *Pins) Function(signature expr.Signature) (*expr.UserFunc, error) {
+	rev, err := p.revision(signature)
+	if err != nil {
+		return nil, err
+	}
+	return p.describe(rev), nil
+}
+
+func (p *Pins) describe(rev *revision) *expr.UserFunc {
+	f := p.registry.Describe(rev.Function)
+	f.Overlap, f.Upgradable = p.overlap(rev), p.holder.IsJob
+	return f
+}
+
+// NoteDefaults records that the statement leaves an argument of a function to its default.
+func (p *Pins) NoteDefaults(signature expr.Signature) {
+	if p.held[signature.String()] != nil {
+		p.defaulted[signature.String()] = true
+	}
 }
 
 // pin holds f and its callees. They exist and are not being dropped, since f depends on them and is not.
@@ -74,7 +98,7 @@ func (p *Pins) hold(f *catalog.Function) {
 	r.revisions[f] = rev
 	rev.holders[p] = true
 	if p.held == nil {
-		p.held = map[string]*revision{}
+		p.held, p.direct, p.defaulted = map[string]*revision{}, map[string]bool{}, map[string]bool{}
 	}
 	p.held[f.Signature().String()] = rev
 }
@@ -92,21 +116,31 @@ func (p *Pins) IsEmpty() bool { return len(p.held) == 0 }
 // Held lists the pinned revisions, for a job to store.
 func (p *Pins) Held() (pins []catalog.Pin) {
 	for _, key := range slices.Sorted(maps.Keys(p.held)) {
-		pins = append(pins, catalog.Pin{Function: p.held[key].Signature(), Revision: p.held[key].Revision})
+		pins = append(pins, catalog.Pin{
+			Function: p.held[key].Signature(), Revision: p.held[key].Revision, Nested: !p.direct[key], Defaults: p.defaulted[key],
+		})
 	}
 	return pins
 }
 
-// Restore pins what Held listed. It is for jobs, before the engine takes any statement.
+// Restore pins what Held listed, which a job's record or another statement must keep from a vacuum meanwhile.
 func (p *Pins) Restore(pins []catalog.Pin) error {
-	p.registry.mu.Lock()
-	defer p.registry.mu.Unlock()
+	r := p.registry
 	for _, pin := range pins {
-		f, err := p.registry.catalog.Revision(pin)
+		f, err := r.catalog.Revision(pin)
 		if err != nil {
 			return err
 		}
+		r.mu.Lock()
+		// All who hold a revision share its loaded code and its counters.
+		for known := range r.revisions {
+			if known.Is(pin) && known.CreatedAt.Equal(f.CreatedAt) {
+				f = known
+			}
+		}
 		p.hold(f)
+		r.mu.Unlock()
+		p.direct[pin.Function.String()], p.defaulted[pin.Function.String()] = !pin.Nested, pin.Defaults
 	}
 	return nil
 }

@@ -5,6 +5,9 @@
 // resolving a name and pinning what it names happen under one short lock, which
 // a DROP takes too, so a query either holds a function or never saw it. That lock
 // is never held while compiling, instantiating or writing to disk.
+//
+// A job stores its pins, and keeps them until an Upgrade. A vacuum removes the old
+// revisions that nothing pins, and then the artifacts that no revision names.
 package udf
 
 import (
@@ -16,6 +19,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/storage/artifact"
@@ -32,6 +37,11 @@ type Registry struct {
 	policy    *grant.Policy
 	log       *slog.Logger
 
+	// artifactUse is shared by all that need an artifact which no record may refer to. A vacuum takes all of it.
+	artifactUse *semaphore.Weighted
+	closed      chan struct{}
+	vacuuming   sync.WaitGroup
+
 	mu sync.Mutex
 	// revisions holds those that are pinned, and the current ones that have been.
 	revisions map[*catalog.Function]*revision
@@ -39,20 +49,25 @@ type Registry struct {
 	dropping map[*catalog.Function]bool
 }
 
-// NewRegistry returns a registry of the functions in cat, written in the given languages.
+// NewRegistry returns a registry of the functions in cat, written in the given languages. The caller closes it.
 func NewRegistry(
 	cat *catalog.Catalog, artifacts artifact.Store, languages map[string]guest.Language, policy *grant.Policy, log *slog.Logger,
 ) *Registry {
-	return &Registry{
+	r := &Registry{
 		catalog: cat, artifacts: artifacts, languages: languages, policy: policy, log: log,
 		revisions: map[*catalog.Function]*revision{}, dropping: map[*catalog.Function]bool{},
+		artifactUse: semaphore.NewWeighted(everyHold), closed: make(chan struct{}),
 	}
+	r.vacuuming.Go(r.vacuumPeriodically)
+	return r
 }
 
 // Holder is a statement that holds pins.
 type Holder struct {
 	QueryID int64
 	Name    string
+	// IsJob says that the pins are stored, and can be upgraded.
+	IsJob bool
 }
 
 func (h Holder) String() string { return fmt.Sprintf("query %d (%s)", h.QueryID, h.Name) }
@@ -100,7 +115,7 @@ func (r *Registry) Retire(functions []*catalog.Function, remove func() error) (f
 		}
 		if len(holders) > 0 {
 			return nil, sqlerr.New(sqlerr.DependentObjectsStillExist, "cannot drop %s because it is in use: %s",
-				f, strings.Join(holders, "; ")).WithHint("Stop a query with TERMINATE and its id, and a materialized view with DROP.")
+				f, strings.Join(holders, "; ")).WithHint("Stop a query with TERMINATE and its id, and a materialized view or a sink with DROP.")
 		}
 	}
 	if err := remove(); err != nil {
@@ -162,6 +177,8 @@ func (r *Registry) Execution(f *catalog.Function) string {
 
 // Close unloads every revision. All pins must have been released.
 func (r *Registry) Close() error {
+	close(r.closed)
+	r.vacuuming.Wait()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	var err error

@@ -238,7 +238,7 @@ func (w *Writer) complete(b vector.Batch) (vector.Batch, []encodedRow, error) {
 }
 
 func (w *Writer) decode(rows []encodedRow) vector.Batch {
-	return codec.DecodeRows(types.OfFields(w.bound.Table.Columns), len(rows), func(i int) []byte { return []byte(rows[i].row) })
+	return codec.DecodeRows(types.OfFields(w.bound.Table.Columns), len(rows), func(i int) []byte { return w.bound.Table.Added.Complete([]byte(rows[i].row)) })
 }
 
 // count takes note of rows that have been written.

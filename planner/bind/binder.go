@@ -34,6 +34,8 @@ type Environment struct {
 	Catalog *catalog.Snapshot
 	// ResolveFunction offers choose the user functions of a name, and pins the one that it picks.
 	ResolveFunction func(name string, choose func([]*expr.UserFunc) int) *expr.UserFunc
+	// NoteDefaults is told of each function whose default for an argument becomes part of the plan.
+	NoteDefaults func(expr.Signature)
 	// SystemTable returns the table of a schema other than public, or nil.
 	SystemTable func(name ast.ObjectName) *tablefunc.Func
 	// StoredRows returns the source of a table or a materialized view.

@@ -160,6 +160,7 @@ func (b *Binder) userCall(call *ast.Call, f *expr.UserFunc, args []expr.Expr) ex
 		if args[i] != nil {
 			continue
 		}
+		b.NoteDefaults(f.Signature)
 		text := f.Defaults[i-len(declared)+len(f.Defaults)]
 		// What a default calls becomes part of a function body that relies on it.
 		var used []expr.Signature

@@ -52,12 +52,7 @@ func (b *Binder) declare(table string, defs []ast.ColumnDef, watermark *ast.Wate
 		if def.Computed == nil {
 			continue
 		}
-		value := b.rowExprs(visible, "a computed column").bind(def.Computed)
-		t := b.settle(value).Type()
-		if def.Type != nil {
-			t = resolveType(def.Type)
-		}
-		value = b.assignColumn(def.Computed, value, types.Field{Name: def.Name, Type: t})
+		t, value := b.computedColumn(def, visible)
 		d.computed = append(d.computed, plan.Assignment{Column: add(i, t), Expr: value})
 	}
 	if watermark != nil {
@@ -68,6 +63,15 @@ func (b *Binder) declare(table string, defs []ast.ColumnDef, watermark *ast.Wate
 		})
 	}
 	return d
+}
+
+func (b *Binder) computedColumn(def ast.ColumnDef, visible *scope) (types.Type, expr.Expr) {
+	value := b.rowExprs(visible, "a computed column").bind(def.Computed)
+	t := b.settle(value).Type()
+	if def.Type != nil {
+		t = resolveType(def.Type)
+	}
+	return t, b.assignColumn(def.Computed, value, types.Field{Name: def.Name, Type: t})
 }
 
 func (b *Binder) assignColumn(at ast.Node, value expr.Expr, column types.Field) expr.Expr {

@@ -70,6 +70,10 @@ func (b *Binder) derived(kind catalog.Kind, create ast.Statement, name ast.Objec
 		}
 	}
 	record := &catalog.Relation{Kind: kind, Name: name.Name, Columns: fields, Definition: create.Info().Text, Uses: b.Uses}
+	record.Uses.Widths = map[string]int{}
+	for _, read := range b.Uses.Relations {
+		record.Uses.Widths[read] = b.width(b.Catalog.Relation(read))
+	}
 	return record, &Query{Root: result.node, Columns: result.outputs(), Fields: fields}
 }
 

@@ -3,6 +3,7 @@ package bind
 import (
 	"slices"
 
+	"github.com/millrace-sql/millrace/planner/plan"
 	"github.com/millrace-sql/millrace/sql/ast"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/storage/catalog"
@@ -42,14 +43,30 @@ func (b *Binder) table(name ast.ObjectName, s *scope) relation {
 		panic(errorAt(name, sqlerr.WrongObjectType, "cannot read from %s", stored).WithHint("Declare its output with CREATE SOURCE, and read that."))
 	}
 	b.Uses.AddRelation(stored.Name)
+	result := b.rowsOf(name, stored)
+	result.columns = result.columns[:b.width(stored)]
+	return result
+}
+
+// width returns how many columns of r the text being bound sees. A definition does not see those that were added after it.
+func (b *Binder) width(r *catalog.Relation) int {
+	if b.stored != nil && b.stored.Widths[r.Name] > 0 {
+		return b.stored.Widths[r.Name]
+	}
+	return len(r.Columns)
+}
+
+func (b *Binder) rowsOf(name ast.ObjectName, stored *catalog.Relation) relation {
 	if stored.Rows != nil {
 		result, _ := b.storedRows(stored)
+		scan := result.node.(*plan.Scan)
+		scan.Decoded = scan.Decoded[:len(stored.Columns)] // only a write reads the rows' keys
 		return result
 	}
 	var result relation
 	b.expand(name, &stored.Uses, func() {
 		if stored.Kind == catalog.KindSource {
-			result = b.source(definitionOf[*ast.CreateSource](name, stored), stored.Path)
+			result = b.source(definitionOf[*ast.CreateSource](name, stored), stored)
 		} else {
 			result = b.query(definitionOf[*ast.CreateView](name, stored).Query, &scope{})
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/sql/types"
 	"github.com/millrace-sql/millrace/storage/catalog"
+	"github.com/millrace-sql/millrace/storage/connector"
 	"github.com/millrace-sql/millrace/storage/connector/file"
 )
 
@@ -19,7 +20,7 @@ func (b *Binder) Source(create *ast.CreateSource) (_ *catalog.Relation, err erro
 	if record.Path, err = Path(create.Options); err != nil {
 		return nil, err
 	}
-	record.Columns, record.Uses = b.source(create, record.Path).fields(), b.Uses
+	record.Columns, record.Uses = b.source(create, record).fields(), b.Uses
 	return record, nil
 }
 
@@ -53,8 +54,8 @@ func Options(list []ast.Option) *options.Set {
 	return options.NewSet(converted)
 }
 
-// source returns the scan of a source, whose path option has been resolved to path.
-func (b *Binder) source(create *ast.CreateSource, path string) relation {
+// source returns the scan of a source, given its record as far as Path and Added.
+func (b *Binder) source(create *ast.CreateSource, record *catalog.Relation) relation {
 	create = withDefaultColumns(create)
 	switch {
 	case len(create.Columns) == 0:
@@ -64,29 +65,67 @@ func (b *Binder) source(create *ast.CreateSource, path string) relation {
 	}
 	d := b.declare(create.Name.Name, create.Columns, create.Watermark)
 	scan := &plan.Scan{Name: create.Name.Name, Computed: d.computed, NotNull: d.notNull, Watermark: d.watermark}
-	var decoded []types.Field
 	for i, def := range create.Columns {
 		if def.Default != nil {
 			unsupported(def.Default, "DEFAULT on a source")
 		}
 		if c := d.columns[i].column; def.Computed == nil {
-			scan.Decoded = append(scan.Decoded, plan.DecodedColumn{Column: c, Index: len(decoded)})
-			decoded = append(decoded, types.Field{Name: def.Name, Type: c.Typ})
+			scan.Decoded = append(scan.Decoded, plan.DecodedColumn{Column: c, Index: len(scan.Decoded)})
 		}
 	}
+	if d.processingTime {
+		scan.Watermark.IdleTimeout = processingIdleTimeout
+	}
+	result := relation{node: scan, columns: d.columns}
+	connect(scan, create, record, result.fields())
+	return result
+}
 
-	set := OptionsAt(create.Options, path)
+// connect gives a scan all that a source's options say.
+func connect(scan *plan.Scan, create *ast.CreateSource, record *catalog.Relation, columns []types.Field) {
+	var decoded []types.Field
+	added := 0
+	for i, def := range create.Columns {
+		if def.Computed != nil {
+			continue
+		}
+		if decoded = append(decoded, columns[i]); record.Added != nil && i >= record.Added.From {
+			added++
+		}
+	}
+	set := OptionsAt(create.Options, record.Path)
 	open := connectorOf(connectors, catalog.KindSource, create.Name, create.Options, set)
 	scan.SkipUnreadable = set.Choice("on_error", "fail", "fail", "skip") == "skip"
 	if scan.Watermark != nil {
-		if d.processingTime {
-			scan.Watermark.IdleTimeout = processingIdleTimeout
-		}
 		scan.Watermark.IdleTimeout = set.Duration("idle_timeout", scan.Watermark.IdleTimeout)
 	}
 	source, err := open(decoded, set)
 	check(create.Name, err)
 	check(create.Name, set.Err())
+	if growing, ok := source.(connector.Growing); ok {
+		growing.SetOptional(added)
+	}
 	scan.Source = source
-	return relation{node: scan, columns: d.columns}
+}
+
+// Connect gives the scan of a stored plan its source, with the options that the relation has now. It pins no function.
+func (b *Binder) Connect(scan *plan.Scan) (err error) {
+	defer sqlerr.Recover(&err)
+	name := ast.ObjectName{Name: scan.Name}
+	stored := b.relation(name)
+	if stored.Rows != nil {
+		if !scan.Retracts && !stored.Rows.AppendOnly {
+			panic(errorAt(name, sqlerr.ObjectNotInRequiredState, "%s is no longer append-only", stored).
+				WithHint("Plan the job that reads it anew with ALTER ... REBUILD."))
+		}
+		scan.Source = b.StoredRows(stored)
+		return nil
+	}
+	connectStored(name, scan, stored)
+	return nil
+}
+
+// connectStored is connect for a source's record. It binds none of its expressions.
+func connectStored(at ast.Node, scan *plan.Scan, source *catalog.Relation) {
+	connect(scan, withDefaultColumns(definitionOf[*ast.CreateSource](at, source)), source, source.Columns)
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/millrace-sql/millrace/sql/expr"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/sql/types"
-	"github.com/millrace-sql/millrace/sql/vector"
 )
 
 // subquery binds an *ast.Subquery, or an *ast.In (without its NOT) or *ast.Quantified that has a Query.
@@ -81,7 +80,7 @@ func (s subqueryPlan) scalar(root plan.Node, value *expr.Column) expr.Expr {
 		return s.deferred(root, value)
 	}
 	node := &plan.Aggregate{Unary: plan.Over(root)}
-	check := &expr.Call{Func: atMostOneRow, Args: []expr.Expr{s.addCall(node, aggregate.CountRows, types.BigInt)}, Pos: s.at.Position()}
+	check := &expr.Call{Func: builtin.AtMostOneRow, Args: []expr.Expr{s.addCall(node, aggregate.CountRows, types.BigInt)}, Pos: s.at.Position()}
 	only := s.addCall(node, aggregate.Only, value.Typ, value)
 	result := s.computed(node, &expr.Case{Whens: []expr.When{{Cond: check, Result: only}}, Else: expr.Null(value.Typ), Typ: value.Typ})
 	plan.SubqueryOf(result).Checked = true
@@ -127,24 +126,4 @@ func hasOneRowAtMost(root plan.Node) bool {
 		return len(n.Rows) <= 1
 	}
 	return false
-}
-
-// atMostOneRow is true of a count of rows, or else fails.
-var atMostOneRow = &builtin.Func{
-	Name: "at_most_one_row", Args: []types.Type{types.BigInt}, Result: types.Boolean,
-	NewRow: func([]types.Type) builtin.RowFunc {
-		return func(_ *builtin.Env, args []types.Datum) (types.Datum, error) { return checkRowCount(args[0]) }
-	},
-	NewKernel: func([]types.Type) builtin.Kernel {
-		return func(_ *builtin.Env, args []*vector.Vector, n int) (*vector.Vector, error) {
-			return vector.Generate(types.Boolean, n, func(i int) (types.Datum, error) { return checkRowCount(args[0].Datum(i)) })
-		}
-	},
-}
-
-func checkRowCount(count types.Datum) (types.Datum, error) {
-	if !count.Null && count.Int() > 1 {
-		return types.Null, sqlerr.New(sqlerr.CardinalityViolation, "more than one row returned by a subquery used as an expression")
-	}
-	return types.NewBool(true), nil
 }

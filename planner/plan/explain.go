@@ -18,7 +18,7 @@ func explain(lines []string, root Node) []string {
 	var describe func(node Node, depth int)
 	describe = func(node Node, depth int) {
 		lines = append(lines, strings.Repeat("  ", depth)+node.String())
-		for _, f := range userFunctionsOf(node) {
+		for _, f := range UserFunctionsOf(node) {
 			functions = append(functions, fmt.Sprintf("Function %s: %s", f.Signature, f.Description))
 		}
 		for _, input := range node.Inputs() {

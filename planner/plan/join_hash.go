@@ -78,6 +78,10 @@ func (j *HashJoin) Exprs() []*expr.Expr {
 
 // Reads implements ColumnReader.
 func (j *HashJoin) Reads() []*expr.Column {
+	if j.Remembers {
+		// A verdict is kept for a pair of rows, which all their columns tell from others.
+		return slices.Concat(j.Sides[0].Input.Columns(), j.Sides[1].Input.Columns())
+	}
 	columns := slices.Concat(j.Sides[0].Keys, j.Sides[1].Keys)
 	if j.Band != nil {
 		columns = append(columns, j.Band.Columns[:]...)

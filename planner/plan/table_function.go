@@ -26,13 +26,13 @@ type ApplyFunctions struct {
 	Ordinality *expr.Column
 	// Outer keeps, with NULLs, a row for which no call returns any.
 	Outer bool
-	// consumed holds the arguments that nothing else needs. An array is not worth copying for each of its elements.
-	consumed expr.ColumnSet
+	// Consumed holds the arguments that nothing else needs. An array is not worth copying for each of its elements.
+	Consumed expr.ColumnSet
 }
 
 // Passed returns the input columns that are also output.
 func (a *ApplyFunctions) Passed() []*expr.Column {
-	return slices.DeleteFunc(slices.Clone(a.Input.Columns()), func(c *expr.Column) bool { return a.consumed[c.ID] })
+	return slices.DeleteFunc(slices.Clone(a.Input.Columns()), func(c *expr.Column) bool { return a.Consumed[c.ID] })
 }
 
 // Added returns the columns that follow those.
@@ -59,9 +59,9 @@ func (a *ApplyFunctions) Reads() (columns []*expr.Column) {
 
 // Prune implements Pruner.
 func (a *ApplyFunctions) Prune(needed expr.ColumnSet) {
-	a.consumed = expr.ColumnSet{}
+	a.Consumed = expr.ColumnSet{}
 	for _, c := range a.Reads() {
-		a.consumed[c.ID] = !needed[c.ID]
+		a.Consumed[c.ID] = !needed[c.ID]
 	}
 }
 

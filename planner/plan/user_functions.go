@@ -11,8 +11,8 @@ func (a *ApplyFunctions) CallsUser() bool {
 	return slices.ContainsFunc(a.Calls, func(call TableCall) bool { return call.Func.User != nil })
 }
 
-// userFunctionsOf returns the user functions of every kind that a physical node calls.
-func userFunctionsOf(node Node) (called []*expr.UserFunc) {
+// UserFunctionsOf returns the user functions of every kind that a physical node calls.
+func UserFunctionsOf(node Node) (called []*expr.UserFunc) {
 	for _, e := range ExprsOf(node) {
 		expr.Any(*e, func(part expr.Expr) bool {
 			if call, ok := part.(*expr.UserCall); ok {

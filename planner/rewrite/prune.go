@@ -23,6 +23,9 @@ func prune(node plan.Node, needed expr.ColumnSet) plan.Node {
 		pruner.Prune(needed)
 	}
 	fromInputs := plan.ColumnsRead(node)
+	for _, c := range identityNeeded(node) {
+		fromInputs.Add(c)
+	}
 	for _, c := range node.Columns() {
 		if needed[c.ID] {
 			fromInputs[c.ID] = true

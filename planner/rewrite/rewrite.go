@@ -20,7 +20,7 @@ func Optimize(root plan.Node, needed []*expr.Column, ids *plan.IDs, folder Folde
 	})
 	root = pushFilters(root, nil)
 	root = orderJoins(root)
-	plan.Walk(root, seek)
+	plan.Walk(root, Seek)
 	root = findTopN(Prune(root, needed), ids)
 	root = Prune(root, needed)
 	return deferUserCalls(pushLimits(root))

@@ -9,8 +9,8 @@ import (
 	"github.com/millrace-sql/millrace/storage/connector"
 )
 
-// seek lets a filter over a source that is ordered by a key skip to the rows that can match. The filter stays.
-func seek(node plan.Node) {
+// Seek lets a filter over a source that is ordered by a key skip to the rows that can match. The filter stays.
+func Seek(node plan.Node) {
 	filter, ok := node.(*plan.Filter)
 	if !ok {
 		return

@@ -78,11 +78,12 @@ type CreateTable struct {
 // ColumnDef declares a column.
 type ColumnDef struct {
 	Place
-	Name     string
-	Type     *TypeName // a computed column may have none
-	NotNull  bool
-	Default  Expr
-	Computed Expr // AS expr, or GENERATED ALWAYS AS (expr)
+	Name        string
+	Type        *TypeName // a computed column may have none
+	NotNull     bool
+	Default     Expr
+	DefaultText string
+	Computed    Expr // AS expr, or GENERATED ALWAYS AS (expr)
 }
 
 // Watermark is WATERMARK FOR Column AS Expr.

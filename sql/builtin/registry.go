@@ -61,6 +61,9 @@ func Names() []string { return slices.Sorted(maps.Keys(builtins().byName)) }
 
 // ByID returns the built-in that has the given ID.
 func ByID(id string) (*Func, bool) {
+	if id == AtMostOneRow.id {
+		return AtMostOneRow, true
+	}
 	if word, inner, _ := strings.Cut(id, " "); word == "any" || word == "all" {
 		op, ok := ByID(inner)
 		if !ok || len(op.Args) != 2 || op.Result != types.Boolean {

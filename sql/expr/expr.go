@@ -89,6 +89,8 @@ type UserFunc struct {
 	// Description is what EXPLAIN says of the pinned revision.
 	Description string
 	Overlap     Overlap
+	// Upgradable says that another revision may take over while the plan runs, as in a job.
+	Upgradable bool
 }
 
 // Overlap says how the calls of an async function, or of one that calls such, run beside each other.

@@ -115,7 +115,7 @@ func (p *parser) columnValue(list *elementList, column *ast.ColumnDef) {
 	p.Refuse("an identity column", "generated", "always", "as", "identity")
 	switch {
 	case p.Accept("default"):
-		column.Default = p.Expr()
+		column.Default, column.DefaultText = p.exprWithText()
 	case p.Accept("as"):
 		column.Computed = p.Expr()
 	default:

@@ -223,19 +223,25 @@ func (p *parser) options() (options []ast.Option) {
 	seen := map[string]bool{}
 	p.Expect("(")
 	p.List(func() {
-		name := ast.Ident{Place: p.Place()}
-		if p.Token().Kind == lexer.String { // as Flink writes them
-			name.Name = p.Next().Text
-		} else {
-			name = p.dottedName()
+		option := p.option()
+		if seen[option.Name] {
+			p.Fail(sqlerr.New(sqlerr.SyntaxError, `option "%s" specified more than once`, option.Name).At(option.Pos))
 		}
-		if seen[name.Name] {
-			p.Fail(sqlerr.New(sqlerr.SyntaxError, `option "%s" specified more than once`, name.Name).At(name.Pos))
-		}
-		seen[name.Name] = true
-		p.Expect("=")
-		options = append(options, ast.Option{Place: name.Place, Name: name.Name, Value: p.value()})
+		seen[option.Name] = true
+		options = append(options, option)
 	})
 	p.Expect(")")
 	return options
+}
+
+func (p *parser) option() ast.Option {
+	option := ast.Option{Place: p.Place()}
+	if p.Token().Kind == lexer.String { // as Flink writes them
+		option.Name = p.Next().Text
+	} else {
+		option.Name = p.dottedName().Name
+	}
+	p.Expect("=")
+	option.Value = p.value()
+	return option
 }

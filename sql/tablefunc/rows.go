@@ -9,7 +9,7 @@ import (
 func OfArray(f *Func) *Func {
 	return &Func{
 		Name: f.Name, Args: []types.Type{types.ArrayOf(types.StructOf(f.Columns))}, Columns: f.Columns, transient: true,
-		New: func() Generator { return &structs{} },
+		From: f, Step: FromArray, New: func() Generator { return &structs{} },
 	}
 }
 

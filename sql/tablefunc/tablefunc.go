@@ -37,6 +37,9 @@ type Func struct {
 	New        func() Generator
 	// User is set for a user's function, whose generators need Prepare.
 	User *expr.UserFunc
+	// From, unless it is nil, is the function that Step has made this one of.
+	From *Func
+	Step Step
 
 	// transient says that the function was made for one query.
 	transient bool

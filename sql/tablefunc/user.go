@@ -80,7 +80,7 @@ func innermost(g *Generator) *Generator {
 // Replay returns a function with the columns of f, which is a user's, that gives the rows of an
 // earlier call. Its argument is a BYTEA that has their values in turn, from codec.AppendValue.
 func (f *Func) Replay() *Func {
-	return &Func{Name: "rows", Args: []types.Type{types.Bytea}, Columns: f.Columns, New: func() Generator {
+	return &Func{Name: "rows", Args: []types.Type{types.Bytea}, Columns: f.Columns, From: f, Step: Replay, New: func() Generator {
 		g := f.New()
 		*innermost(&g) = &Replaying{}
 		return g

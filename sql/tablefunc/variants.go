@@ -8,6 +8,22 @@ import (
 	"github.com/millrace-sql/millrace/sql/vector"
 )
 
+// Step is a way of making one function of another.
+type Step uint8
+
+// The steps, which are those of Packed, Spread, Replay and OfArray.
+const (
+	Pack Step = iota
+	Spread
+	Replay
+	FromArray
+)
+
+// Apply takes the step from f.
+func (s Step) Apply(f *Func) *Func {
+	return [...]func(*Func) *Func{Pack: (*Func).Packed, Spread: (*Func).Spread, Replay: (*Func).Replay, FromArray: OfArray}[s](f)
+}
+
 // variants holds the functions that derive from others, so that equal calls have the same pointer.
 var variants sync.Map
 
@@ -41,6 +57,7 @@ func (f *Func) Packed() *Func {
 	}
 	return f.variant("packed", func(v *Func) {
 		t := types.StructOf(f.Columns)
+		v.From, v.Step = f, Pack
 		v.Columns = []types.Field{{Name: f.Name, Type: t}}
 		v.New = func() Generator {
 			return &packing{Generator: f.New(), t: t, fields: make([]types.Datum, len(f.Columns))}
@@ -70,6 +87,7 @@ func (f *Func) Spread() *Func {
 		return f
 	}
 	return f.variant("spread", func(v *Func) {
+		v.From, v.Step = f, Spread
 		v.Columns, v.New = f.Columns[0].Type.Fields(), func() Generator { return &spreading{f.New()} }
 	})
 }

@@ -1,5 +1,7 @@
 package types
 
+import "slices"
+
 // The type variables, which only signatures have. See the package comment.
 var (
 	// AnyElement and AnyKey each stand for any one type.
@@ -65,4 +67,19 @@ func Derive(pattern Type, declared, actual []Type) Type {
 		b.Match(declared[i], actual[i])
 	}
 	return b.Apply(pattern)
+}
+
+// Overload returns the function that was declared with the given parameters, or else the instance of a polymorphic one that has them.
+func Overload[F interface{ For([]Type) F }](wanted []Type, overloads []F, params func(F) []Type) (none F, ok bool) {
+	if i := slices.IndexFunc(overloads, func(f F) bool { return slices.Equal(params(f), wanted) }); i >= 0 {
+		return overloads[i], true
+	}
+	for _, f := range overloads {
+		if slices.EqualFunc(params(f), wanted, func(param, arg Type) bool {
+			return param == arg || param.IsPolymorphic() && Bindings{}.Match(param, arg)
+		}) {
+			return f.For(wanted), true
+		}
+	}
+	return none, false
 }

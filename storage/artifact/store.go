@@ -4,8 +4,11 @@ package artifact
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
+	"io/fs"
 	"net/url"
 	"path/filepath"
+	"strings"
 	"sync"
 
 	"github.com/millrace-sql/millrace/sql/sqlerr"
@@ -20,6 +23,8 @@ type Store interface {
 	Get(digest string) ([]byte, error)
 	// URL says where an artifact is kept.
 	URL(digest string) string
+	// Retain removes every artifact whose digest is not needed, and returns how many. No Put may be under way.
+	Retain(needed map[string]bool) (removed int, err error)
 }
 
 // Digest returns the SHA-256 of content in hexadecimal.
@@ -49,6 +54,17 @@ func (m *Memory) Get(digest string) ([]byte, error) {
 
 // URL implements Store.
 func (*Memory) URL(digest string) string { return "memory:" + digest }
+
+// Retain implements Store.
+func (m *Memory) Retain(needed map[string]bool) (removed int, _ error) {
+	for digest := range m.contents.Range {
+		if !needed[digest.(string)] {
+			m.contents.Delete(digest)
+			removed++
+		}
+	}
+	return removed, nil
+}
 
 // Directory is a Store with one file for each artifact.
 type Directory struct {
@@ -84,6 +100,25 @@ func (d Directory) Get(digest string) ([]byte, error) {
 // URL implements Store.
 func (d Directory) URL(digest string) string {
 	return (&url.URL{Scheme: "file", Path: filepath.ToSlash(d.path(digest))}).String()
+}
+
+// Retain implements Store. It also removes what a crash has left of a Put, and no file that Put did not write.
+func (d Directory) Retain(needed map[string]bool) (removed int, _ error) {
+	names, err := d.FS.List(d.Path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return 0, nil
+	}
+	for _, name := range names {
+		sum, notHex := hex.DecodeString(name)
+		isArtifact := notHex == nil && len(sum) == sha256.Size
+		if isArtifact && !needed[name] || strings.HasPrefix(name, disk.PartialPrefix) {
+			if err = d.FS.Remove(d.path(name)); err != nil {
+				break
+			}
+			removed++
+		}
+	}
+	return removed, disk.Error(err, "could not remove unused artifacts")
 }
 
 func (d Directory) path(digest string) string { return filepath.Join(d.Path, digest) }

@@ -2,8 +2,8 @@
 //
 // Readers take a Snapshot, which costs one atomic load and never changes.
 // Writers take turns: each edits a copy, makes it durable, and then publishes it.
-// Records are stored as JSON. Every revision of a function is stored; a snapshot
-// holds the current ones.
+// Records are stored as JSON. Every revision of a function is stored until it is
+// vacuumed; a snapshot holds the current ones.
 package catalog
 
 import (
@@ -53,6 +53,12 @@ func (c *Catalog) Snapshot() *Snapshot { return c.current.Load() }
 // Revisions visits every stored revision of every function, older ones first.
 func (c *Catalog) Revisions(visit func(*Function)) error {
 	return scan(c.store, []byte{kv.SpaceFunctions}, visit)
+}
+
+// History returns the stored revisions of one function, older ones first.
+func (c *Catalog) History(signature expr.Signature) (history []*Function, err error) {
+	err = scan(c.store, functionPrefix(signature), func(f *Function) { history = append(history, f) })
+	return history, err
 }
 
 // Revision returns a pinned revision.
@@ -159,6 +165,11 @@ func (tx *Tx) PutRelation(r *Relation) {
 func (tx *Tx) PutFunction(f *Function) {
 	tx.setFunction(f)
 	tx.put(functionKey(Pin{Function: f.Signature(), Revision: f.Revision}), f)
+}
+
+// RemoveRevision removes a revision that is not the current one.
+func (tx *Tx) RemoveRevision(f *Function) {
+	tx.Batch.Delete(functionKey(Pin{Function: f.Signature(), Revision: f.Revision}))
 }
 
 func (tx *Tx) put(key []byte, record any) {

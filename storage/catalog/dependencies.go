@@ -85,14 +85,16 @@ func (s *Snapshot) Dependents(targets ...Object) []Dependent {
 }
 
 // Drop removes the targets and their dependents. Dependents block the drop
-// unless it cascades, and a cascade stops at a source or a table: it never removes one.
+// unless it cascades, and a cascade stops at a source, a table or a job: it never removes one.
 func (tx *Tx) Drop(targets []Object, dependents []Dependent, cascade bool) error {
 	var blockers, reasons []string
 	hint := "Use DROP ... CASCADE to drop dependent views and functions too."
 	for _, d := range dependents {
 		r, isRelation := d.Object.(*Relation)
-		stays := isRelation && (r.Kind == KindSource || r.Kind == KindTable)
-		if stays {
+		stays := isRelation && r.Kind != KindView
+		if stays && r.Job != nil {
+			hint = "CASCADE does not remove a materialized view or a sink. Drop that first."
+		} else if stays {
 			hint = "CASCADE does not remove a source or a table whose columns call a function. Drop that first."
 		}
 		if stays || !cascade {
@@ -121,6 +123,9 @@ func (tx *Tx) CheckUses(uses Uses, boundIn *Snapshot) error {
 		now, then := tx.Relation(name), boundIn.Relation(name)
 		if now == nil || now.Rows != then.Rows || !HasColumns(now.Columns, then.Columns) {
 			return sqlerr.New(sqlerr.UndefinedTable, "relation %q was dropped while the statement ran", name)
+		}
+		if now.Kind == KindSource && now != then {
+			return Changed(now)
 		}
 	}
 	return nil

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"encoding/json"
 	"time"
 
 	"github.com/millrace-sql/millrace/sql/builtin"
@@ -24,6 +25,8 @@ const (
 type Uses struct {
 	Relations []string         `json:"relations,omitempty"`
 	Functions []expr.Signature `json:"functions,omitempty"`
+	// Widths says how many columns the relations had, for the query of a view or a job.
+	Widths map[string]int `json:"widths,omitempty"`
 }
 
 // Relation is the record of anything that a query can read by name, or of a sink, which shares their names.
@@ -38,6 +41,8 @@ type Relation struct {
 	// Mark is random text that tells a sink's output from that of any other.
 	Mark string `json:"mark,omitempty"`
 	Uses Uses   `json:"uses"`
+	// Added is nil until a source or a table gains a column.
+	Added *Added `json:"added,omitempty"`
 	// Rows is set for a table and for a materialized view, and Job for a materialized view and for a sink.
 	Rows *Rows `json:"rows,omitempty"`
 	Job  *Job  `json:"job,omitempty"`
@@ -86,6 +91,8 @@ type Job struct {
 	Zone     string        `json:"zone"`
 	StateTTL time.Duration `json:"state_ttl_ns,omitempty"`
 	Pins     []Pin         `json:"pins,omitempty"`
+	// Plan is the physical plan, in the form of package stored. A job without one has no checkpoint either, and is planned when it starts.
+	Plan json.RawMessage `json:"plan,omitempty"`
 }
 
 // JobID returns what names the checkpoints of a relation that has a Job.
@@ -100,6 +107,15 @@ func (r *Relation) JobID() uint64 {
 type Pin struct {
 	Function expr.Signature `json:"function"`
 	Revision int            `json:"revision"`
+	// Nested says that the job holds it only because another function calls it.
+	Nested bool `json:"nested,omitempty"`
+	// Defaults says that the job's plan has the default of one of its arguments.
+	Defaults bool `json:"defaults,omitempty"`
+}
+
+// Equal reports whether p and other name the same revision.
+func (p Pin) Equal(other Pin) bool {
+	return p.Revision == other.Revision && p.Function.Equal(other.Function)
 }
 
 // Function is the record of one revision of a function.
@@ -110,6 +126,17 @@ type Function struct {
 	Definition string    `json:"definition"`
 	CreatedAt  time.Time `json:"created_at"`
 	CreatedBy  string    `json:"created_by"`
+	// Since is when the function got its first revision.
+	Since time.Time `json:"since,omitzero"`
+	// Restores is the revision that a ROLLBACK has made this one of, or zero.
+	Restores int `json:"restores,omitempty"`
+	// RolledBack has the revision of each definition that a ROLLBACK has left behind, by a digest of that definition.
+	RolledBack map[string]int `json:"rolled_back,omitempty"`
+}
+
+// Is reports whether f is the revision that pin names.
+func (f *Function) Is(pin Pin) bool {
+	return pin.Equal(Pin{Function: f.Signature(), Revision: f.Revision})
 }
 
 // FunctionSpec is what a definition says. Two definitions with equal specs are the same revision.
@@ -176,6 +203,14 @@ type Grants struct {
 // Signature returns what identifies the function across its revisions.
 func (f *FunctionSpec) Signature() expr.Signature {
 	return expr.Signature{Name: f.Name, Args: types.OfFields(f.Args)}
+}
+
+// Artifacts returns the digests of all that the function needs to run.
+func (f *FunctionSpec) Artifacts() []string {
+	if f.Pack == "" {
+		return []string{f.Digest}
+	}
+	return []string{f.Digest, f.Pack}
 }
 
 // Noun returns the word by which statements and messages call the function.

@@ -60,6 +60,12 @@ type Hurrier interface{ Hurry() }
 // Backlog is a Source of data that has been kept, so that a reader of it catches up.
 type Backlog interface{ Backlog() }
 
+// Growing is a Source that must be told which of its columns were added later, since older input lacks those.
+type Growing interface {
+	// SetOptional says that they are the last n. It is called before Open.
+	SetOptional(n int)
+}
+
 // Paced is a Source inside the engine. A live reader of it says where each epoch ends.
 type Paced interface{ Paced() }
 

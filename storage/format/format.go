@@ -47,6 +47,7 @@ func OfFile(base string) Name {
 type Format struct {
 	name      Name
 	columns   []types.Field
+	optional  int
 	header    bool
 	delimiter byte // 0 leaves it to the input
 	epochUnit grid.EpochUnit
@@ -66,6 +67,9 @@ func New(columns []types.Field, opts *options.Set, fallback Name) (*Format, erro
 	}
 	return f, f.checkColumns(f.name)
 }
+
+// SetOptional says that input may lack the last n columns, which are then NULL.
+func (f *Format) SetOptional(n int) { f.optional = n }
 
 // Name returns the format of every stream, or "" if each brings its own.
 func (f *Format) Name() Name { return f.name }

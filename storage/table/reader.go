@@ -108,7 +108,7 @@ func (r *Reader) release() (err error) {
 
 // NewDecoder implements connector.Reader.
 func (r *Reader) NewDecoder() connector.Decoder {
-	return decoder{columns: r.Relation.Columns, wanted: r.request.Columns, zone: r.request.Zone}
+	return decoder{columns: r.Relation.Columns, added: r.Relation.Added, wanted: r.request.Columns, zone: r.request.Zone}
 }
 
 var errReaderClosed = errors.New("the reader is closed")

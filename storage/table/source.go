@@ -92,6 +92,7 @@ func (s *Source) Open(_ context.Context, request connector.Request) (connector.R
 // decoder turns Rows into the columns that a query wants.
 type decoder struct {
 	columns []types.Field
+	added   *catalog.Added
 	wanted  []int
 	zone    *time.Location
 }
@@ -106,7 +107,7 @@ func (d decoder) Decode(chunk connector.Chunk) (connector.Decoded, error) {
 		}
 	}
 	for i := range n {
-		rest := rows.rows.At(i)
+		rest := d.added.Complete(rows.rows.At(i))
 		for _, b := range builders[:last+1] {
 			var value types.Datum
 			if value, rest = codec.ReadValue(rest); b != nil {
@@ -123,7 +124,9 @@ func (d decoder) Decode(chunk connector.Chunk) (connector.Decoded, error) {
 			batch.Columns = append(batch.Columns, vector.Collect(types.Bytea, n, key))
 		}
 	}
-	locate := func(i int) (int, string) { return i + 1, FormatRow(d.columns, rows.rows.At(i), d.zone) }
+	locate := func(i int) (int, string) {
+		return i + 1, FormatRow(d.columns, d.added.Complete(rows.rows.At(i)), d.zone)
+	}
 	return connector.Decoded{Batch: batch, Watermarks: rows.watermarks, Lines: n, Locate: locate}, nil
 }
 

@@ -185,17 +185,10 @@ func (l *Library) tableFunction(named *Function, columns []types.Type) (f *table
 	return nil, errMissing(named.String())
 }
 
-// overload returns the one that was declared with a signature, or else the instance of a polymorphic one that has it.
+// overload returns the built-in that has a signature.
 func overload[F interface{ For([]types.Type) F }](wanted expr.Signature, overloads []F, params func(F) []types.Type) (none F, _ error) {
-	if i := slices.IndexFunc(overloads, func(f F) bool { return slices.Equal(params(f), wanted.Args) }); i >= 0 {
-		return overloads[i], nil
-	}
-	for _, f := range overloads {
-		if slices.EqualFunc(params(f), wanted.Args, func(param, arg types.Type) bool {
-			return param == arg || param.IsPolymorphic() && types.Bindings{}.Match(param, arg)
-		}) {
-			return f.For(wanted.Args), nil
-		}
+	if f, ok := types.Overload(wanted.Args, overloads, params); ok {
+		return f, nil
 	}
 	return none, errMissing(wanted.String())
 }

@@ -47,6 +47,9 @@ func New(columns []types.Field, opts *options.Set) (connector.Source, error) {
 	return s, nil
 }
 
+// SetOptional implements connector.Growing.
+func (s *source) SetOptional(n int) { s.format.SetOptional(n) }
+
 // AbsolutePath resolves a value of the option path against the working
 // directory. Store the result, so that the source means the same files in any later process.
 func AbsolutePath(path string) (string, error) {

@@ -19,6 +19,8 @@ const (
 // Search says what is known of a stream before its shape is.
 type Search struct {
 	Names []string // of the declared columns
+	// Optional is how many of the last Names a stream may lack.
+	Optional int
 	// Delimiters are the candidates, of which an earlier one wins a tie.
 	Delimiters []byte
 	Newline    byte
@@ -36,21 +38,23 @@ type candidate struct {
 	unfinished bool
 }
 
-// Header finds the first line of head that names every declared column, and
+func (s Search) required() []string { return s.Names[:len(s.Names)-s.Optional] }
+
+// Header finds the first line of head that names every required column, and
 // returns the shape that it gives and where the records start. The shape is nil
 // if more input is needed or, when head is final, if there is nothing but blank lines.
 func (s Search) Header(head []byte, final bool) (*Shape, int, error) {
 	var best candidate
 	lines, tableLines := 0, 0
 	for line := range s.lines(head, final, s.countNames) {
-		if line.score == len(s.Names) {
+		if line.score == len(s.required()) {
 			shape, err := s.shapeOf(line)
 			return shape, line.end, err
 		}
 		if lines == 0 || line.beats(best) {
 			best = line
 		}
-		if line.named >= max(len(s.Names), 2) || best.score > 0 {
+		if line.named >= max(len(s.required()), 2) || best.score > 0 {
 			tableLines++
 		}
 		if lines++; lines > maxTitleLines {
@@ -67,7 +71,7 @@ func (s Search) Header(head []byte, final bool) (*Shape, int, error) {
 // Positional returns the shape of a stream without a header, or nil if head has no record.
 func (s Search) Positional(head []byte, final bool) *Shape {
 	fits := func(line candidate) int {
-		if line.named <= len(s.Names) && len(s.Names) <= len(line.cells) {
+		if line.named <= len(s.Names) && len(s.required()) <= len(line.cells) {
 			return 1
 		}
 		return 0
@@ -88,7 +92,7 @@ func (s Search) Positional(head []byte, final bool) *Shape {
 	if lines == 0 {
 		return nil
 	}
-	shape := &Shape{Delimiter: best.delimiter, Newline: s.Newline, MinCells: len(s.Names)}
+	shape := &Shape{Delimiter: best.delimiter, Newline: s.Newline, MinCells: len(s.required())}
 	for column := range s.Names {
 		shape.Columns = append(shape.Columns, column)
 	}
@@ -157,7 +161,7 @@ func (t *tokenizer) candidate(pos int) (line candidate) {
 }
 
 func (s Search) countNames(line candidate) (count int) {
-	for _, name := range s.Names {
+	for _, name := range s.required() {
 		if len(s.cellsNamed(line, name)) > 0 {
 			count++
 		}
@@ -188,6 +192,9 @@ func (s Search) shapeOf(header candidate) (*Shape, error) {
 	}
 	for column, name := range s.Names {
 		cells := s.cellsNamed(header, name)
+		if len(cells) == 0 {
+			continue
+		}
 		if len(cells) > 1 || shape.Columns[cells[0]] >= 0 {
 			return nil, sqlerr.New(sqlerr.AmbiguousColumn, "column %q is ambiguous: its name appears more than once", name).
 				WithDetail("The header has: %s.", header.list())
