@@ -24,24 +24,25 @@ type clockFilter struct {
 	cond, clock *eval.Program
 	// current has a value for each bound, and ahead the rows that it has not passed, in their order.
 	current []types.Datum
-	ahead   []*part
+	ahead   []*timeline
 	ended   bool
+	keys    codec.Encoded
 }
 
-// boundsKey is where the current values are saved. The parts are numbered from one.
+// boundsKey is where the current values are saved.
 var boundsKey = []byte{0}
 
-func newClockFilter(n *plan.ClockFilter, task *Task, next dataflow.Sink) (_ *clockFilter, err error) {
+func newClockFilter(n *plan.ClockFilter, task *Task, next dataflow.Sink) (dataflow.Sink, error) {
+	return newPagedSink(n, task, next, func(p *pager, out dataflow.Sink) (paged, error) { return restoreClockFilter(n, p, task, out) })
+}
+
+func restoreClockFilter(n *plan.ClockFilter, p *pager, task *Task, next dataflow.Sink) (_ *clockFilter, err error) {
 	f := &clockFilter{ClockFilter: n, task: task, next: next, scope: task.Scope(n), columns: expr.TypesOf(n.Columns())}
 	var values []expr.Expr
 	judged := slices.Clone(n.Columns())
-	for i, bound := range n.Bounds {
+	for _, bound := range n.Bounds {
 		values, judged = append(values, bound.Value), append(judged, bound.Current)
-		rows := newPart(&plan.Partitioned{Unary: n.Unary, Order: plan.Ordering{{Column: bound.Against}}}, f.scope, i+1, lifetimes{})
-		if err := rows.Restore(rows.insertAll); err != nil {
-			return nil, err
-		}
-		f.ahead = append(f.ahead, rows)
+		f.ahead = append(f.ahead, newTimeline(n.Unary, plan.Ordering{{Column: bound.Against}}, p))
 	}
 	if f.cond, err = eval.Compile(task.Eval, judged, n.Cond, nil); err != nil {
 		return nil, err
@@ -62,7 +63,33 @@ func newClockFilter(n *plan.ClockFilter, task *Task, next dataflow.Sink) (_ *clo
 	})
 }
 
-func (f *clockFilter) Push(b vector.Batch) error {
+func (f *clockFilter) needs(input int) (needs []need) {
+	for _, rows := range f.ahead {
+		needs = append(needs, rows.needs(input)...)
+	}
+	return needs
+}
+
+func (f *clockFilter) size() (size int) {
+	for _, rows := range f.ahead {
+		size += rows.size()
+	}
+	return size
+}
+
+func (f *clockFilter) save() {
+	for _, rows := range f.ahead {
+		rows.save()
+	}
+}
+
+func (f *clockFilter) forget() {
+	for _, rows := range f.ahead {
+		rows.forget()
+	}
+}
+
+func (f *clockFilter) Push(_ int, b vector.Batch) error {
 	if err := f.tick(); err != nil {
 		return err
 	}
@@ -71,14 +98,16 @@ func (f *clockFilter) Push(b vector.Batch) error {
 		return err
 	}
 	for i, rows := range f.ahead {
-		current, slots := f.keyOf(i, f.current[i]), rows.locate(b)
-		var entries []state.Entry
-		for row, slot := range slots {
-			if !b.Columns[rows.orderColumns[0]].IsNull(row) && bytes.Compare(rows.keys.At(row), current) >= 0 {
-				entries = append(entries, rows.insert(slot, b, row))
+		current, against := f.keyOf(i, f.current[i]), b.Columns[rows.orderColumns[0]]
+		f.keys.Reset()
+		f.keys.AddKeys([]*vector.Vector{against}, nil, b.Len)
+		var ahead []int32
+		for row := range b.Len {
+			if !against.IsNull(row) && bytes.Compare(f.keys.At(row), current) >= 0 {
+				ahead = append(ahead, int32(row))
 			}
 		}
-		rows.discard(entries, rows.isSpent)
+		rows.discard(rows.insertAll(b.Keep(ahead)), rows.isSpent)
 	}
 	return emit(f.next, b.Keep(passing))
 }
@@ -118,12 +147,22 @@ func (f *clockFilter) move(bound int, to types.Datum) error {
 	if bytes.Compare(key, f.keyOf(bound, from)) <= 0 {
 		return nil
 	}
-	var reached []state.Entry
-	for _, slot := range rows.Partitions.Slots() {
+	err := rows.reach(f.Bounds[bound].Current.Typ, to, func(slot state.Slot) error {
+		var reached []state.Entry
 		for e := rows.First(slot); e != state.NoEntry && bytes.Compare(rows.Key(e), key) <= 0; e = rows.Next(e) {
 			reached = append(reached, e)
 		}
-	}
+		err := f.rejudge(bound, reached, from, to)
+		rows.discard(reached, func(e state.Entry) bool { return !bytes.Equal(rows.Key(e), key) })
+		return err
+	})
+	f.current[bound] = to
+	return err
+}
+
+// rejudge gives the changes that it makes to some rows if a bound goes from one value to another.
+func (f *clockFilter) rejudge(bound int, reached []state.Entry, from, to types.Datum) error {
+	rows := f.ahead[bound]
 	for entries := range slices.Chunk(reached, f.task.BatchRows) {
 		b := codec.DecodeRows(f.columns, len(entries), func(i int) []byte { return rows.Row(entries[i]) })
 		weights := make(vector.Weights, b.Len)
@@ -143,13 +182,12 @@ func (f *clockFilter) move(bound int, to types.Datum) error {
 			return err
 		}
 	}
-	f.current[bound] = to
-	rows.discard(reached, func(e state.Entry) bool { return !bytes.Equal(rows.Key(e), key) })
 	return nil
 }
 
-func (f *clockFilter) Advance(watermark int64) error {
-	if f.ended = watermark == dataflow.EndOfTime; f.ended {
+func (f *clockFilter) Advance(_ int, watermark int64) error {
+	if watermark == dataflow.EndOfTime && !f.ended {
+		f.ended = true
 		if err := f.tick(); err != nil {
 			return err
 		}
@@ -163,9 +201,6 @@ func (f *clockFilter) Barrier(b dataflow.Barrier) error {
 			return err
 		}
 	}
-	for _, rows := range f.ahead {
-		rows.endEpoch(b)
-	}
 	if b.State != nil {
 		var saved []byte
 		for i, bound := range f.Bounds {
@@ -173,5 +208,5 @@ func (f *clockFilter) Barrier(b dataflow.Barrier) error {
 		}
 		f.scope.Put(b.State, boundsKey, saved)
 	}
-	return f.next.Barrier(b)
+	return nil
 }

@@ -27,50 +27,31 @@ type join struct {
 	residual   *eval.Program
 	verdicts   *verdicts // nil unless the join remembers
 	watermarks inputWatermarks
-	// waiting holds the input of a plain SELECT until one side ends. Only that side is then kept.
-	waiting *[2][]vector.Batch
 	// monotone says that no row ever loses a match.
 	monotone     bool
 	checkpointed bool
-	encoded      codec.Encoded
+	// pager is nil in a plain SELECT.
+	pager   *pager
+	encoded codec.Encoded
 }
 
 func newJoin(n *plan.HashJoin, task *Task, next dataflow.Sink) (_ *join, err error) {
-	scope := task.Scope(n)
 	j := &join{
 		HashJoin: n, task: task, next: next, watermarks: newInputWatermarks(2),
-		monotone: !n.Sides[0].Retracts && !n.Sides[1].Retracts, checkpointed: scope.Stored != nil,
-	}
-	if n.Emit == plan.AtEnd {
-		j.waiting = new([2][]vector.Batch)
+		monotone: !n.Sides[0].Retracts && !n.Sides[1].Retracts, checkpointed: task.Scope(n).Stored != nil,
 	}
 	var tested []*expr.Column
 	for i := range j.sides {
-		j.sides[i] = newJoinSide(j, i, scope)
+		j.sides[i] = newJoinSide(j, i)
 		tested = append(tested, j.sides[i].columns[:len(j.sides[i].tested)]...)
 	}
 	if n.Residual != nil {
-		if j.residual, err = eval.Compile(task.Eval, tested, n.Residual, nil); err != nil {
-			return nil, err
-		}
-	}
-	for _, s := range j.sides {
-		if s.table != nil && err == nil {
-			err = s.table.Restore()
-		}
-	}
-	if n.Remembers && err == nil {
-		j.verdicts = newVerdicts(scope)
-		err = j.verdicts.table.Restore()
+		j.residual, err = eval.Compile(task.Eval, tested, n.Residual, nil)
 	}
 	return j, err
 }
 
 func (j *join) Push(input int, b vector.Batch) error {
-	if j.waiting != nil {
-		j.waiting[input] = append(j.waiting[input], b)
-		return nil
-	}
 	s := j.sides[input]
 	b = b.Pick(s.positions)
 	if s.other().ended {
@@ -119,6 +100,7 @@ func (j *join) keep(s *joinSide, b vector.Batch) error {
 	j.encoded.AddRows(b.Columns, b.Len)
 	slots, added := s.store.Upsert(&j.encoded, nil)
 	s.link(slots, added, buckets, orders)
+	s.touch(slots)
 	if s.Retracts {
 		b.Weights = s.net(slots, b.Weights)
 	}
@@ -160,35 +142,15 @@ func (j *join) keep(s *joinSide, b vector.Batch) error {
 
 func (j *join) Advance(input int, watermark int64) error {
 	least, rose := j.watermarks.advance(input, watermark)
-	if j.waiting != nil && watermark == dataflow.EndOfTime {
-		if err := j.build(input); err != nil {
-			return err
-		}
-	}
 	if err := j.close(); err != nil || !rose {
 		return err
 	}
 	if least == dataflow.EndOfTime {
-		if err := j.finish(); err != nil {
+		if err := j.settle(); err != nil {
 			return err
 		}
 	}
 	return j.next.Advance(least)
-}
-
-// build keeps the side that has ended, and passes through it what has come of the other.
-func (j *join) build(ended int) error {
-	waiting := j.waiting
-	j.waiting, j.sides[ended].ended = nil, true
-	for _, input := range []int{ended, 1 - ended} {
-		for i, b := range waiting[input] {
-			waiting[input][i] = vector.Batch{}
-			if err := j.Push(input, b); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 // close frees the rows that the watermarks have put beyond any further match.
@@ -207,16 +169,6 @@ func (j *join) close() error {
 	return nil
 }
 
-// finish gives every row that stands alone, now that both inputs have ended.
-func (j *join) finish() error {
-	for _, s := range j.sides {
-		if s.alone && j.Emit == plan.AtEnd {
-			s.unsettled.Add(s.store.Slots())
-		}
-	}
-	return j.settle()
-}
-
 func (j *join) Barrier(b dataflow.Barrier) error {
 	if err := j.settle(); err != nil {
 		return err
@@ -225,21 +177,16 @@ func (j *join) Barrier(b dataflow.Barrier) error {
 		if s.ttl != nil {
 			s.expire(time.Now())
 		}
-		// A job's input may have more after a restart.
-		if j.watermarks[i] == dataflow.EndOfTime && !s.ended && !j.checkpointed && !b.Final && j.Emit == plan.OnChange {
+		// A job's input may have more after a restart, and rows on a shelf cannot all be freed at once.
+		if j.watermarks[i] == dataflow.EndOfTime && !s.ended && !j.checkpointed && !j.pager.gate.cold && !b.Final && j.Emit == plan.OnChange {
 			s.ended = true
 			s.other().remove(s.other().store.Slots())
 		}
-		if b.State != nil && s.table != nil {
-			s.table.Checkpoint(&sideWriter{Writer: b.State, side: byte(i)})
-		}
 	}
-	if j.verdicts != nil {
-		if j.verdicts.sweep(j.sides); b.State != nil {
-			j.verdicts.table.Checkpoint(&sideWriter{Writer: b.State, side: verdictsSide})
-		}
+	if j.verdicts != nil && j.verdicts.haveDoubled() {
+		j.verdicts.sweep(j.sides)
 	}
-	return j.next.Barrier(b)
+	return nil
 }
 
 // assemble returns a batch of the output from the shown columns of each side.

@@ -84,6 +84,7 @@ func (s *joinSide) remove(slots []state.Slot) {
 	if len(slots) == 0 {
 		return
 	}
+	s.unshelve(slots)
 	s.store.Remove(slots)
 	s.ttl.Forget(slots)
 	var empty []state.Slot

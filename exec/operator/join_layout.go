@@ -103,7 +103,7 @@ const maxColumnarBytes = vector.MaxHeapBytes / 16
 
 // isColumnar counts reads of a side that has ended, and decodes all of it when they outnumber its rows.
 func (s *joinSide) isColumnar(reads int) bool {
-	if !s.ended || s.reads > s.store.Cap() {
+	if !s.ended || s.shelf != nil && s.shelf.Cold() || s.reads > s.store.Cap() {
 		return s.columnar.Len > 0
 	}
 	if s.reads += reads; s.reads <= s.store.Cap() {

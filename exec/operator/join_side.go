@@ -27,8 +27,9 @@ type joinSide struct {
 	isThreshold bool
 	ended       bool
 
+	shelvedRows
 	store rowStore
-	table *state.Table // the store, if that finds equal rows
+	table *state.Index // the store, if that finds equal rows
 	// By slot:
 	rows     []joinRow
 	standing []standing // if alone
@@ -54,14 +55,22 @@ type joinRow struct {
 	mark int32
 }
 
-func newJoinSide(j *join, index int, scope state.Scope) *joinSide {
+func newJoinSide(j *join, index int) *joinSide {
 	s := &joinSide{JoinSide: j.Sides[index], joinLayout: newJoinLayout(j.HashJoin, index), join: j, index: index, alone: j.Kind.Alone(index)}
 	s.isThreshold = j.Band != nil && j.Band.Whole && s.Retracts && !s.alone && len(s.shown) == 0
-	if j.checkpointed {
-		scope.Stored = sideReader{Reader: scope.Stored, side: byte(index)}
+	if s.Expiry == nil && j.Emit != plan.AtEnd && j.task.StateTTL != 0 {
+		s.ttl = state.NewExpiry(j.task.StateTTL)
+		j.task.WatchClock()
 	}
-	if onlyCounts := !j.Kind.Pairs() && !s.alone; s.Retracts || j.checkpointed || j.Remembers || onlyCounts {
-		s.table = state.NewTable(scope, s, func(slot state.Slot) []byte { return j.buckets.index.Key(s.rows[slot].bucket) })
+	s.forget()
+	return s
+}
+
+// forget empties the side's memory.
+func (s *joinSide) forget() {
+	j := s.join
+	if onlyCounts := !j.Kind.Pairs() && !s.alone; s.Retracts || j.Remembers || onlyCounts {
+		s.table = &state.Index{}
 		s.store = s.table
 	} else {
 		s.store = &rowLog{}
@@ -69,11 +78,9 @@ func newJoinSide(j *join, index int, scope state.Scope) *joinSide {
 	if j.Band != nil && j.Residual != nil {
 		s.ordered = btree.NewBTreeGOptions(orderedRow.less, btree.Options{NoLocks: true})
 	}
-	if s.Expiry == nil && j.Emit != plan.AtEnd && j.task.StateTTL != 0 {
-		s.ttl = state.NewExpiry(j.task.StateTTL)
-		j.task.WatchClock()
-	}
-	return s
+	s.rows, s.standing, s.orders, s.closing, s.unsettled = nil, nil, nil, nil, state.SlotSet{}
+	s.columnar, s.reads = vector.Batch{}, 0
+	s.ttl.Reset()
 }
 
 func (s *joinSide) other() *joinSide { return s.join.sides[1-s.index] }
@@ -85,12 +92,18 @@ func (s *joinSide) keysOf(b vector.Batch) *codec.Encoded {
 	return keys
 }
 
-// ordersOf returns for each row a number that never falls as its band column rises. For a timestamp, a date or an integer it is the value.
+// ordersOf returns the orders of the band's column, if the join has one.
 func (s *joinSide) ordersOf(b vector.Batch) []int64 {
 	if s.join.Band == nil {
 		return nil
 	}
-	switch column := b.Columns[s.band]; column.Type().Layout() {
+	return ordersOf(b.Columns[s.band], &s.join.encoded)
+}
+
+// ordersOf returns for each row a number that never falls as its value rises. For a timestamp,
+// a date or an integer it is the value. keys is scratch space.
+func ordersOf(column *vector.Vector, keys *codec.Encoded) []int64 {
+	switch column.Type().Layout() {
 	case types.LayoutInt64:
 		return vector.Values[int64](column)
 	case types.LayoutInt32:
@@ -98,9 +111,9 @@ func (s *joinSide) ordersOf(b vector.Batch) []int64 {
 	case types.LayoutInt16:
 		return widened(vector.Values[int16](column))
 	}
-	keys, orders := &s.join.encoded, make([]int64, b.Len)
+	orders := make([]int64, column.Len())
 	keys.Reset()
-	keys.AddKeys(b.Columns[s.band:s.band+1], nil, b.Len)
+	keys.AddKeys([]*vector.Vector{column}, nil, len(orders))
 	for row := range orders {
 		var start [8]byte
 		copy(start[:], keys.At(row)[1:])
@@ -199,48 +212,4 @@ func (s *joinSide) expire(now time.Time) {
 		s.join.buckets.all[s.rows[slot].bucket].sides[s.index].total -= s.rows[slot].count
 	}
 	s.remove(slots)
-}
-
-// touch has the next checkpoint save rows whose standing has changed.
-func (s *joinSide) touch(slots []state.Slot) {
-	if s.join.checkpointed {
-		s.table.Touch(slots)
-	}
-}
-
-// Save implements state.Values.
-func (s *joinSide) Save(slots []state.Slot, out *codec.Encoded) {
-	var saved []byte
-	for _, slot := range slots {
-		saved = binary.AppendVarint(saved[:0], s.rows[slot].count)
-		if s.alone {
-			saved = binary.AppendVarint(binary.AppendVarint(saved, s.standing[slot].matches), s.standing[slot].shown)
-		}
-		out.Add(saved)
-	}
-}
-
-// Load implements state.Values.
-func (s *joinSide) Load(slots []state.Slot, saved *codec.Encoded) error {
-	if len(slots) == 0 {
-		return nil
-	}
-	b := s.decodeEach(slots, len(s.columns))
-	buckets := s.join.buckets.upsert(s.keysOf(b))
-	s.link(slots, vector.Range(0, b.Len), buckets, s.ordersOf(b))
-	s.ttl.Touch(slots, time.Now())
-	for i, slot := range slots {
-		rest := saved.At(i)
-		next := func() int64 {
-			value, size := binary.Varint(rest)
-			rest = rest[size:]
-			return value
-		}
-		s.rows[slot].count = next()
-		s.join.buckets.all[buckets[i]].sides[s.index].total += s.rows[slot].count
-		if s.alone {
-			s.standing[slot] = standing{matches: next(), shown: next()}
-		}
-	}
-	return nil
 }

@@ -6,16 +6,17 @@ import (
 	"github.com/millrace-sql/millrace/storage/state"
 )
 
-// rowStore gives encoded rows their slots. A state.Table is one, with the whole row as its key.
+// rowStore gives encoded rows their slots. A state.Index is one, with the whole row as its key.
 type rowStore interface {
 	Upsert(rows *codec.Encoded, payload func(dst []byte, row int) []byte) (slots []state.Slot, added []int32)
 	Key(slot state.Slot) []byte
 	Remove(slots []state.Slot)
 	Slots() []state.Slot
 	Cap() int
+	Size() int
 }
 
-// rowLog is the rowStore of rows that are never taken back nor saved. It neither
+// rowLog is the rowStore of rows that are never taken back. It neither
 // hashes nor moves them. They leave in about the order of their coming, a page at a time.
 type rowLog struct {
 	entries   []logEntry
@@ -23,6 +24,8 @@ type rowLog struct {
 	pages     []logPage
 	freePages []int32
 	current   int32
+	// room is that of all the pages.
+	room int
 }
 
 type logEntry struct{ page, start, end int32 } // page is -1 in a free slot
@@ -70,6 +73,7 @@ func (l *rowLog) pageFor(size int) *logPage {
 	} else {
 		l.current, l.pages = int32(len(l.pages)), append(l.pages, logPage{})
 	}
+	l.room += max(size, grown) - cap(l.pages[l.current].bytes)
 	l.pages[l.current].bytes = make([]byte, 0, max(size, grown))
 	return &l.pages[l.current]
 }
@@ -84,6 +88,7 @@ func (l *rowLog) Remove(slots []state.Slot) {
 		e := &l.entries[slot]
 		page := &l.pages[e.page]
 		if page.rows--; page.rows == 0 && e.page != l.current {
+			l.room -= cap(page.bytes)
 			page.bytes, l.freePages = nil, append(l.freePages, e.page)
 		}
 		e.page = -1
@@ -102,37 +107,4 @@ func (l *rowLog) Slots() (slots []state.Slot) {
 
 func (l *rowLog) Cap() int { return len(l.entries) }
 
-// sideWriter puts the number of a side before each stored key, as the two sides share their operator's state.
-type sideWriter struct {
-	state.Writer
-	side byte
-	key  []byte
-}
-
-func (w *sideWriter) Put(operator state.OperatorID, group state.Group, key, value []byte) {
-	w.Writer.Put(operator, group, w.stored(key), value)
-}
-
-func (w *sideWriter) Delete(operator state.OperatorID, group state.Group, key []byte) {
-	w.Writer.Delete(operator, group, w.stored(key))
-}
-
-func (w *sideWriter) stored(key []byte) []byte {
-	w.key = append(append(w.key[:0], w.side), key...)
-	return w.key
-}
-
-// sideReader gives back what the sideWriter of one side has saved.
-type sideReader struct {
-	state.Reader
-	side byte
-}
-
-func (r sideReader) Scan(operator state.OperatorID, share state.Share, visit func(key, value []byte) error) error {
-	return r.Reader.Scan(operator, share, func(key, value []byte) error {
-		if key[0] != r.side {
-			return nil
-		}
-		return visit(key[1:], value)
-	})
-}
+func (l *rowLog) Size() int { return l.room + state.SizeOf(l.entries) + state.SizeOf(l.free) }

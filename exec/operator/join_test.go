@@ -18,9 +18,10 @@ import (
 
 // joinRig drives a join of two inputs of one BIGINT each, whose output is the left one.
 type joinRig struct {
-	*join
-	t   *testing.T
-	out signedValues
+	*pager
+	join *join
+	t    *testing.T
+	out  signedValues
 }
 
 // signedValues collects a stream of one column, each value times its weight.
@@ -46,12 +47,15 @@ func newJoinRig(t *testing.T, ttl time.Duration, adjust func(n *plan.HashJoin, c
 	}
 	adjust(n, columns)
 	r := &joinRig{t: t}
-	var err error
-	r.join, err = newJoin(n, &Task{
+	memory := state.NewBudget(1<<30, t.TempDir()).NewLease()
+	t.Cleanup(memory.Close)
+	operator, err := newHashJoin(n, &Task{
 		Eval: &eval.Context{Env: &builtin.Env{Context: t.Context()}}, BatchRows: 1024, StateTTL: ttl,
-		Scope: func(plan.Node) state.Scope { return state.Scope{} }, WatchClock: func() {},
+		Scope: func(plan.Node) state.Scope { return state.Scope{Memory: memory} }, WatchClock: func() {},
 	}, &r.out)
 	r.must(err)
+	r.pager = operator.(*pager)
+	r.join = r.inner.(*join)
 	return r
 }
 
@@ -79,8 +83,8 @@ func (r *joinRig) expect(kept int, want ...int64) {
 	if !slices.Equal(r.out, want) {
 		r.t.Errorf("got %v, want %v", r.out, want)
 	}
-	if got := len(r.sides[0].store.Slots()) + len(r.sides[1].store.Slots()); got != kept || r.buckets.index.Len() > kept {
-		r.t.Errorf("%d rows are kept under %d keys, want %d", got, r.buckets.index.Len(), kept)
+	if got := len(r.join.sides[0].store.Slots()) + len(r.join.sides[1].store.Slots()); got != kept || r.join.buckets.index.Len() > kept {
+		r.t.Errorf("%d rows are kept under %d keys, want %d", got, r.join.buckets.index.Len(), kept)
 	}
 	r.out = nil
 }

@@ -8,13 +8,13 @@ import (
 	"github.com/millrace-sql/millrace/storage/state"
 )
 
-// verdictsSide is where the verdicts are saved, after the two sides of their join.
-const verdictsSide = 2
-
 // verdicts remembers what a residual that may not give the same answer twice has said of each pair of
 // rows, for as long as there are copies of both. An entry's key is the two rows, and its payload their join key.
+// On the shelf its value is the number of copies as a varint, and then a byte if the pair matches.
 type verdicts struct {
-	table   *state.Table
+	table   state.Index
+	shelf   *shelf
+	unsaved state.SlotSet
 	pairs   []verdict // by slot
 	encoded codec.Encoded
 	// swept is how many pairs the last sweep left.
@@ -22,16 +22,13 @@ type verdicts struct {
 }
 
 type verdict struct {
-	copies int64
-	met    bool
+	copies      int64
+	met, stored bool
 }
 
-func newVerdicts(scope state.Scope) *verdicts {
-	v := &verdicts{}
-	if scope.Stored != nil {
-		scope.Stored = sideReader{Reader: scope.Stored, side: verdictsSide}
-	}
-	v.table = state.NewTable(scope, v, func(slot state.Slot) []byte { return v.table.Payload(slot) })
+func newVerdicts(shelf *shelf, keys *state.Index) *verdicts {
+	v := &verdicts{shelf: shelf}
+	shelf.Restore, shelf.keys = v.restore, keys
 	return v
 }
 
@@ -43,15 +40,14 @@ func (v *verdicts) matches(p *joinProbe, rows []int32, slots []state.Slot, teste
 		own = codec.AppendRow(own[:0], p.batch.Columns, int(row))
 		var sides [2][]byte
 		sides[p.from.index], sides[p.to.index] = own, p.to.store.Key(slots[i])
-		key = append(append(binary.AppendUvarint(key[:0], uint64(len(sides[0]))), sides[0]...), sides[1]...)
+		key = append(appendSized(key[:0], sides[0]), sides[1]...)
 		v.encoded.Add(key)
 	}
 	pairs, added := v.table.Upsert(&v.encoded, func(dst []byte, i int) []byte {
 		return append(dst, p.join.buckets.index.Key(p.buckets[rows[i]])...)
 	})
-	v.pairs = state.Extend(v.pairs, v.table.Cap())
-	for _, i := range added {
-		v.pairs[pairs[i]] = verdict{}
+	if v.pairs = state.Extend(v.pairs, v.table.Cap()); v.shelf.Tracks() {
+		v.unsaved.Add(pairs)
 	}
 	passed, err := p.residual.Matches(tested.Keep(added))
 	if err != nil {
@@ -72,22 +68,33 @@ func (v *verdicts) matches(p *joinProbe, rows []int32, slots []state.Slot, teste
 			gone.Add(pairs[i : i+1])
 		}
 	}
-	v.table.Remove(gone.Drain())
+	v.remove(gone.Drain())
 	return met, nil
 }
 
-// sweep forgets the pairs of which the watermark or a time to live has freed both rows. It reads every pair, so it waits until they have doubled.
-func (v *verdicts) sweep(sides [2]*joinSide) {
-	if v.table.Len() <= 2*v.swept {
-		return
+func (v *verdicts) unit(slot state.Slot) state.Unit { return state.UnitOf(v.table.Payload(slot)) }
+
+func (v *verdicts) remove(slots []state.Slot) {
+	for _, slot := range slots {
+		if v.pairs[slot].stored {
+			v.shelf.Delete(v.unit(slot), v.table.Key(slot))
+		}
+		v.pairs[slot] = verdict{}
 	}
+	v.table.Remove(slots)
+}
+
+// haveDoubled reports whether a sweep, which reads every pair, is worth its cost.
+func (v *verdicts) haveDoubled() bool { return v.table.Len() > 2*v.swept }
+
+// sweep forgets the pairs of which the watermark or a time to live has freed both rows.
+func (v *verdicts) sweep(sides [2]*joinSide) {
 	pairs := v.table.Slots()
 	var rows [2]codec.Encoded
 	for _, slot := range pairs {
-		key := v.table.Key(slot)
-		left, size := binary.Uvarint(key)
-		rows[0].Add(key[size:][:left])
-		rows[1].Add(key[size:][left:])
+		left, right := cutSized(v.table.Key(slot))
+		rows[0].Add(left)
+		rows[1].Add(right)
 	}
 	lefts, rights := sides[0].table.Find(&rows[0]), sides[1].table.Find(&rows[1])
 	var gone []state.Slot
@@ -96,27 +103,35 @@ func (v *verdicts) sweep(sides [2]*joinSide) {
 			gone = append(gone, slot)
 		}
 	}
-	v.table.Remove(gone)
+	v.remove(gone)
 	v.swept = v.table.Len()
 }
 
-// Save implements state.Values.
-func (v *verdicts) Save(slots []state.Slot, out *codec.Encoded) {
-	var saved []byte
+func (v *verdicts) size() int { return v.table.Size() + state.SizeOf(v.pairs) + v.unsaved.Size() }
+
+func (v *verdicts) forget() { *v = verdicts{shelf: v.shelf} }
+
+func (v *verdicts) save() {
+	slots := v.unsaved.Drain()
+	if !v.shelf.Tracks() {
+		slots = v.table.Slots()
+	}
+	var value []byte
 	for _, slot := range slots {
-		if saved = binary.AppendVarint(saved[:0], v.pairs[slot].copies); v.pairs[slot].met {
-			saved = append(saved, 1)
+		if pair := &v.pairs[slot]; pair.copies > 0 {
+			if value, pair.stored = binary.AppendVarint(value[:0], pair.copies), true; pair.met {
+				value = append(value, 1)
+			}
+			v.shelf.Put(v.unit(slot), v.table.Key(slot), value)
 		}
-		out.Add(saved)
 	}
 }
 
-// Load implements state.Values.
-func (v *verdicts) Load(slots []state.Slot, saved *codec.Encoded) error {
+func (v *verdicts) restore(loaded *state.Loaded) {
+	slots, _ := v.table.Upsert(&loaded.Keys, func(dst []byte, i int) []byte { return append(dst, loaded.Units[i]...) })
 	v.pairs = state.Extend(v.pairs, v.table.Cap())
 	for i, slot := range slots {
-		copies, size := binary.Varint(saved.At(i))
-		v.pairs[slot] = verdict{copies: copies, met: size < len(saved.At(i))}
+		copies, size := binary.Varint(loaded.Values.At(i))
+		v.pairs[slot] = verdict{copies: copies, met: size < len(loaded.Values.At(i)), stored: true}
 	}
-	return nil
 }

@@ -58,7 +58,7 @@ func New(node plan.Node, task *Task, next dataflow.Sink) (dataflow.Sink, error) 
 	case *plan.Combine:
 		return newCombine(n, next), nil
 	case *plan.Sort:
-		return newSort(n, task, next), nil
+		return newSort(n, task.Scope(n).Memory, task, next), nil
 	case *plan.Limit:
 		return &limit{Sink: next, skip: n.Offset, left: n.Count}, nil
 	case *plan.Changelog:
@@ -99,7 +99,7 @@ func NewMultiInput(node plan.Node, task *Task, next dataflow.Sink) (dataflow.Ope
 	case *plan.Union:
 		return newUnion(n, next), nil
 	case *plan.HashJoin:
-		return newJoin(n, task, next)
+		return newHashJoin(n, task, next)
 	case *plan.LookupJoin:
 		return newLookup(n, task, next)
 	case *plan.AsOfJoin:

@@ -71,6 +71,14 @@ func (w *rowWriter) flush() error {
 	return w.task.Eval.Env.Context.Err()
 }
 
+// advance flushes, and then passes on the watermark.
+func (w *rowWriter) advance(watermark int64) error {
+	if err := w.flush(); err != nil {
+		return err
+	}
+	return w.next.Advance(watermark)
+}
+
 // nullRow returns the encoded row that stands for a missing one of node.
 func nullRow(node plan.Node) (row []byte) {
 	for _, c := range node.Columns() {

@@ -17,35 +17,59 @@ import (
 const segmentRows = 8192
 
 func newOverWindow(n *plan.OverWindow, task *Task, next dataflow.Sink) (dataflow.Sink, error) {
-	switch n.Emit {
-	case plan.OnChange:
-		return newOverChanges(n, task, next)
-	case plan.OnClose:
-		return newOverClosing(n, task, next)
+	if n.Emit == plan.AtEnd {
+		return newOverAtEnd(n, task, next), nil
 	}
-	return &overAtEnd{Sink: next, node: n, task: task, calls: analytic.New(n, task.Eval.Env)}, nil
+	return newPagedSink(n, task, next, func(p *pager, out dataflow.Sink) (paged, error) {
+		live := newLiveOver(n, p, task, out)
+		if n.Emit == plan.OnClose {
+			return newOverClosing(live, n.Time, p), nil
+		}
+		return &overChanges{liveOver: live, width: len(n.Calls)}, nil
+	})
 }
 
-// overAtEnd holds its input as it came, and sorts it once.
+// overAtEnd holds its input as it came, and sorts it once. What does not fit in memory goes to disk in sorted runs.
 type overAtEnd struct {
 	dataflow.Sink
 	node  *plan.OverWindow
 	task  *Task
 	calls *analytic.Evaluator
-	held  []vector.Batch
+	// sortedBy has the columns of the partition, and then those of the order.
+	sortedBy []int
+	held     []vector.Batch
+	bytes    int
+	account  *state.Account
+	runs     sortedRuns
+}
+
+func newOverAtEnd(n *plan.OverWindow, task *Task, next dataflow.Sink) *overAtEnd {
+	memory := task.Scope(n).Memory
+	return &overAtEnd{
+		Sink: next, node: n, task: task, calls: analytic.New(n, task.Eval.Env), sortedBy: Positions(n.Input, n.Partitioned.Reads()...),
+		account: memory.NewAccount(), runs: sortedRuns{spool: spool{memory: memory}},
+	}
 }
 
 func (o *overAtEnd) Push(b vector.Batch) error {
-	o.held = append(o.held, b)
+	// Evaluating one large partition takes about as much again as its rows do.
+	if o.held, o.bytes = append(o.held, b), o.bytes+2*b.Size()+keyBytes(b, o.sortedBy); o.account.Over(o.bytes) {
+		return o.spill()
+	}
 	return nil
 }
 
 func (o *overAtEnd) Advance(watermark int64) error {
 	if watermark == dataflow.EndOfTime {
-		if err := o.finish(); err != nil {
+		finish := o.finish
+		if o.runs.made > 0 {
+			finish = o.finishRuns
+		}
+		if err := finish(); err != nil {
 			return err
 		}
 		o.held = nil
+		o.account.Over(0)
 	}
 	return o.Sink.Advance(watermark)
 }
@@ -78,18 +102,18 @@ func (o *overAtEnd) sortKeys() (keys *codec.Encoded, slots []state.Slot, refs []
 	var index state.Index
 	var encoded codec.Encoded
 	keys = new(codec.Encoded)
-	for source, b := range o.held {
+	for _, b := range o.held {
 		encoded.Reset()
 		encoded.AddKeys(b.Pick(partition).Columns, nil, b.Len)
 		found, _ := index.Upsert(&encoded, nil)
 		keys.AddKeys(append([]*vector.Vector{vector.Of(types.Integer, found, nil)}, b.Pick(order).Columns...), orders, b.Len)
 		slots = append(slots, found...)
-		for row := range b.Len {
-			refs = append(refs, vector.Ref{Source: int32(source), Row: int32(row)})
-		}
 	}
-	return keys, slots, refs
+	return keys, slots, refsOf(o.held, len(slots))
 }
+
+// ordersTies reports whether orderTies is called for. Without ORDER BY, rows stay as they came, which is what one expects of an ordered subquery.
+func (o *overAtEnd) ordersTies() bool { return o.calls.SeesTies && len(o.node.Order) > 0 }
 
 // orderTies puts peers in the order of their columns, as a live query has them.
 func (o *overAtEnd) orderTies(refs []vector.Ref, leads []bool) {
@@ -115,8 +139,7 @@ func (o *overAtEnd) orderTies(refs []vector.Ref, leads []bool) {
 }
 
 func (o *overAtEnd) evaluate(s analytic.Segment, refs []vector.Ref) error {
-	// Without ORDER BY, rows stay as they came, which is what one expects of an ordered subquery.
-	if o.calls.SeesTies && len(o.node.Order) > 0 {
+	if o.ordersTies() {
 		o.orderTies(refs, s.Leads)
 	}
 	rows := vector.InterleaveBatches(o.held, refs[:min(len(refs), 2*segmentRows)])

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/millrace-sql/millrace/exec/dataflow"
-	"github.com/millrace-sql/millrace/planner/plan"
 	"github.com/millrace-sql/millrace/sql/codec"
 	"github.com/millrace-sql/millrace/sql/vector"
 	"github.com/millrace-sql/millrace/storage/state"
@@ -23,17 +22,19 @@ type overChanges struct {
 	output  []byte
 }
 
-func newOverChanges(n *plan.OverWindow, task *Task, next dataflow.Sink) (*overChanges, error) {
-	o := &overChanges{liveOver: newLiveOver(n, task, next), width: len(n.Calls)}
-	return o, o.Restore(o.insertAll)
+func (o *overChanges) size() int { return o.part.size() + o.changed.Size() }
+
+func (o *overChanges) forget() {
+	o.part.forget()
+	o.changed = state.SlotSet{}
 }
 
-func (o *overChanges) Push(b vector.Batch) error {
+func (o *overChanges) Push(_ int, b vector.Batch) error {
 	o.changed.Add(o.insertAll(b))
 	return nil
 }
 
-func (o *overChanges) Barrier(b dataflow.Barrier) error {
+func (o *overChanges) Barrier(dataflow.Barrier) error {
 	changed := o.changed.Drain()
 	o.groupByPartition(changed)
 	var touched []state.Slot
@@ -59,7 +60,7 @@ func (o *overChanges) Barrier(b dataflow.Barrier) error {
 	}
 	o.dropEmpty(touched)
 	o.Drop(o.ended(o.watermark))
-	return o.endEpoch(o.watermark, b)
+	return o.out.advance(o.watermark)
 }
 
 func (o *overChanges) groupByPartition(entries []state.Entry) {

@@ -30,7 +30,10 @@ type overClosing struct {
 	// spent holds the entries that are not needed once the segment has been evaluated.
 	spent []state.Entry
 	key   []byte
-	sent  int64
+
+	// alarmShelf and holdShelf have only reminders, and rescheduled the partitions whose waits are not among those.
+	alarmShelf, holdShelf *shelf
+	rescheduled           state.SlotSet
 }
 
 type wait struct {
@@ -42,9 +45,37 @@ type wait struct {
 // emitted is the output that an entry's note has once its rows have left.
 var emitted = []byte{1}
 
-func newOverClosing(n *plan.OverWindow, task *Task, next dataflow.Sink) (*overClosing, error) {
-	o := &overClosing{liveOver: newLiveOver(n, task, next), time: n.Time, sent: dataflow.StartOfTime}
-	return o, o.Restore(o.add)
+func newOverClosing(live liveOver, time *plan.Clock, p *pager) *overClosing {
+	o := &overClosing{liveOver: live, time: time, alarmShelf: p.newShelf(), holdShelf: p.newShelf()}
+	o.readd, o.alarmShelf.until = o.add, p.watermark
+	return o
+}
+
+func (o *overClosing) holds() *shelf { return o.holdShelf }
+
+func (o *overClosing) size() int {
+	const alarmBytes = 64
+	return o.part.size() + state.SizeOf(o.waits) + o.rescheduled.Size() + alarmBytes*(o.alarms.byTime.Len()+o.holding.Len())
+}
+
+func (o *overClosing) save() {
+	o.part.save()
+	for _, slot := range o.rescheduled.Drain() {
+		if o.First(slot) == state.NoEntry {
+			continue
+		}
+		if o.waits[slot].hasAlarm {
+			o.alarmShelf.Remind(o.Unit(slot), o.waits[slot].alarm)
+		}
+		if o.waits[slot].isHolding {
+			o.holdShelf.Remind(o.Unit(slot), o.waits[slot].held)
+		}
+	}
+}
+
+func (o *overClosing) forget() {
+	o.part.forget()
+	*o = overClosing{liveOver: o.liveOver, time: o.time, alarmShelf: o.alarmShelf, holdShelf: o.holdShelf}
 }
 
 func (o *overClosing) add(b vector.Batch) []state.Entry {
@@ -60,7 +91,7 @@ func (o *overClosing) add(b vector.Batch) []state.Entry {
 	return entries
 }
 
-func (o *overClosing) Push(b vector.Batch) error {
+func (o *overClosing) Push(_ int, b vector.Batch) error {
 	o.add(b)
 	return nil
 }
@@ -68,6 +99,7 @@ func (o *overClosing) Push(b vector.Batch) error {
 func (o *overClosing) setAlarm(slot state.Slot, at int64) {
 	if w := &o.waits[slot]; !w.hasAlarm || at < w.alarm {
 		w.alarm, w.hasAlarm = at, true
+		o.rescheduled.Add([]state.Slot{slot})
 		o.newAlarms, o.alarmTimes = append(o.newAlarms, slot), append(o.alarmTimes, at)
 	}
 }
@@ -84,7 +116,7 @@ func (o *overClosing) due() (slots []state.Slot) {
 	return slots
 }
 
-func (o *overClosing) Barrier(b dataflow.Barrier) error {
+func (o *overClosing) Barrier(dataflow.Barrier) error {
 	due := o.due()
 	if o.time != nil && o.watermark != dataflow.EndOfTime {
 		if err := o.visit(due, o.advance); err != nil {
@@ -101,8 +133,7 @@ func (o *overClosing) Barrier(b dataflow.Barrier) error {
 	if held, _, ok := o.holding.Min(); ok {
 		watermark = min(watermark, held-1)
 	}
-	o.sent = max(o.sent, watermark)
-	return o.endEpoch(o.sent, b)
+	return o.out.advance(watermark)
 }
 
 // endedPartitions returns those that get no more rows. One does not expire while it has rows that have yet to close.
@@ -113,6 +144,7 @@ func (o *overClosing) endedPartitions() (ended []state.Slot) {
 	for _, slot := range o.ended(o.watermark) {
 		if o.time != nil && o.closesAt(o.Last(slot), o.time.Lag) > o.watermark {
 			o.expiry.Touch([]state.Slot{slot}, time.Now())
+			o.renewed.Add([]state.Slot{slot})
 		} else {
 			ended = append(ended, slot)
 		}
@@ -239,5 +271,6 @@ func (o *overClosing) hold(slot state.Slot, waiting state.Entry) {
 	if w.isHolding = waiting != state.NoEntry; w.isHolding {
 		w.held = o.closesAt(waiting, o.time.Lag)
 		count(w.held, 1)
+		o.rescheduled.Add([]state.Slot{slot})
 	}
 }

@@ -1,7 +1,6 @@
 package operator
 
 import (
-	"encoding/binary"
 	"slices"
 
 	"github.com/millrace-sql/millrace/exec/analytic"
@@ -20,7 +19,7 @@ import (
 // An entry's note is the length of a carry, the carry of a run that starts there if it
 // has one, and then what the operator remembers of the entry's output.
 type liveOver struct {
-	partitions
+	*part
 	calls     *analytic.Evaluator
 	out       rowWriter
 	watermark int64
@@ -33,10 +32,10 @@ type liveOver struct {
 	note    []byte
 }
 
-func newLiveOver(n *plan.OverWindow, task *Task, next dataflow.Sink) liveOver {
+func newLiveOver(n *plan.OverWindow, p *pager, task *Task, next dataflow.Sink) liveOver {
 	o := liveOver{
-		partitions: newPartitions(&n.Partitioned, task.Scope(n), newLifetimes(&n.Partitioned, task)),
-		calls:      analytic.New(n, task.Eval.Env), out: newRowWriter(n, task, next), watermark: dataflow.StartOfTime,
+		part:  newPart(&n.Partitioned, p, newLifetimes(&n.Partitioned, task)),
+		calls: analytic.New(n, task.Eval.Env), out: newRowWriter(n, task, next), watermark: dataflow.StartOfTime,
 	}
 	for _, c := range n.Input.Columns() {
 		o.inputs = append(o.inputs, expr.IndexOf(o.calls.Inputs, c))
@@ -47,30 +46,17 @@ func newLiveOver(n *plan.OverWindow, task *Task, next dataflow.Sink) liveOver {
 	return o
 }
 
-func (o *liveOver) Advance(watermark int64) error {
+func (o *liveOver) Advance(_ int, watermark int64) error {
 	o.watermark = watermark
 	return nil
 }
 
-// endEpoch sends on the rows that are written, a watermark and b.
-func (o *liveOver) endEpoch(watermark int64, b dataflow.Barrier) error {
-	if err := o.out.flush(); err != nil {
-		return err
-	}
-	if err := o.out.next.Advance(watermark); err != nil {
-		return err
-	}
-	return o.passBarrier(b, o.out.next)
-}
-
 func (o *liveOver) readNote(e state.Entry) (carry, output []byte) {
-	note := o.Note(e)
-	length, size := binary.Uvarint(note)
-	return note[size:][:length], note[size+int(length):]
+	return cutSized(o.Note(e))
 }
 
 func (o *liveOver) writeNote(e state.Entry, carry, output []byte) {
-	o.note = append(append(binary.AppendUvarint(o.note[:0], uint64(len(carry))), carry...), output...)
+	o.note = append(appendSized(o.note[:0], carry), output...)
 	if !slices.Equal(o.note, o.Note(e)) {
 		o.SetNote(e, o.note)
 	}

@@ -68,21 +68,42 @@ type partitions struct {
 	// keys holds the order of each row of the last batch that was located.
 	keys codec.Encoded
 	row  []byte
+
+	// unitsOf, unless it is nil, stands in for the partition columns. began then sees each new partition.
+	unitsOf func(b vector.Batch) *codec.Encoded
+	began   func(state.Slot)
+	// lingers says that a partition stays when it is empty, as one does that waits for its clock.
+	lingers bool
+	// renewed holds the partitions whose time to live has begun anew since they were saved.
+	renewed *state.SlotSet
 }
 
-func newPartitions(n *plan.Partitioned, scope state.Scope, lifetimes lifetimes) partitions {
+func newPartitions(n *plan.Partitioned, shelf *state.Shelf, lifetimes lifetimes) partitions {
 	return partitions{
-		Ordered: state.NewOrdered(scope, expr.TypesOf(n.Input.Columns())), lifetimes: lifetimes,
+		Ordered: state.NewOrdered(shelf, expr.TypesOf(n.Input.Columns())), lifetimes: lifetimes, lingers: lifetimes.clock != nil,
 		partitionColumns: Positions(n.Input, n.Partition...), orderColumns: Positions(n.Input, n.Order.Columns()...), orders: n.Order.Orders(),
 	}
 }
 
-// locate returns the partition of each row of b.
-func (p *partitions) locate(b vector.Batch) []state.Slot {
+// partitionKeys returns the key of the partition of each row of b.
+func (p *partitions) partitionKeys(b vector.Batch) *codec.Encoded {
+	if p.unitsOf != nil {
+		return p.unitsOf(b)
+	}
 	p.keys.Reset()
 	p.keys.AddKeys(b.Pick(p.partitionColumns).Columns, nil, b.Len)
-	slots, added := p.Partitions.Upsert(&p.keys, nil)
-	p.touch(b, slots, added)
+	return &p.keys
+}
+
+// locate returns the partition of each row of b.
+func (p *partitions) locate(b vector.Batch) []state.Slot {
+	slots, added := p.Partitions.Upsert(p.partitionKeys(b), nil)
+	if p.touch(b, slots, added); p.renewed != nil {
+		p.renewed.Add(slots)
+	}
+	for i := 0; p.began != nil && i < len(added); i++ {
+		p.began(slots[added[i]])
+	}
 	p.keys.Reset()
 	p.keys.AddKeys(b.Pick(p.orderColumns).Columns, p.orders, b.Len)
 	return slots
@@ -94,30 +115,27 @@ func (p *partitions) insert(slot state.Slot, b vector.Batch, row int) state.Entr
 	return p.Add(slot, p.keys.At(row), p.row, b.Weights.At(row))
 }
 
-// orderValue returns the first value that an entry is ordered by.
-func (p *partitions) orderValue(e state.Entry) (value types.Datum) {
-	row := p.Row(e)
-	for range p.orderColumns[0] + 1 {
+// valueAt returns one column of an encoded row.
+func valueAt(row []byte, column int) (value types.Datum) {
+	for range column + 1 {
 		value, row = codec.ReadValue(row)
 	}
 	return value
 }
 
+// orderValue returns the first value that an entry is ordered by.
+func (p *partitions) orderValue(e state.Entry) types.Datum {
+	return valueAt(p.Row(e), p.orderColumns[0])
+}
+
 // closesAt returns the watermark that closes an entry's orderValue, which has the given lag.
-func (p *partitions) closesAt(e state.Entry, lag int64) int64 {
-	value := p.orderValue(e)
+func (p *partitions) closesAt(e state.Entry, lag int64) int64 { return closingOf(p.orderValue(e), lag) }
+
+func closingOf(value types.Datum, lag int64) int64 {
 	if value.Null {
 		return dataflow.EndOfTime
 	}
 	return closeTime(plan.Clock{Lag: lag}, []int64{value.Int()}, nil, 0)
-}
-
-// passBarrier adds the rows to b's checkpoint, if it has one, and sends it on.
-func (p *partitions) passBarrier(b dataflow.Barrier, next dataflow.Sink) error {
-	if b.State != nil {
-		p.Checkpoint(b.State)
-	}
-	return next.Barrier(b)
 }
 
 // forgive clears the count of an entry that was taken back after its partition had expired.
@@ -127,29 +145,16 @@ func (p *partitions) forgive(e state.Entry) {
 	}
 }
 
-// dropEmpty drops those of slots that have no entry, unless they wait for their clock.
+// dropEmpty drops those of slots that have no entry, unless they linger.
 func (p *partitions) dropEmpty(slots []state.Slot) {
 	var empty []state.Slot
 	for _, slot := range slots {
-		if p.clock == nil && p.First(slot) == state.NoEntry {
+		if !p.lingers && p.First(slot) == state.NoEntry {
 			empty = append(empty, slot)
 		}
 	}
 	p.expiry.Forget(empty)
 	p.Drop(empty)
-}
-
-// part is one of several sets of ordered rows that an operator keeps.
-type part struct {
-	partitions
-	number byte
-}
-
-func newPart(n *plan.Partitioned, scope state.Scope, number int, lifetimes lifetimes) *part {
-	if scope.Stored != nil {
-		scope.Stored = sideReader{Reader: scope.Stored, side: byte(number)}
-	}
-	return &part{partitions: newPartitions(n, scope, lifetimes), number: byte(number)}
 }
 
 // insertAll adds every row of b, and returns their entries.
@@ -182,18 +187,6 @@ func anyEntry(state.Entry) bool { return true }
 func (p *partitions) seekAfter(slot state.Slot, key []byte) state.Entry {
 	p.row = append(append(p.row[:0], key...), 0)
 	return p.Seek(slot, p.row)
-}
-
-// endEpoch drops the partitions whose time to live has run out, and saves the rest if the barrier says so.
-func (p *part) endEpoch(b dataflow.Barrier) {
-	p.Drop(p.ended(dataflow.StartOfTime))
-	p.save(b)
-}
-
-func (p *part) save(b dataflow.Barrier) {
-	if b.State != nil {
-		p.Checkpoint(&sideWriter{Writer: b.State, side: p.number})
-	}
 }
 
 // matchableRows returns which rows of one side of j have no NULL that rules out a match.

@@ -7,7 +7,10 @@ import (
 	"github.com/millrace-sql/millrace/exec/dataflow"
 	"github.com/millrace-sql/millrace/planner/plan"
 	"github.com/millrace-sql/millrace/sql/codec"
+	"github.com/millrace-sql/millrace/sql/expr"
+	"github.com/millrace-sql/millrace/sql/types"
 	"github.com/millrace-sql/millrace/sql/vector"
+	"github.com/millrace-sql/millrace/storage/state"
 )
 
 // minTrimRows keeps a small top-N from sorting after every batch.
@@ -15,6 +18,7 @@ const minTrimRows = 4096
 
 // sorter holds append-only rows until the input ends, or until its clock closes them.
 // It is only in the plans of clients' queries, which are never checkpointed.
+// What does not fit in memory goes to disk in sorted runs, which are merged as they are emitted.
 type sorter struct {
 	dataflow.Sink
 	node       *plan.Sort
@@ -28,12 +32,18 @@ type sorter struct {
 	// cutoff is the key of the last row that can still be among those kept, once that is known.
 	cutoff []byte
 	keys   codec.Encoded
+
+	bytes   int
+	account *state.Account
+	// With a clock, a key of runs starts with the watermark that closes its row.
+	runs sortedRuns
 }
 
-func newSort(n *plan.Sort, task *Task, next dataflow.Sink) *sorter {
+func newSort(n *plan.Sort, memory *state.Lease, task *Task, next dataflow.Sink) *sorter {
 	return &sorter{
 		Sink: next, node: n, batchRows: task.BatchRows, earliest: dataflow.EndOfTime,
 		keyColumns: Positions(n.Input, n.Keys.Columns()...), orders: n.Keys.Orders(),
+		account: memory.NewAccount(), runs: sortedRuns{spool: spool{memory: memory}},
 	}
 }
 
@@ -51,21 +61,72 @@ func (s *sorter) Push(b vector.Batch) error {
 	s.hold(b)
 	if keep := s.node.Keep; s.node.Clock == nil && s.rows/2 > max(keep, minTrimRows) {
 		best := vector.InterleaveBatches(s.held, s.order(s.held)[:keep])
-		s.held, s.rows = nil, 0
+		s.held, s.rows, s.bytes = nil, 0, 0
 		s.hold(best)
 		if s.cutoff = []byte{}; keep > 0 {
 			s.encode(best)
 			s.cutoff = slices.Clone(s.keys.At(best.Len - 1))
 		}
 	}
+	if s.account.Over(s.bytes) {
+		return s.spill()
+	}
 	return nil
+}
+
+// spill moves the held rows to a run.
+func (s *sorter) spill() error {
+	held, orders := s.takeClosed(dataflow.EndOfTime), s.orders
+	if s.node.Clock != nil {
+		orders = append([]codec.Order{{}}, orders...)
+	}
+	var keys codec.Encoded
+	for _, b := range held {
+		columns := b.Pick(s.keyColumns).Columns
+		if s.node.Clock != nil {
+			times := make([]int64, b.Len)
+			s.eachCloseTime(b, func(row int, time int64) { times[row] = time })
+			columns = slices.Insert(columns, 0, vector.Of(types.BigInt, times, nil))
+		}
+		keys.AddKeys(columns, orders, b.Len)
+	}
+	sorted := keys.Sorted()
+	refs := vector.Gather(refsOf(held, len(sorted)), sorted[:min(int64(len(sorted)), s.node.Keep)])
+	defer s.account.Over(0)
+	return s.runs.add(held, refs, func(i int) []byte { return keys.At(int(sorted[i])) })
+}
+
+// merge emits the rows of the runs that watermark closes.
+func (s *sorter) merge(watermark int64) error {
+	var last []byte
+	if s.node.Clock != nil {
+		last = codec.AppendKey(nil, types.BigInt, types.NewInt(watermark), codec.Order{})
+	}
+	columns := expr.TypesOf(s.node.Columns())
+	var rows codec.Encoded
+	for left := s.node.Keep; ; rows.Reset() {
+		for ; left > 0 && rows.Len() < s.batchRows && rows.Size() < replayBytes; left-- {
+			key, row, ok := s.runs.first()
+			if !ok || bytes.Compare(key[:len(last)], last) > 0 {
+				break
+			}
+			rows.Add(row)
+			s.runs.skip()
+		}
+		if s.runs.spool.err != nil || rows.Len() == 0 {
+			return s.runs.spool.err
+		}
+		if err := s.Sink.Push(codec.DecodeRows(columns, rows.Len(), rows.At)); err != nil {
+			return err
+		}
+	}
 }
 
 func (s *sorter) hold(b vector.Batch) {
 	if b.Len == 0 {
 		return
 	}
-	s.held, s.rows = append(s.held, b), s.rows+int64(b.Len)
+	s.held, s.rows, s.bytes = append(s.held, b), s.rows+int64(b.Len), s.bytes+b.Size()+keyBytes(b, s.keyColumns)
 	s.eachCloseTime(b, func(_ int, time int64) { s.earliest = min(s.earliest, time) })
 }
 
@@ -81,21 +142,38 @@ func (s *sorter) eachCloseTime(b vector.Batch, visit func(row int, time int64)) 
 }
 
 func (s *sorter) Advance(watermark int64) error {
-	if watermark >= s.earliest {
-		closed := s.takeClosed(watermark)
-		refs := s.order(closed)
-		for part := range slices.Chunk(refs[:min(int64(len(refs)), s.node.Keep)], s.batchRows) {
-			if err := s.Sink.Push(vector.InterleaveBatches(closed, part)); err != nil {
+	if err := s.emitClosed(watermark); err != nil {
+		return err
+	}
+	s.account.Over(s.bytes)
+	return s.Sink.Advance(watermark)
+}
+
+func (s *sorter) emitClosed(watermark int64) error {
+	if len(s.runs.heads) > 0 && (s.node.Clock != nil || watermark == dataflow.EndOfTime) {
+		if watermark >= s.earliest {
+			if err := s.spill(); err != nil {
 				return err
 			}
 		}
+		return s.merge(watermark)
 	}
-	return s.Sink.Advance(watermark)
+	if watermark < s.earliest {
+		return nil
+	}
+	closed := s.takeClosed(watermark)
+	refs := s.order(closed)
+	for part := range slices.Chunk(refs[:min(int64(len(refs)), s.node.Keep)], s.batchRows) {
+		if err := s.Sink.Push(vector.InterleaveBatches(closed, part)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *sorter) takeClosed(watermark int64) (closed []vector.Batch) {
 	held := s.held
-	s.held, s.rows, s.earliest = nil, 0, dataflow.EndOfTime
+	s.held, s.rows, s.bytes, s.earliest = nil, 0, 0, dataflow.EndOfTime
 	if watermark == dataflow.EndOfTime {
 		return held
 	}
@@ -124,11 +202,5 @@ func (s *sorter) encode(batches ...vector.Batch) {
 // order returns every row of batches, in order.
 func (s *sorter) order(batches []vector.Batch) []vector.Ref {
 	s.encode(batches...)
-	refs := make([]vector.Ref, 0, s.keys.Len())
-	for source, b := range batches {
-		for row := range b.Len {
-			refs = append(refs, vector.Ref{Source: int32(source), Row: int32(row)})
-		}
-	}
-	return vector.Gather(refs, s.keys.Sorted())
+	return vector.Gather(refsOf(batches, s.keys.Len()), s.keys.Sorted())
 }

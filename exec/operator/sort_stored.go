@@ -3,35 +3,35 @@ package operator
 import (
 	"github.com/millrace-sql/millrace/exec/dataflow"
 	"github.com/millrace-sql/millrace/planner/plan"
+	"github.com/millrace-sql/millrace/sql/types"
 	"github.com/millrace-sql/millrace/sql/vector"
 	"github.com/millrace-sql/millrace/storage/state"
 )
 
 // storedSorter is the sorter of a job, which holds rows until its clock closes them, and so must checkpoint them.
 type storedSorter struct {
-	partitions
+	*timeline
 	clock plan.Clock
 	out   rowWriter
 }
 
 func newClosingSort(n *plan.ClosingSort, task *Task, next dataflow.Sink) (dataflow.Sink, error) {
 	if task.Scope(n).Stored == nil {
-		return newSort(&n.Sort, task, next), nil
+		return newSort(&n.Sort, task.Scope(n).Memory, task, next), nil
 	}
-	s := &storedSorter{
-		partitions: newPartitions(&plan.Partitioned{Unary: n.Unary, Order: n.Keys}, task.Scope(n), lifetimes{}),
-		clock:      *n.Clock, out: newRowWriter(n, task, next),
-	}
-	return s, s.Restore(s.insertAll)
+	return newPagedSink(n, task, next, func(p *pager, out dataflow.Sink) (paged, error) {
+		return &storedSorter{timeline: newTimeline(n.Unary, n.Keys, p), clock: *n.Clock, out: newRowWriter(n, task, out)}, nil
+	})
 }
 
-func (s *storedSorter) Push(b vector.Batch) error {
+func (s *storedSorter) Push(_ int, b vector.Batch) error {
 	s.insertAll(b)
 	return nil
 }
 
-func (s *storedSorter) Advance(watermark int64) error {
-	for _, slot := range s.Partitions.Slots() {
+func (s *storedSorter) Advance(_ int, watermark int64) error {
+	closed := types.NewInt(shiftOrder(watermark, -s.clock.Lag))
+	err := s.reach(types.BigInt, closed, func(slot state.Slot) error {
 		for e := s.First(slot); e != state.NoEntry && s.closesAt(e, s.clock.Lag) <= watermark; e = s.First(slot) {
 			s.out.write(s.Row(e), nil, s.Count(e))
 			s.Remove(e)
@@ -39,11 +39,12 @@ func (s *storedSorter) Advance(watermark int64) error {
 				return err
 			}
 		}
-	}
-	if err := s.out.flush(); err != nil {
+		return nil
+	})
+	if err != nil {
 		return err
 	}
-	return s.out.next.Advance(watermark)
+	return s.out.advance(watermark)
 }
 
-func (s *storedSorter) Barrier(b dataflow.Barrier) error { return s.passBarrier(b, s.out.next) }
+func (*storedSorter) Barrier(dataflow.Barrier) error { return nil }

@@ -2,6 +2,7 @@ package operator
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"slices"
 
@@ -23,7 +24,7 @@ type asOf struct {
 	padding     []byte
 	watermarks  inputWatermarks
 	// waiting holds the left input of a plain SELECT until the right has ended.
-	waiting []vector.Batch
+	waiting heldRows
 	// By side:
 	changed [2]state.SlotSet
 	closing [2]deadlines
@@ -32,27 +33,79 @@ type asOf struct {
 	note []byte
 }
 
-func newAsOf(n *plan.AsOfJoin, task *Task, next dataflow.Sink) (*asOf, error) {
-	j := &asOf{
-		AsOfJoin: n, padding: nullRow(n.Sides[1].Input), watermarks: newInputWatermarks(2),
-		out: newChangeWriter(n.Columns(), n.Emit != plan.OnChange, task, next),
-	}
-	for i, side := range []**part{&j.left, &j.right} {
-		var ttl lifetimes
-		if !n.Closes {
-			ttl = newLifetimes(&n.Sides[i], task)
+func newAsOf(n *plan.AsOfJoin, task *Task, next dataflow.Sink) (dataflow.Operator, error) {
+	return newPager(n, task, next, func(p *pager, out dataflow.Sink) (paged, error) {
+		j := &asOf{
+			AsOfJoin: n, padding: nullRow(n.Sides[1].Input), watermarks: newInputWatermarks(2),
+			out: newChangeWriter(n.Columns(), n.Emit != plan.OnChange, task, out),
 		}
-		*side = newPart(&n.Sides[i], task.Scope(n), i, ttl)
-		if err := (*side).Restore(func(b vector.Batch) []state.Entry { return j.keep(*side, b) }); err != nil {
-			return nil, err
+		for i, side := range []**part{&j.left, &j.right} {
+			var ttl lifetimes
+			if !n.Closes {
+				ttl = newLifetimes(&n.Sides[i], task)
+			}
+			*side = newPart(&n.Sides[i], p, ttl)
+			(*side).readd = func(b vector.Batch) []state.Entry { return j.keep(i, b) }
+		}
+		if n.Closes {
+			j.left.alarm, j.right.alarm = j.leftAlarm, j.rightAlarm
+		}
+		return j, nil
+	})
+}
+
+func (j *asOf) side(input int) *part { return [2]*part{j.left, j.right}[input] }
+
+func (j *asOf) closesAt(side *part, e state.Entry) int64 {
+	return saturatingAdd(side.orderValue(e).Int(), j.Lag)
+}
+
+func (j *asOf) leftAlarm(slot state.Slot) (int64, bool) {
+	if j.Forward() {
+		return atEnd(slot)
+	}
+	return j.closesAt(j.left, j.left.First(slot)), true
+}
+
+// rightAlarm is when the earliest row closes, or, in a backward join, when it is superseded.
+func (j *asOf) rightAlarm(slot state.Slot) (int64, bool) {
+	e := j.right.Last(slot)
+	if !j.Forward() {
+		if e = j.right.seekAfter(slot, j.right.Key(j.right.First(slot))); e == state.NoEntry {
+			return 0, false
 		}
 	}
-	return j, nil
+	return j.closesAt(j.right, e), true
+}
+
+func (j *asOf) needs(input int) []need {
+	keys := j.side(input).partitionKeys
+	return []need{{j.right.shelf, keys}, {j.left.shelf, keys}}
+}
+
+func (j *asOf) takeWaiting() []vector.Batch { return j.waiting.take() }
+
+func (j *asOf) size() int {
+	size := j.waiting.bytes
+	for i := range j.Sides {
+		size += j.side(i).size() + j.changed[i].Size() + state.SizeOf(j.closing[i])
+	}
+	return size
+}
+
+func (j *asOf) save() {
+	j.left.save()
+	j.right.save()
+}
+
+func (j *asOf) forget() {
+	j.left.forget()
+	j.right.forget()
+	j.changed, j.closing = [2]state.SlotSet{}, [2]deadlines{}
 }
 
 func (j *asOf) Push(input int, b vector.Batch) error {
-	side := [2]*part{j.left, j.right}[input]
-	valid := matchableRows(&j.KeyedJoin, side, b)
+	valid := matchableRows(&j.KeyedJoin, j.side(input), b)
 	if valid != nil && input == 0 {
 		for row := range b.Len {
 			if valid.IsNull(row) {
@@ -62,17 +115,18 @@ func (j *asOf) Push(input int, b vector.Batch) error {
 	}
 	switch b = keepValid(b, valid); {
 	case j.Emit == plan.OnChange:
-		j.changed[input].Add(j.keep(side, b))
+		j.changed[input].Add(j.keep(input, b))
 	case j.Emit == plan.OnClose || input == 1:
-		j.keep(side, b)
+		j.keep(input, b)
 	default:
-		j.waiting = append(j.waiting, b)
+		j.waiting.add(b)
 	}
 	return j.probeWaiting()
 }
 
 // keep adds rows to a side, and returns their entries.
-func (j *asOf) keep(side *part, b vector.Batch) []state.Entry {
+func (j *asOf) keep(input int, b vector.Batch) []state.Entry {
+	side := j.side(input)
 	entries := side.locate(b)
 	for row, slot := range entries {
 		e := side.insert(slot, b, row)
@@ -80,7 +134,7 @@ func (j *asOf) keep(side *part, b vector.Batch) []state.Entry {
 		// In a forward join, a left row waits for the right row that closes it.
 		if j.Closes && side.Count(e) == b.Weights.At(row) && (side == j.right || !j.Forward()) {
 			time := vector.Values[int64](b.Columns[side.orderColumns[0]])[row]
-			j.closing[side.number].push(deadline{saturatingAdd(time, j.Lag), e})
+			j.closing[input].push(deadline{saturatingAdd(time, j.Lag), e})
 		}
 	}
 	return entries
@@ -145,21 +199,22 @@ func (j *asOf) counterparts(from *part, entries []state.Entry, to *part) []state
 }
 
 func (j *asOf) probeWaiting() error {
-	for ; len(j.waiting) > 0 && j.watermarks[1] == dataflow.EndOfTime && j.out.err == nil; j.waiting = j.waiting[1:] {
-		b := j.waiting[0]
-		j.waiting[0] = vector.Batch{}
-		j.keys.Reset()
-		j.keys.AddKeys(b.Pick(j.left.partitionColumns).Columns, nil, b.Len)
-		slots := j.right.Partitions.Find(&j.keys)
-		j.keys.Reset()
-		j.keys.AddKeys(b.Pick(j.left.orderColumns).Columns, j.left.orders, b.Len)
-		for row, slot := range slots {
-			right, found := j.match(slot, j.keys.At(row))
-			j.note = codec.AppendRow(j.note[:0], b.Columns, row)
-			j.give(j.note, right, found, 1)
-		}
+	if j.watermarks[1] < dataflow.EndOfTime {
+		return j.out.flush()
 	}
-	return j.out.flush()
+	return cmp.Or(j.waiting.drain(j.probe), j.out.flush())
+}
+
+func (j *asOf) probe(b vector.Batch) error {
+	slots := j.right.Partitions.Find(j.left.partitionKeys(b))
+	j.keys.Reset()
+	j.keys.AddKeys(b.Pick(j.left.orderColumns).Columns, j.left.orders, b.Len)
+	for row, slot := range slots {
+		right, found := j.match(slot, j.keys.At(row))
+		j.note = codec.AppendRow(j.note[:0], b.Columns, row)
+		j.give(j.note, right, found, 1)
+	}
+	return j.out.err
 }
 
 // settle brings the output up to date with a left row, and reports whether the row after it may be out of date too.
@@ -263,21 +318,21 @@ func (j *asOf) close() error {
 }
 
 func (j *asOf) Advance(input int, watermark int64) error {
-	_, rose := j.watermarks.advance(input, watermark)
-	if err := j.probeWaiting(); err != nil || !rose || j.Emit == plan.OnChange {
+	j.watermarks.advance(input, watermark)
+	if err := j.probeWaiting(); err != nil || j.Emit == plan.OnChange {
 		return err
 	}
 	return j.close()
 }
 
-func (j *asOf) Barrier(b dataflow.Barrier) error {
+func (j *asOf) Barrier(dataflow.Barrier) error {
 	if j.Emit == plan.OnChange {
 		j.settleChanges()
 		if err := j.close(); err != nil {
 			return err
 		}
 	}
-	j.left.endEpoch(b)
-	j.right.endEpoch(b)
-	return j.out.next.Barrier(b)
+	j.left.expire()
+	j.right.expire()
+	return nil
 }

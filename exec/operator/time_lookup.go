@@ -29,10 +29,8 @@ type lookup struct {
 	keyColumns []int
 	keys       codec.Encoded
 
-	waiting    []vector.Batch
+	waiting    heldRows
 	watermarks inputWatermarks
-	// passed is the last watermark that was passed on.
-	passed int64
 
 	// remembered is set if the left side retracts. The note of each of its rows is a matchStack.
 	remembered *part
@@ -55,26 +53,67 @@ func (p *pairs) slice(start, end int) pairs {
 	return pairs{p.lefts[start:end], p.rights[start:end], p.weights[start:end]}
 }
 
-func newLookup(n *plan.LookupJoin, task *Task, next dataflow.Sink) (_ *lookup, err error) {
-	left, right := n.Sides[0], &n.Sides[1]
-	j := &lookup{
-		LookupJoin: n, task: task, next: next, watermarks: newInputWatermarks(2), passed: dataflow.StartOfTime,
-		dimension:  newPart(right, task.Scope(n), 1, lifetimes{}),
-		rightTypes: expr.TypesOf(right.Columns()), padding: nullRow(right.Input), keyColumns: Positions(left.Input, left.Partition...),
-	}
-	if n.Residual != nil {
-		if j.residual, err = eval.Compile(task.Eval, n.Columns(), n.Residual, nil); err != nil {
-			return nil, err
+func newLookup(n *plan.LookupJoin, task *Task, next dataflow.Sink) (dataflow.Operator, error) {
+	return newPager(n, task, next, func(p *pager, out dataflow.Sink) (_ paged, err error) {
+		left, right := n.Sides[0], &n.Sides[1]
+		j := &lookup{
+			LookupJoin: n, task: task, next: out, watermarks: newInputWatermarks(2), dimension: newPart(right, p, lifetimes{}),
+			rightTypes: expr.TypesOf(right.Columns()), padding: nullRow(right.Input), keyColumns: Positions(left.Input, left.Partition...),
 		}
-	}
-	if left.Retracts {
-		j.identity, left.Input = Positions(left.Input, n.Identity...), plan.Select(left.Input, n.Identity...)
-		j.remembered = newPart(&left, task.Scope(n), 0, newLifetimes(&left, task))
-		if err := j.remembered.Restore(j.remembered.insertAll); err != nil {
-			return nil, err
+		if left.Retracts {
+			j.identity, left.Input = Positions(left.Input, n.Identity...), plan.Select(left.Input, n.Identity...)
+			j.remembered = newPart(&left, p, newLifetimes(&left, task))
 		}
+		if n.Residual != nil {
+			j.residual, err = eval.Compile(task.Eval, n.Columns(), n.Residual, nil)
+		}
+		return j, err
+	})
+}
+
+func (j *lookup) parts() []*part {
+	if j.remembered == nil {
+		return []*part{j.dimension}
 	}
-	return j, j.dimension.Restore(j.dimension.insertAll)
+	return []*part{j.dimension, j.remembered}
+}
+
+func (j *lookup) leftKeys(b vector.Batch) *codec.Encoded {
+	j.keys.Reset()
+	j.keys.AddKeys(b.Pick(j.keyColumns).Columns, nil, b.Len)
+	return &j.keys
+}
+
+func (j *lookup) needs(input int) (needs []need) {
+	if input == 1 {
+		return j.dimension.needs(input)
+	}
+	for _, p := range j.parts() {
+		needs = append(needs, need{p.shelf, j.leftKeys})
+	}
+	return needs
+}
+
+func (j *lookup) takeWaiting() []vector.Batch { return j.waiting.take() }
+
+func (j *lookup) size() int {
+	size := j.waiting.bytes
+	for _, p := range j.parts() {
+		size += p.size()
+	}
+	return size
+}
+
+func (j *lookup) save() {
+	for _, p := range j.parts() {
+		p.save()
+	}
+}
+
+func (j *lookup) forget() {
+	for _, p := range j.parts() {
+		p.forget()
+	}
 }
 
 func (j *lookup) Push(input int, b vector.Batch) error {
@@ -85,7 +124,7 @@ func (j *lookup) Push(input int, b vector.Batch) error {
 	case j.watermarks[1] == dataflow.EndOfTime:
 		return j.join(b)
 	default:
-		j.waiting = append(j.waiting, b)
+		j.waiting.add(b)
 	}
 	return nil
 }
@@ -98,34 +137,23 @@ func (j *lookup) Advance(input int, watermark int64) error {
 }
 
 func (j *lookup) release() error {
-	for i, b := range j.waiting {
-		j.waiting[i] = vector.Batch{}
-		if err := j.join(b); err != nil {
-			return err
-		}
-	}
-	if j.waiting = nil; j.passed == j.watermarks[0] {
-		return nil
-	}
-	j.passed = j.watermarks[0]
-	return j.next.Advance(j.passed)
-}
-
-func (j *lookup) Barrier(b dataflow.Barrier) error {
-	if err := j.release(); err != nil {
+	if err := j.waiting.drain(j.join); err != nil {
 		return err
 	}
-	if j.dimension.endEpoch(b); j.remembered != nil {
-		j.remembered.endEpoch(b)
+	return j.next.Advance(j.watermarks[0])
+}
+
+func (j *lookup) Barrier(dataflow.Barrier) error {
+	err := j.release()
+	if j.remembered != nil {
+		j.remembered.expire()
 	}
-	return j.next.Barrier(b)
+	return err
 }
 
 // join gives the output for b, for a run of rows with about a batch of candidates at a time.
 func (j *lookup) join(b vector.Batch) error {
-	j.keys.Reset()
-	j.keys.AddKeys(b.Pick(j.keyColumns).Columns, nil, b.Len)
-	slots := j.dimension.Partitions.Find(&j.keys)
+	slots := j.dimension.Partitions.Find(j.leftKeys(b))
 	found := pairs{make([]int32, 0, b.Len), make([][]byte, 0, b.Len), make(vector.Weights, 0, b.Len)}
 	start := 0
 	for row, slot := range slots {
@@ -168,7 +196,7 @@ func (j *lookup) inBatches(b vector.Batch, all pairs, visit func(vector.Batch, p
 	b.Weights = nil
 	for start := 0; start < len(all.lefts); start += j.task.BatchRows {
 		some, left := all.slice(start, min(start+j.task.BatchRows, len(all.lefts))), b
-		if !isEveryRow(some.lefts, b.Len) {
+		if !isWhole(some.lefts, b.Len) {
 			left = b.Take(some.lefts)
 		}
 		joined := left.With(codec.DecodeRows(j.rightTypes, left.Len, func(i int) []byte { return some.rights[i] }).Columns...)
@@ -180,15 +208,6 @@ func (j *lookup) inBatches(b vector.Batch, all pairs, visit func(vector.Batch, p
 		}
 	}
 	return nil
-}
-
-func isEveryRow(rows []int32, n int) bool {
-	for i, row := range rows {
-		if int(row) != i {
-			return false
-		}
-	}
-	return len(rows) == n
 }
 
 func (j *lookup) meetingResidual(b vector.Batch, candidates pairs) (met pairs, _ error) {

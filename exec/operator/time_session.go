@@ -46,48 +46,69 @@ type member struct {
 	copies int64
 }
 
-func newSessions(n *plan.Sessions, task *Task, next dataflow.Sink) (*sessions, error) {
+func newSessions(n *plan.Sessions, task *Task, next dataflow.Sink) (dataflow.Sink, error) {
 	stored, columns := n.Partitioned, append(n.Shown(), n.Time())
 	stored.Input = plan.Select(n.Input, columns...)
 	var ttl lifetimes
 	if !n.Closes {
 		ttl = newLifetimes(&stored, task)
 	}
-	s := &sessions{
-		Sessions: n, rows: newPart(&stored, task.Scope(n), 0, ttl), layout: Positions(n.Input, columns...), index: newSessionIndex(),
-		out: newChangeWriter(n.Columns(), n.Emit != plan.OnChange, task, next), watermark: dataflow.StartOfTime,
-	}
-	return s, s.restore()
+	return newPagedSink(n, task, next, func(p *pager, out dataflow.Sink) (paged, error) {
+		s := &sessions{
+			Sessions: n, rows: newPart(&stored, p, ttl), layout: Positions(n.Input, columns...), index: newSessionIndex(),
+			out: newChangeWriter(n.Columns(), n.Emit != plan.OnChange, task, out), watermark: dataflow.StartOfTime,
+		}
+		if s.rows.restored = s.restored; n.Closes {
+			s.rows.alarm = func(slot state.Slot) (int64, bool) { return s.index.firstEnd(slot) + s.Lag, true }
+		} else if n.Emit == plan.AtEnd {
+			s.rows.alarm = atEnd
+		}
+		return s, nil
+	})
 }
 
-func (s *sessions) restore() error {
+func (s *sessions) needs(int) []need {
+	return []need{{s.rows.shelf, func(b vector.Batch) *codec.Encoded { return s.rows.partitionKeys(b.Pick(s.layout)) }}}
+}
+
+func (s *sessions) size() int {
+	return s.rows.size() + state.SizeOf(s.members) + s.index.size() + s.changed.Size() + state.SizeOf(s.closing)
+}
+
+func (s *sessions) save() { s.rows.save() }
+
+func (s *sessions) forget() {
+	s.rows.forget()
+	s.members, s.index, s.changed, s.closing = nil, newSessionIndex(), state.SlotSet{}, nil
+}
+
+// restored works out the sessions of partitions, under which their rows have been given if changes are.
+func (s *sessions) restored(partitions []state.Slot) {
+	s.members = state.Extend(s.members, s.rows.Cap())
 	var entries []state.Entry
-	err := s.rows.Restore(func(b vector.Batch) []state.Entry {
-		added := s.rows.insertAll(b)
-		s.members = state.Extend(s.members, s.rows.Cap())
-		for row, time := range vector.Values[int64](b.Columns[len(b.Columns)-1])[:b.Len] {
-			s.members[added[row]].covers = interval{time, time + s.Gap}
+	for _, slot := range partitions {
+		for e := s.rows.First(slot); e != state.NoEntry; e = s.rows.Next(e) {
+			first := s.rows.orderValue(e).Int()
+			last := first
+			if note := s.rows.Note(e); len(note) > 0 {
+				last = int64(binary.LittleEndian.Uint64(note))
+			}
+			s.members[e] = member{covers: interval{first, last + s.Gap}}
+			s.cover(slot, s.members[e].covers)
 		}
-		entries = append(entries, added...)
-		return added
-	})
-	for _, e := range entries {
-		if note := s.rows.Note(e); len(note) > 0 {
-			s.members[e].covers.end = int64(binary.LittleEndian.Uint64(note)) + s.Gap
+		if s.Emit != plan.OnChange {
+			continue
 		}
-		s.place(s.rows.Partition(e), s.members[e].covers)
-	}
-	for _, id := range s.changed.Drain() {
-		if session := &s.index.all[id]; session.isLive() && s.Emit == plan.OnChange {
-			for _, e := range s.entriesOf(id, nil) {
-				s.members[e].given, s.members[e].copies = session.interval, s.rows.Count(e)
+		for _, id := range s.index.of(slot) {
+			entries = s.entriesOf(id, entries[:0])
+			for _, e := range entries {
+				s.members[e].given, s.members[e].copies = s.index.all[id].interval, s.rows.Count(e)
 			}
 		}
 	}
-	return err
 }
 
-func (s *sessions) Push(b vector.Batch) error {
+func (s *sessions) Push(_ int, b vector.Batch) error {
 	b = b.Pick(s.layout)
 	last := len(b.Columns) - 1
 	b = keepValid(b, b.Columns[last].Validity())
@@ -121,12 +142,18 @@ func (s *sessions) Push(b vector.Batch) error {
 	return nil
 }
 
-// place returns the session that covers an interval of a partition, which it makes or widens if need be.
-func (s *sessions) place(partition state.Slot, covers interval) int32 {
+// cover returns the session that covers an interval of a partition, which it makes or widens if need be.
+func (s *sessions) cover(partition state.Slot, covers interval) int32 {
 	id := s.index.cover(partition, covers)
 	if s.Closes && !s.index.all[id].scheduled {
 		s.schedule(id)
 	}
+	return id
+}
+
+// place is cover for an interval that is news.
+func (s *sessions) place(partition state.Slot, covers interval) int32 {
+	id := s.cover(partition, covers)
 	if s.Emit == plan.OnChange || s.Retracts {
 		s.changed.Add([]int32{id})
 	}
@@ -240,18 +267,19 @@ func (s *sessions) close() error {
 				closed = s.finish(int32(id), closed[:0])
 			}
 		}
+		s.rows.Drop(s.rows.Partitions.Slots())
 	}
 	return s.out.advance(s.watermark)
 }
 
-func (s *sessions) Advance(watermark int64) error {
+func (s *sessions) Advance(_ int, watermark int64) error {
 	if s.watermark = watermark; s.Emit == plan.OnChange {
 		return nil
 	}
 	return s.close()
 }
 
-func (s *sessions) Barrier(b dataflow.Barrier) error {
+func (s *sessions) Barrier(dataflow.Barrier) error {
 	if err := s.close(); err != nil {
 		return err
 	}
@@ -262,6 +290,5 @@ func (s *sessions) Barrier(b dataflow.Barrier) error {
 		}
 	}
 	s.discard(expired)
-	s.rows.save(b)
-	return s.out.next.Barrier(b)
+	return nil
 }

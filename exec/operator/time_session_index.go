@@ -119,3 +119,16 @@ func (x *sessionIndex) of(partition state.Slot) (ids []int32) {
 	})
 	return ids
 }
+
+// firstEnd returns when the first session of a partition ends. It must have one.
+func (x *sessionIndex) firstEnd(partition state.Slot) (end int64) {
+	x.byStart.Ascend(sessionStart{partition: partition, start: math.MinInt64}, func(first sessionStart) bool {
+		end = x.all[first.id].end
+		return false
+	})
+	return end
+}
+
+func (x *sessionIndex) size() int {
+	return state.SizeOf(x.all) + state.SizeOf(x.free) + state.SizeOf(x.latest) + 32*x.byStart.Len()
+}

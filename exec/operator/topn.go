@@ -16,6 +16,7 @@ const maxWalkedRows = 32
 // one. It knows what it has shown of each entry, and emits the difference when it is due.
 type topN struct {
 	leaders
+	rows *part
 	node *plan.TopN
 	out  rowWriter
 	// walks says that a partition's difference is found from its first row on. That is
@@ -29,6 +30,8 @@ type topN struct {
 	changed   state.SlotSet
 	number    []byte
 	watermark int64
+	// restoring says that what is shown has been emitted before.
+	restoring bool
 }
 
 // showing is the copies of an entry that are in the output, and the number of the first.
@@ -39,36 +42,68 @@ type tally struct {
 	shown, moved int64
 }
 
-func newTopN(n *plan.TopN, task *Task, next dataflow.Sink) (*topN, error) {
-	t := &topN{
-		leaders: newLeaders(n, task.Scope(n), newLifetimes(&n.Partitioned, task)), node: n, out: newRowWriter(n, task, next),
-		walks:     n.Emit != plan.OnChange || n.Ranking != plan.RowNumber || n.Number != nil || n.End() <= maxWalkedRows,
-		watermark: dataflow.StartOfTime,
-	}
-	if err := t.Restore(t.add); err != nil || n.Emit != plan.OnChange {
-		return t, err
-	}
-	// What the restored rows give has been emitted before.
-	t.out.next = discard{}
-	err := t.flush()
-	t.out.next = next
-	return t, err
+func newTopN(n *plan.TopN, task *Task, next dataflow.Sink) (dataflow.Sink, error) {
+	return newPagedSink(n, task, next, func(p *pager, out dataflow.Sink) (paged, error) {
+		rows := newPart(&n.Partitioned, p, newLifetimes(&n.Partitioned, task))
+		t := &topN{
+			leaders: newLeaders(n, &rows.partitions), rows: rows, node: n, out: newRowWriter(n, task, out),
+			walks:     n.Emit != plan.OnChange || n.Ranking != plan.RowNumber || n.Number != nil || n.End() <= maxWalkedRows,
+			watermark: dataflow.StartOfTime,
+		}
+		if rows.readd, rows.restored = t.readd, t.restored; n.Emit == plan.AtEnd {
+			rows.alarm = atEnd
+		}
+		return t, nil
+	})
 }
 
-// discard is a Sink that drops the batches that it gets.
-type discard struct{ dataflow.Sink }
+func (t *topN) needs(input int) []need { return t.rows.needs(input) }
 
-func (discard) Push(vector.Batch) error { return nil }
+func (t *topN) save() { t.rows.save() }
 
-func (t *topN) Push(b vector.Batch) error {
+func (t *topN) size() int {
+	return t.rows.size() + state.SizeOf(t.bars) + state.SizeOf(t.shown) + state.SizeOf(t.tallies) + t.touched.Size() + t.changed.Size()
+}
+
+func (t *topN) forget() {
+	t.rows.forget()
+	t.bars, t.shown, t.tallies, t.touched, t.changed = nil, nil, nil, state.SlotSet{}, state.SlotSet{}
+}
+
+func (t *topN) readd(b vector.Batch) []state.Entry {
+	entries := t.locate(b)
+	for row, slot := range entries {
+		if !t.node.Retracts {
+			t.countValue(slot, t.keys.At(row))
+		}
+		entries[row] = t.insert(slot, b, row)
+	}
+	return entries
+}
+
+// restored works out what is shown of partitions, which follows from their rows.
+func (t *topN) restored(slots []state.Slot) {
+	t.shown, t.tallies = state.Extend(t.shown, t.Cap()), state.Extend(t.tallies, t.Partitions.Cap())
+	t.restoring = true
+	for _, slot := range slots {
+		if t.node.Emit == plan.OnChange {
+			t.walk(slot)
+		}
+		if t.bars[slot].cutoff = state.NoEntry; !t.node.Retracts {
+			t.trim(slot, t.hide)
+		}
+	}
+	t.restoring = false
+}
+
+func (t *topN) Push(_ int, b vector.Batch) error {
 	if t.end > 0 {
 		t.add(b)
 	}
 	return t.out.flushIfFull()
 }
 
-// add returns the entries of the rows that it did not refuse.
-func (t *topN) add(b vector.Batch) []state.Entry {
+func (t *topN) add(b vector.Batch) {
 	slots, evict := t.locate(b), t.hide
 	entries, touched := make([]state.Entry, 0, b.Len), slots[:0]
 	t.shown, t.tallies = state.Extend(t.shown, t.Cap()+b.Len), state.Extend(t.tallies, t.Partitions.Cap())
@@ -93,7 +128,6 @@ func (t *topN) add(b vector.Batch) []state.Entry {
 			t.changed.Add(entries)
 		}
 	}
-	return entries
 }
 
 func (t *topN) hide(e state.Entry) { t.show(e, showing{}) }
@@ -109,12 +143,14 @@ func (t *topN) show(e state.Entry, now showing) {
 	}
 	t.shown[e] = now
 	t.tallies[t.Partition(e)].shown += now.copies - was.copies
-	if t.node.Number == nil {
+	switch {
+	case t.restoring:
+	case t.node.Number == nil:
 		t.out.write(t.Row(e), nil, now.copies-was.copies)
-		return
+	default:
+		t.writeNumbered(e, was, now, -1)
+		t.writeNumbered(e, now, was, 1)
 	}
-	t.writeNumbered(e, was, now, -1)
-	t.writeNumbered(e, now, was, 1)
 }
 
 // writeNumbered writes the copies of an entry that are in these and not in those.
@@ -226,7 +262,7 @@ func (t *topN) drop(slots []state.Slot) {
 	t.Drop(slots)
 }
 
-func (t *topN) Advance(watermark int64) error {
+func (t *topN) Advance(_ int, watermark int64) error {
 	if t.watermark = watermark; t.node.Emit == plan.OnChange {
 		return nil
 	}
@@ -241,21 +277,16 @@ func (t *topN) Advance(watermark int64) error {
 		}
 	}
 	t.drop(closed)
-	if err := t.out.flush(); err != nil {
-		return err
-	}
-	return t.out.next.Advance(watermark)
+	return t.out.advance(watermark)
 }
 
-func (t *topN) Barrier(b dataflow.Barrier) error {
-	if t.node.Emit == plan.OnChange {
-		if err := t.flush(); err != nil {
-			return err
-		}
-		t.drop(t.ended(t.watermark))
-		if err := t.out.next.Advance(t.watermark); err != nil {
-			return err
-		}
+func (t *topN) Barrier(dataflow.Barrier) error {
+	if t.node.Emit != plan.OnChange {
+		return nil
 	}
-	return t.passBarrier(b, t.out.next)
+	if err := t.flush(); err != nil {
+		return err
+	}
+	t.drop(t.ended(t.watermark))
+	return t.out.advance(t.watermark)
 }

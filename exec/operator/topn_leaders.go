@@ -11,7 +11,7 @@ import (
 
 // leaders is the rows of each partition that are, or may come to be, among its top N.
 type leaders struct {
-	partitions
+	*partitions
 	end     int64
 	ranking plan.Ranking
 	bars    []bar // by partition
@@ -25,8 +25,8 @@ type bar struct {
 	values int32
 }
 
-func newLeaders(n *plan.TopN, scope state.Scope, lifetimes lifetimes) leaders {
-	return leaders{partitions: newPartitions(&n.Partitioned, scope, lifetimes), end: n.End(), ranking: n.Ranking}
+func newLeaders(n *plan.TopN, rows *partitions) leaders {
+	return leaders{partitions: rows, end: n.End(), ranking: n.Ranking}
 }
 
 func (l *leaders) locate(b vector.Batch) []state.Slot {
@@ -102,7 +102,10 @@ func newShortlist(n *plan.Shortlist, task *Task, next dataflow.Sink) dataflow.Si
 	return mapBatches(next, s.sift)
 }
 
-func (s *shortlist) forget() { s.leaders = newLeaders(&s.node.TopN, state.Scope{}, lifetimes{}) }
+func (s *shortlist) forget() {
+	rows := newPartitions(&s.node.Partitioned, nil, lifetimes{})
+	s.leaders = newLeaders(&s.node.TopN, &rows)
+}
 
 func (s *shortlist) sift(b vector.Batch) (vector.Batch, error) {
 	if s.skip > 0 {

@@ -2,11 +2,9 @@ package state
 
 import (
 	"bytes"
-	"encoding/binary"
 
 	"github.com/millrace-sql/millrace/sql/codec"
 	"github.com/millrace-sql/millrace/sql/types"
-	"github.com/millrace-sql/millrace/sql/vector"
 )
 
 // Entry is the number of a distinct row of an Ordered. It is reused after the row is removed.
@@ -18,14 +16,10 @@ const NoEntry Entry = 0
 // Ordered holds the rows of many partitions, each in the order of a key. Rows with
 // equal keys are in the order of their columns, so nothing depends on how they came.
 // Identical rows share an entry, which counts them, and may carry a note.
-//
-// A checkpoint stores an entry as its row, with a value of the count as a varint
-// and then the note, in the key group of its partition.
 type Ordered struct {
 	// Partitions gives each partition its slot. Only Drop may remove from it.
 	Partitions Index
 
-	scope   Scope
 	columns []types.Type
 	roots   []Entry // by partition
 	nodes   []node
@@ -34,13 +28,16 @@ type Ordered struct {
 	heap    heap
 	keys    [2][]byte
 
+	shelf   *Shelf
+	onShelf []shelved // by partition
 	unsaved []Entry
-	removed codec.Encoded // a group, then a row
+	// altered holds the partitions that have changed on the shelf since the last Save.
+	altered SlotSet
 }
 
-// NewOrdered returns an empty Ordered for rows with the given columns.
-func NewOrdered(scope Scope, columns []types.Type) *Ordered {
-	return &Ordered{scope: scope, columns: columns, nodes: make([]node, 1)}
+// NewOrdered returns an empty Ordered for rows with the given columns. shelf is nil if they are never saved.
+func NewOrdered(shelf *Shelf, columns []types.Type) *Ordered {
+	return &Ordered{shelf: shelf, columns: columns, nodes: make([]node, 1)}
 }
 
 // Cap returns a bound on the entries: each is less.
@@ -119,10 +116,6 @@ func (o *Ordered) newEntry(partition Slot, key, row []byte) Entry {
 // release frees an entry that is in no tree any more.
 func (o *Ordered) release(e Entry) {
 	n := &o.nodes[e]
-	if n.stored {
-		o.keys[0] = append(append(o.keys[0][:0], byte(o.group(e))), o.Row(e)...)
-		o.removed.Add(o.keys[0])
-	}
 	if int(e) < len(o.notes) {
 		o.heap.release(o.notes[e])
 		o.notes[e] = blob{}
@@ -137,65 +130,14 @@ func (o *Ordered) Drop(partitions []Slot) {
 		for e := o.First(p); e != NoEntry; e = o.Next(e) {
 			o.release(e)
 		}
-		*o.root(p) = NoEntry
+		if *o.root(p) = NoEntry; int(p) < len(o.onShelf) {
+			if o.onShelf[p].stored {
+				o.shelf.Drop(o.Unit(p))
+			}
+			o.onShelf[p] = shelved{}
+		}
 	}
 	if len(partitions) > 0 {
 		o.Partitions.Remove(partitions)
 	}
-}
-
-func (o *Ordered) group(e Entry) Group { return GroupOf(o.Partitions.Key(o.nodes[e].partition)) }
-
-func (o *Ordered) changed(e Entry) {
-	if o.scope.Stored != nil && !o.nodes[e].listed {
-		o.nodes[e].listed, o.unsaved = true, append(o.unsaved, e)
-	}
-}
-
-// Checkpoint hands w the changes since the last call.
-func (o *Ordered) Checkpoint(w Writer) {
-	o.scope.deleteAll(w, &o.removed)
-	var value []byte
-	for _, e := range o.unsaved {
-		n := &o.nodes[e]
-		if n.listed = false; n.partition != Missing {
-			value = append(binary.AppendVarint(value[:0], n.count), o.Note(e)...)
-			w.Put(o.scope.Operator, o.group(e), o.Row(e), value)
-			n.stored = true
-		}
-	}
-	o.unsaved = o.unsaved[:0]
-}
-
-// Restore gives add the task's share of the last checkpoint, with the counts as
-// weights. add must call Add for each row, and return the entries.
-func (o *Ordered) Restore(add func(rows vector.Batch) []Entry) error {
-	var rows, notes codec.Encoded
-	var counts vector.Weights
-	load := func() {
-		b := codec.DecodeRows(o.columns, rows.Len(), rows.At)
-		b.Weights = counts
-		for i, e := range add(b) {
-			if note := notes.At(i); len(note) > 0 {
-				o.SetNote(e, note)
-			}
-			o.nodes[e].stored, o.nodes[e].listed = true, false
-		}
-		rows.Reset()
-		notes.Reset()
-		counts, o.unsaved = counts[:0], o.unsaved[:0]
-	}
-	err := o.scope.Restore(func(row, value []byte) error {
-		count, size := binary.Varint(value)
-		rows.Add(row)
-		notes.Add(value[size:])
-		if counts = append(counts, count); len(counts) == transferRows {
-			load()
-		}
-		return nil
-	})
-	if err == nil && len(counts) > 0 {
-		load()
-	}
-	return err
 }

@@ -11,7 +11,7 @@ type node struct {
 	keyLen    uint32
 	// count is the entry's own rows, and total those of its subtree.
 	count, total int64
-	// stored says that a checkpoint holds the entry, and listed that it is among the unsaved.
+	// stored says that the shelf holds the entry, and listed that it is among the unsaved.
 	stored, listed bool
 }
 
@@ -81,6 +81,7 @@ func (o *Ordered) Remove(e Entry) {
 		o.nodes[above].total -= n.count
 	}
 	o.replace(e, max(n.children[left], n.children[right]))
+	o.unshelve(e)
 	o.release(e)
 }
 
