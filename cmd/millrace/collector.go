@@ -15,7 +15,7 @@ const (
 	runtimeMinHeap = 4 << 20
 	defaultPercent = 100
 	// minHeadroom is for the runtime's own memory, and for some garbage.
-	minHeadroom = 24 << 20
+	minHeadroom = 16 << 20
 )
 
 // paceCollector sets GOGC and GOMEMLIMIT for the next collection, and arranges to run again after it.
@@ -28,8 +28,8 @@ func paceCollector(limit int64) {
 	runtime.AddCleanup(new(*byte), func(struct{}) { paceCollector(limit) }, struct{}{})
 }
 
-// softLimit returns limit, unless the live heap is so near it that the collector would never rest.
-func softLimit(limit, live int64) int64 { return max(limit, live+live/4+minHeadroom) }
+// softLimit leaves some of limit for the program itself, unless the live heap is so near it that the collector would never rest.
+func softLimit(limit, live int64) int64 { return max(limit-limit/8, live+live/8+minHeadroom) }
 
 // gcPercent returns the growth that takes a live heap to minHeapGoal, or the default if that is more.
 func gcPercent(live uint64) int {

@@ -77,6 +77,9 @@ func (a *accumulate) reset() error {
 			if err != nil {
 				return err
 			}
+			if a.merges() {
+				shelf.ScanOnly()
+			}
 			a.distinct = append(a.distinct, &distinctShelf{Shelf: shelf, of: a})
 		}
 		d.linked = a.timing != timing{}

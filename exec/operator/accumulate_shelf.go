@@ -83,6 +83,9 @@ func (a *accumulate) evict() (err error) {
 		if a.spilled, err = a.scope.NewScratchShelf(); err != nil {
 			return err
 		}
+		if a.merges() {
+			a.spilled.ScanOnly()
+		}
 	}
 	for _, d := range a.distinct {
 		d.save()

@@ -14,7 +14,11 @@ import (
 
 func newConsolidate(n *plan.Consolidate, task *Task, next dataflow.Sink) (*consolidate, error) {
 	shelf, err := task.Scope(n).NewScratchShelf()
-	return &consolidate{next: next, batchRows: task.BatchRows, columns: expr.TypesOf(n.Columns()), shelf: shelf, watermark: dataflow.StartOfTime}, err
+	if err != nil {
+		return nil, err
+	}
+	shelf.ScanOnly()
+	return &consolidate{next: next, batchRows: task.BatchRows, columns: expr.TypesOf(n.Columns()), shelf: shelf, watermark: dataflow.StartOfTime}, nil
 }
 
 // consolidate sums the weights of equal rows within an epoch. Between epochs it keeps nothing.

@@ -12,15 +12,17 @@ import (
 
 // The limit is divided by these. The rest is for the store's cache, rows on their way, and garbage.
 const (
-	operatorsShare = 3
+	operatorsShare = 4
 	filtersShare   = 12
+	// An account that holds less than this share is not counted among those that divide the first.
+	negligibleShare = 4096
 )
 
 // Budget divides an engine's memory among its operators. It is safe for concurrent use.
 type Budget struct {
 	limit   int64
 	tempDir string
-	// held is the sum of the accounts.
+	// held is the sum of the accounts, and accounts counts those that are not negligible.
 	held, accounts atomic.Int64
 	// filtered is how many units the filters in memory stand for.
 	filtered atomic.Int64
@@ -84,17 +86,18 @@ type Account struct {
 // NewAccount returns an account that holds nothing.
 func (l *Lease) NewAccount() *Account {
 	a := &Account{budget: l.budget}
-	l.budget.accounts.Add(1)
-	l.onClose(func() {
-		a.Over(0)
-		l.budget.accounts.Add(-1)
-	})
+	l.onClose(func() { a.Over(0) })
 	return a
 }
 
 // Over notes how many bytes the account holds, and reports whether it should free them.
 func (a *Account) Over(bytes int) bool {
 	total := a.budget.held.Load()
+	if negligible := int(a.budget.limit / negligibleShare); bytes > negligible && a.held <= negligible {
+		a.budget.accounts.Add(1)
+	} else if bytes <= negligible && a.held > negligible {
+		a.budget.accounts.Add(-1)
+	}
 	if bytes != a.held {
 		total, a.held = a.budget.held.Add(int64(bytes-a.held)), bytes
 	}

@@ -20,7 +20,7 @@
 //	blocks | fences | filter
 //
 // and each block, the fences and the filter end in their CRC-32C (4). A fence is the last place in a block (8) and
-// where that block ends (8). The filter is a Bloom filter of places, in a power of two of words (8). A block is records:
+// where that block ends (8). The filter is a Bloom filter of places, in a power of two of little-endian words (8). A block is records:
 //
 //	place (8) | unit's length | key's length | 4 × value's length + action | unit | key | value
 //

@@ -1,11 +1,9 @@
 package state
 
 import (
-	"bytes"
 	"encoding/binary"
 	"hash/crc32"
 	"io"
-	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 
@@ -158,127 +156,4 @@ func (f fences) start(block int) int64 {
 		return 0
 	}
 	return int64(binary.BigEndian.Uint64(f[block*fenceBytes-8:]))
-}
-
-// filter is a Bloom filter. The low bits of a place choose a word, and its bits from 32 up choose four bits of that.
-type filter []byte
-
-func (f filter) locate(place uint64) (word []byte, mask uint64) {
-	return f[int(place*8)&(len(f)-1):], 1<<(place>>32&63) | 1<<(place>>38&63) | 1<<(place>>44&63) | 1<<(place>>50&63)
-}
-
-func (f filter) add(place uint64) {
-	word, mask := f.locate(place)
-	binary.BigEndian.PutUint64(word, binary.BigEndian.Uint64(word)|mask)
-}
-
-func (f filter) mayHave(place uint64) bool {
-	word, mask := f.locate(place)
-	return binary.BigEndian.Uint64(word)&mask == mask
-}
-
-// folded returns a filter of at most the given number of words, which errs more often.
-func (f filter) folded(words int) filter {
-	if len(f) <= 8*words {
-		return f
-	}
-	small := make(filter, 8*words)
-	for i, b := range f {
-		small[i&(len(small)-1)] |= b
-	}
-	return small
-}
-
-// runWriter makes a run of records that come in order.
-type runWriter struct {
-	run    *run
-	budget *Budget
-	// buffer has what is not yet in the file, and its open block starts at block.
-	buffer  []byte
-	block   int
-	written int64
-	fences  fences
-	filter  filter
-	err     error
-}
-
-// newRunWriter starts a run that will have at most the given number of units.
-func newRunWriter(job *Job, budget *Budget, units int64) *runWriter {
-	w := &runWriter{run: &run{job: job}, budget: budget, filter: make(filter, 8*budget.filterWords(units))}
-	w.run.ID = rand.Uint64() //nolint:gosec // it need only differ from the others
-	w.run.holders.Store(1)
-	return w
-}
-
-func (w *runWriter) add(place uint64, encoded []byte) {
-	r := w.run
-	if r.Records == 0 {
-		r.First = place
-	}
-	if r.Records == 0 || place != r.Last {
-		r.Units++
-		w.filter.add(place)
-	}
-	r.Records, r.Last, w.buffer = r.Records+1, place, append(w.buffer, encoded...)
-	if len(w.buffer)-w.block >= blockBytes {
-		w.endBlock()
-	}
-}
-
-func (w *runWriter) endBlock() {
-	w.fences = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(w.fences, w.run.Last), uint64(w.endSection()))
-}
-
-// endSection adds a checksum, and returns the size of the run so far.
-func (w *runWriter) endSection() int64 {
-	w.buffer = binary.BigEndian.AppendUint32(w.buffer, crc32.Checksum(w.buffer[w.block:], castagnoli()))
-	if int64(len(w.buffer)) >= min(transferBytes, max(blockBytes, w.budget.limit/256)) {
-		w.flush()
-	}
-	w.block = len(w.buffer)
-	return w.written + int64(len(w.buffer))
-}
-
-func (w *runWriter) flush() {
-	if w.err == nil && w.run.file == nil {
-		w.err = w.create()
-	}
-	if w.err == nil {
-		_, err := w.run.file.Write(w.buffer)
-		w.err = w.run.failure(err)
-	}
-	w.written, w.buffer = w.written+int64(len(w.buffer)), w.buffer[:0]
-}
-
-func (w *runWriter) create() error {
-	if w.run.job != nil {
-		return w.run.job.createFile(w.run)
-	}
-	file, err := kv.TempFile(w.budget.tempDir)
-	if err == nil {
-		w.run.file = file
-	}
-	return err
-}
-
-// finish returns the run, held once, or nil if it is empty.
-func (w *runWriter) finish() (*run, error) {
-	r := w.run
-	if r.Records == 0 {
-		return nil, nil
-	}
-	if len(w.buffer) > w.block {
-		w.endBlock()
-	}
-	r.Fences, w.buffer = w.written+int64(len(w.buffer)), append(w.buffer, w.fences...)
-	r.Filter = w.endSection()
-	w.buffer = append(w.buffer, w.filter.folded(w.budget.filterWords(r.Units))...)
-	r.End = w.endSection()
-	if r.Small = w.written == 0; r.Small {
-		r.small = bytes.Clone(w.buffer)
-	} else if w.flush(); w.err != nil {
-		r.release()
-		return nil, w.err
-	}
-	return r, nil
 }

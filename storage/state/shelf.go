@@ -59,7 +59,7 @@ const (
 func (s Scope) NewShelf(part byte) (*Shelf, error) {
 	shelf := &Shelf{account: s.Memory.NewAccount(), bufferBytes: minBufferBytes}
 	for i, t := range shelf.trees() {
-		*t = tree{id: listID{s.Operator, part, i == 1}, budget: s.Memory.budget, bounds: bounds{To: Groups}}
+		*t = tree{id: listID{s.Operator, part, i == 1}, budget: s.Memory.budget, bounds: bounds{To: Groups}, scanOnly: i == 1}
 		s.Memory.onClose(t.clear)
 		if s.Stored == nil {
 			continue
@@ -77,6 +77,9 @@ func (s Scope) NewShelf(part byte) (*Shelf, error) {
 func (s Scope) NewScratchShelf() (*Shelf, error) { return Scope{Memory: s.Memory}.NewShelf(0) }
 
 func (s *Shelf) trees() [2]*tree { return [...]*tree{&s.entries, &s.reminders} }
+
+// ScanOnly says, before the first write, that Load will not be called, which makes writing cheaper.
+func (s *Shelf) ScanOnly() { s.entries.scanOnly = true }
 
 // Tracks reports whether the operator has to note what it changes. It need not before its first
 // checkpoint or eviction, at which it writes all that it has.

@@ -7,8 +7,8 @@ import (
 )
 
 const (
-	// mergedRuns is how many runs gather before they are merged. Where nothing is read, twice as many do.
-	mergedRuns = 8
+	// These are how many runs gather before they are merged: where units are looked up, where they will be only after an eviction or a restart, and elsewhere.
+	coldRuns, warmRuns, scannedRuns = 8, 24, 64
 	// quickMergeRecords is the most that is merged without a goroutine.
 	quickMergeRecords = 1 << 13
 )
@@ -69,6 +69,8 @@ type tree struct {
 	job    *Job
 	budget *Budget
 	bounds bounds
+	// scanOnly says that no unit is looked up, so that runs need no filters, and may be many.
+	scanOnly bool
 	// buffers has the changes of each key group apart, so that sorting stays in the processor's cache.
 	buffers           [][]byte
 	buffered, records int
@@ -109,7 +111,7 @@ func (t *tree) isCold() bool { return len(t.extents) > 0 && t.extents[0].cold }
 // seal turns the buffer into a run, and merges runs if it is time to.
 func (t *tree) seal() error {
 	if t.records > 0 {
-		w, current := newRunWriter(t.job, t.budget, int64(t.records)), resolver{complete: len(t.extents) == 0}
+		w, current := t.newRunWriter(int64(t.records)), resolver{complete: len(t.extents) == 0}
 		for group, buffer := range t.buffers {
 			order := t.sorter.sort(buffer)
 			var r record
@@ -192,12 +194,14 @@ func (t *tree) compact() error {
 
 // nextMerge returns the oldest extent that enough later ones outweigh, or -1, and the records from there on.
 func (t *tree) nextMerge() (first int, records int64) {
-	oldest, enough := 0, mergedRuns
-	if t.merging != nil {
-		oldest = t.merging.end
+	oldest, enough := 0, warmRuns
+	if t.scanOnly && !t.id.timed {
+		enough = scannedRuns
+	} else if t.isCold() {
+		enough = coldRuns
 	}
-	if t.merging != nil || !t.isCold() {
-		enough *= 2
+	if t.merging != nil {
+		oldest, enough = t.merging.end, 2*enough
 	}
 	first = -1
 	var later int64
@@ -218,7 +222,7 @@ func (t *tree) mergeRuns(ctx context.Context, inputs []extent, complete bool) (*
 	for _, e := range inputs {
 		units += e.run.Units
 	}
-	w := newRunWriter(t.job, t.budget, units)
+	w := t.newRunWriter(units)
 	err := scan(inputs, t.lastPlace(), complete, func(r *record) error {
 		if w.add(r.place, r.encoded); w.err != nil || w.run.Records%1024 != 0 {
 			return w.err
