@@ -17,6 +17,11 @@ func (s *statement) backup(node *ast.Backup) error {
 	if path == "" || strings.Contains(path, "://") {
 		return sqlerr.New(sqlerr.InvalidParameterValue, "BACKUP needs the path of a local directory, and %q is not one", path)
 	}
+	release, err := engine.functions.HoldArtifacts(s.ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
 	damaged, err := engine.dir.Backup(s.ctx, engine.store, path)
 	for _, cause := range damaged {
 		s.warn(sqlerr.From(cause).Message + ", so the backup does not have it")

@@ -26,12 +26,16 @@ func (d *Dir) Backup(ctx context.Context, store *kv.Store, path string) (damaged
 	}
 	_, err = d.files.Stat(path)
 	isNew := errors.Is(err, fs.ErrNotExist)
-	if err := target.begin(); errors.Is(err, fs.ErrExist) {
+	mark, err := target.begin()
+	if errors.Is(err, fs.ErrExist) {
 		return nil, notEmpty(path)
 	} else if err != nil {
 		return nil, backupError(err, path)
 	}
-	if damaged, err = d.copyTo(ctx, store, target); err != nil {
+	if err = errors.Join(mark.Close(), disk.SyncDir(d.files, path)); err == nil {
+		damaged, err = d.copyTo(ctx, store, target)
+	}
+	if err != nil {
 		target.abandon(isNew)
 	}
 	return damaged, backupError(err, path)
@@ -39,7 +43,7 @@ func (d *Dir) Backup(ctx context.Context, store *kv.Store, path string) (damaged
 
 func (d *Dir) checkTarget(target *Dir) error {
 	for _, own := range []string{storeName, artifactsName} {
-		if relative, err := filepath.Rel(d.join(own), target.path); err == nil && filepath.IsLocal(relative) {
+		if relative, err := filepath.Rel(resolve(d.join(own)), resolve(target.path)); err == nil && filepath.IsLocal(relative) {
 			return sqlerr.New(sqlerr.InvalidParameterValue, "cannot back up to %s, which is part of the data directory", target.path)
 		}
 	}
@@ -50,16 +54,22 @@ func (d *Dir) checkTarget(target *Dir) error {
 	return backupError(err, target.path)
 }
 
+// resolve follows the symbolic links in as much of an absolute path as exists.
+func resolve(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	} else if parent := filepath.Dir(path); parent != path {
+		return filepath.Join(resolve(parent), filepath.Base(path))
+	}
+	return path
+}
+
 // begin marks d as unfinished, which only one backup can do.
-func (d *Dir) begin() error {
+func (d *Dir) begin() (mark disk.File, _ error) {
 	if err := disk.MkdirAll(d.files, d.path, 0o700); err != nil {
-		return err
+		return nil, err
 	}
-	mark, err := d.files.OpenFile(d.join(unfinishedName), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	return errors.Join(mark.Close(), disk.SyncDir(d.files, d.path))
+	return d.files.OpenFile(d.join(unfinishedName), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 }
 
 // copyTo copies the store first: an artifact is there before any record names it.

@@ -118,7 +118,7 @@ func (s *Store) start(options *pebble.Options) (err error) {
 		if err := s.guard.space.fit(options); err != nil {
 			return err
 		}
-		s.reclaimer = newReclaimer(s)
+		s.reclaimer = &reclaimer{store: s, pending: spans{}}
 		options.EventListener = &pebble.EventListener{BackgroundError: s.guard.backgroundError, FlushEnd: s.reclaimer.flushEnded}
 	}
 	if s.db, err = pebble.Open(s.dir, options); err == nil && s.guard != nil {
@@ -162,6 +162,7 @@ func (s *Store) Close() error {
 	}
 	if s.guard != nil {
 		s.reclaimer.stop()
+		defer s.guard.space.keepForOpening()
 	}
 	return ioError(errors.Join(s.db.Close(), s.lock.Close()))
 }

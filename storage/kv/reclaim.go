@@ -2,6 +2,7 @@ package kv
 
 import (
 	"bytes"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -9,8 +10,13 @@ import (
 	"github.com/cockroachdb/pebble"
 )
 
-// reclaimInterval is the least time between two attempts that nothing new was deleted for.
-const reclaimInterval = 2 * time.Second
+const (
+	// reclaimInterval is the least time between two attempts that nothing new was deleted for.
+	// It is longer after a failure, since a compaction that does not fit is much work for nothing.
+	reclaimInterval, reclaimIntervalOnFailure = 2 * time.Second, time.Minute
+	// reclaimPatience is for how long after the start of an attempt a write waits for it, rather than be refused.
+	reclaimPatience = 5 * time.Second
+)
 
 // span is the keys from start up to end.
 type span struct{ start, end []byte }
@@ -51,104 +57,121 @@ func deletedBy(batch *pebble.Batch) spans {
 // of later writes, and a full disk has none.
 type reclaimer struct {
 	store *Store
-	// stopping is closed by stop. stuck has a value after a flush has failed.
-	stopping, stuck chan struct{}
 
 	mu      sync.Mutex
 	pending spans
+	// done is closed at the end of the attempt that began at triedAt, and then nil.
+	done    chan struct{}
 	triedAt time.Time
-	done    chan struct{} // nil unless it is at work
+	// stuck is set by stop, and closed when a flush fails after that.
+	stuck     chan struct{}
+	isStopped bool
 }
 
-func newReclaimer(store *Store) *reclaimer {
-	return &reclaimer{store: store, stopping: make(chan struct{}), stuck: make(chan struct{}, 1), pending: spans{}}
-}
-
-// reclaim sets to work on deleted, and on whatever an earlier attempt left.
+// reclaim sets to work on deleted, and on whatever was deleted earlier.
 func (r *reclaimer) reclaim(deleted spans) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, s := range deleted {
 		r.pending.add(s.start, s.end)
 	}
-	if r.done == nil && (len(deleted) > 0 || time.Since(r.triedAt) > reclaimInterval) {
-		r.done = make(chan struct{})
+	isDue := time.Since(r.triedAt) > reclaimInterval && !r.store.guard.struggling(reclaimIntervalOnFailure)
+	if r.done == nil && (len(deleted) > 0 || isDue) {
+		r.done, r.triedAt = make(chan struct{}), time.Now()
 		go r.work()
 	}
 }
 
-func (r *reclaimer) work() {
-	failed := spans{}
-	for {
-		// The delay gathers the batches of one statement, and outlasts the snapshots that it held.
-		select {
-		case <-r.stopping:
-		case <-time.After(retryDelay / 4):
-		}
-		r.mu.Lock()
-		taken := r.pending
-		r.pending = spans{}
-		r.mu.Unlock()
-
-		r.flush()
-		for _, s := range taken {
-			if !r.isStopping() && r.store.db.Compact(s.start, s.end, true) != nil {
-				failed.add(s.start, s.end)
-			}
-		}
-
-		r.mu.Lock()
-		if len(r.pending) == 0 {
-			close(r.done)
-			r.pending, r.triedAt, r.done = failed, time.Now(), nil
-			r.mu.Unlock()
-			return
-		}
-		r.mu.Unlock()
-	}
-}
-
-// flush turns the log into tables, which are smaller, and which compactions can reach.
-func (r *reclaimer) flush() {
-	if r.isStopping() || r.store.db.Metrics().WAL.Size == 0 {
-		return
-	}
-	if flushed, err := r.store.db.AsyncFlush(); err == nil {
-		select {
-		case <-flushed:
-		case <-r.stopping:
-		}
-	}
-}
-
-func (r *reclaimer) isStopping() bool {
-	select {
-	case <-r.stopping:
-		return true
-	default:
-		return false
-	}
-}
-
-func (r *reclaimer) flushEnded(info pebble.FlushInfo) {
-	if info.Err != nil && r.isStopping() {
-		select {
-		case r.stuck <- struct{}{}:
-		default:
-		}
-	}
-}
-
-// stop waits for the work in hand, unless that is waiting for a flush which cannot succeed.
-func (r *reclaimer) stop() {
-	close(r.stopping)
+// await gives the attempt that is under way some time to end.
+func (r *reclaimer) await() {
 	r.mu.Lock()
-	done := r.done
+	done, deadline := r.done, r.triedAt.Add(reclaimPatience)
 	r.mu.Unlock()
 	if done != nil {
 		select {
 		case <-done:
-		case <-r.stuck:
+		case <-time.After(time.Until(deadline)):
+		}
+	}
+}
+
+func (r *reclaimer) work() {
+	db := r.store.db
+	// The delay gathers the batches of one statement, and outlasts the snapshots that it held.
+	time.Sleep(retryDelay / 4)
+	// A flush turns the log into tables, which are smaller.
+	r.unlessStopped(func() {
+		if db.Metrics().WAL.Size > 0 {
+			_ = db.Flush() // Pebble reports a failure to the guard, and tries again
+		}
+	})
+	for taken, more := r.take(), true; more; taken, more = r.next() {
+		for _, s := range taken {
+			r.unlessStopped(func() { _ = db.Compact(s.start, s.end, true) }) // a later attempt finds what this one leaves
+		}
+	}
+}
+
+// take returns what has been deleted: what is pending, or else the spans of the tables that are mostly deletions.
+func (r *reclaimer) take() []span {
+	r.mu.Lock()
+	taken := slices.Collect(maps.Values(r.pending))
+	clear(r.pending)
+	r.mu.Unlock()
+	if len(taken) > 0 {
+		return taken
+	}
+	r.unlessStopped(func() {
+		levels, _ := r.store.db.SSTables(pebble.WithProperties()) // what cannot be read cannot be compacted
+		for _, table := range slices.Concat(levels...) {
+			if p := table.Properties; p.NumRangeDeletions > 0 || 4*p.NumDeletions > p.NumEntries {
+				taken = append(taken, span{table.Smallest.UserKey, Successor(table.Largest.UserKey)})
+			}
+		}
+	})
+	return taken
+}
+
+// next returns what was deleted during the attempt, or ends that.
+func (r *reclaimer) next() (taken []span, more bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if taken = slices.Collect(maps.Values(r.pending)); len(taken) == 0 {
+		close(r.done)
+		r.done = nil
+	}
+	clear(r.pending)
+	return taken, len(taken) > 0
+}
+
+func (r *reclaimer) unlessStopped(step func()) {
+	r.mu.Lock()
+	isStopped := r.isStopped
+	r.mu.Unlock()
+	if !isStopped {
+		step()
+	}
+}
+
+func (r *reclaimer) flushEnded(info pebble.FlushInfo) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if info.Err != nil && r.stuck != nil && !r.isStopped && r.store.guard.struggling(4*retryDelay) {
+		r.isStopped = true
+		close(r.stuck)
+	}
+}
+
+// stop waits for the attempt that is under way, unless that is waiting for a flush which keeps failing.
+func (r *reclaimer) stop() {
+	r.mu.Lock()
+	done, stuck := r.done, make(chan struct{})
+	r.stuck = stuck
+	r.mu.Unlock()
+	if done != nil {
+		select {
+		case <-done:
+		case <-stuck:
 		}
 	}
 }

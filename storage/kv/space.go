@@ -103,12 +103,23 @@ func (s *space) holdReserve(needed int64) bool {
 	if s.free() < needed {
 		return false
 	}
-	file, err := s.files.OpenReadWrite(name)
-	if err == nil {
-		err = errors.Join(file.Preallocate(0, s.reserve), file.Close())
-	}
-	s.reserved = !disk.IsFull(err) // where blocks cannot be set aside, the headroom has to do
+	s.reserved = !disk.IsFull(s.setAside(s.reserve)) // where blocks cannot be set aside, the headroom has to do
 	return s.reserved
+}
+
+func (s *space) setAside(size int64) error {
+	file, err := s.files.OpenReadWrite(filepath.Join(s.dir, reserveName))
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Preallocate(0, size), file.Close())
+}
+
+// keepForOpening takes back what is left of a spent reserve, so that a store which is closed can be opened again.
+func (s *space) keepForOpening() {
+	if _, err := s.files.Stat(filepath.Join(s.dir, reserveName)); err != nil && s.free() < s.headroom+s.reserve {
+		_ = s.setAside(min(s.reserve, s.free()*7/8)) // without it, opening waits for space
+	}
 }
 
 // admit refuses a write of size bytes that would leave less than margin free.
@@ -169,20 +180,24 @@ func (s *Store) write(batch *pebble.Batch, options *pebble.WriteOptions) error {
 	if !options.Sync {
 		margin /= 2 // views and queries go on for a while after writes are refused
 	}
-	err := cmp.Or(space.admit(size, margin), s.checkStall())
-	if err == nil {
-		return ioError(batch.Commit(options))
+	var err error
+	if cmp.Or(space.admit(size, margin), s.checkStall()) != nil {
+		if deleted := deletedBy(batch); len(deleted) == 0 {
+			err = s.admitOnceReclaimed(size, margin)
+		} else if err = space.admitDeletion(size); err == nil {
+			defer s.reclaimer.reclaim(deleted)
+		}
 	}
-	deleted := deletedBy(batch)
-	if len(deleted) == 0 {
-		s.reclaimer.reclaim(nil)
+	if err != nil {
 		return err
 	}
-	if err := space.admitDeletion(size); err != nil {
-		return err
-	}
-	defer s.reclaimer.reclaim(deleted)
 	return ioError(batch.Commit(options))
+}
+
+func (s *Store) admitOnceReclaimed(size, margin int64) error {
+	s.reclaimer.reclaim(nil)
+	s.reclaimer.await()
+	return cmp.Or(s.guard.space.admit(size, margin), s.checkStall())
 }
 
 // checkStall refuses a write that would wait for compactions which are failing.
