@@ -32,7 +32,7 @@ func wrapAggregate(def *guest.Definition, top *topLevel, body string) (script, e
 
 // Retracts implements guest.Versatile.
 func (*Language) Retracts(def *guest.Definition, _ []byte) bool {
-	tree, err := parseBody(guest.Dedent(def.Body))
+	tree, err := parseBody(sourceOf(def))
 	if err != nil {
 		return false
 	}

@@ -37,7 +37,7 @@ func prepare(def *guest.Definition) (script, error) {
 	if len(def.Body) > maxBodyBytes {
 		return script{}, sqlerr.New(sqlerr.ProgramLimitExceeded, "the body is longer than 16 MB")
 	}
-	body := guest.Dedent(def.Body)
+	body := sourceOf(def)
 	does := suspensionsOf(body)
 	keyword := "function"
 	if does.awaits {
@@ -86,11 +86,20 @@ func prepare(def *guest.Definition) (script, error) {
 		return top.enclose(body, declared), nil
 	case top.isLambda && def.Handler == "":
 		return script{Source: "0," + body}, nil
-	case top.isModule || def.Handler != "" || top.declares && !top.returns && !top.acts:
+	case top.isModule || def.Handler != "" || !top.returns && (top.declares && !top.acts || top.hasUnusedFunction):
 		return script{}, sqlerr.New(sqlerr.InvalidFunctionDefinition, "the body does not define a function named %q", name).
 			WithHint("Define that function, name another with the handler option, or write statements that return a value.")
 	}
 	return wrapStatements(def, keyword, body), nil
+}
+
+// sourceOf returns a body without its indentation. A file's "#!" line becomes a comment, since it will not stay first.
+func sourceOf(def *guest.Definition) string {
+	body := guest.Dedent(def.Body)
+	if rest, ok := strings.CutPrefix(body, "#!"); ok {
+		return "//" + rest
+	}
+	return body
 }
 
 // enclose returns a script that runs a body's top level, and has the value of an expression after that.
@@ -104,8 +113,9 @@ func (t *topLevel) enclose(body, value string) script {
 
 func wrapStatements(def *guest.Definition, keyword, body string) script {
 	params := make([]string, len(def.Args))
+	free := freeNames(keyword, body)
 	for i, arg := range def.Args {
-		if params[i] = arg.Name; !isIdentifier(arg.Name) {
+		if params[i] = spell(arg.Name, free); !isIdentifier(arg.Name) {
 			params[i] = "$" + strconv.Itoa(i+1)
 		}
 	}
@@ -114,6 +124,24 @@ func wrapStatements(def *guest.Definition, keyword, body string) script {
 		name = ""
 	}
 	return script{Source: "(" + keyword + " " + name + "(" + strings.Join(params, ", ") + "){" + body + "\n})"}
+}
+
+// freeNames returns those that statements use and do not declare.
+func freeNames(keyword, body string) (names []string) {
+	if tree, err := js.Parse(parse.NewInputString("("+keyword+" (){"+body+"\n})"), js.Options{}); err == nil {
+		for _, v := range tree.Undeclared {
+			names = append(names, string(v.Data))
+		}
+	}
+	return names
+}
+
+// spell returns the body's name for an argument, which may be in the camel case that SQL folded.
+func spell(argument string, free []string) string {
+	if name, ok := findName(free, argument); ok && name[0] == argument[0] {
+		return name
+	}
+	return argument
 }
 
 func isIdentifier(name string) bool {
@@ -163,13 +191,14 @@ func statementsOf(tree *js.AST) []js.IStmt {
 type topLevel struct {
 	declared, exported []string
 	// locals has the declared name of each of exported, where it has one.
-	locals   map[string]string
-	awaits   bool
-	isModule bool // it imports or exports
-	isLambda bool
-	declares bool
-	returns  bool
-	acts     bool // it has a statement that is not a declaration
+	locals            map[string]string
+	awaits            bool
+	isModule          bool // it imports or exports
+	isLambda          bool
+	declares          bool
+	returns           bool
+	acts              bool // it has a statement that is not a declaration
+	hasUnusedFunction bool
 }
 
 func survey(tree *js.AST) *topLevel {
@@ -193,7 +222,9 @@ func survey(tree *js.AST) *topLevel {
 					top.locals[name] = string(alias.Name)
 				}
 			}
-		case *js.FuncDecl, *js.VarDecl, *js.ClassDecl:
+		case *js.FuncDecl:
+			top.declares, top.hasUnusedFunction = true, top.hasUnusedFunction || s.Name != nil && s.Name.Uses == 1
+		case *js.VarDecl, *js.ClassDecl:
 			top.declares = true
 		case *js.ExprStmt:
 			top.acts, top.isLambda = true, len(statements) == 1 && isFunction(s.Value)

@@ -12,24 +12,6 @@ import (
 	"github.com/millrace-sql/millrace/udf/guest"
 )
 
-// glue is the JavaScript around a body. It is generated from a definition's types, and uses what its parts of the pack define.
-type glue struct {
-	Parts []string `json:"parts"`
-	// Bind declares bind, which takes the user's function, and returns one that runs it on the frame in an ArrayBuffer.
-	Bind         string `json:"bind"`
-	NestedAsJSON bool   `json:"nested_as_json,omitempty"`
-}
-
-// source returns a function that takes the natives, and returns what the interpreter calls.
-func (g glue) source(b *build) string {
-	var source strings.Builder
-	source.WriteString(`(natives => { "use strict";`)
-	for _, part := range g.Parts {
-		source.WriteString(b.Sources[part])
-	}
-	return source.String() + g.Bind + "return { bind, describe, settleTopLevel }; })"
-}
-
 // conversion is how one type crosses between a frame and JavaScript. The loop
 // runs once a row in an interpreter, so the common cases are written inline.
 type conversion struct {
@@ -95,28 +77,27 @@ type generator struct {
 	views strings.Builder
 }
 
-func generateGlue(def *guest.Definition, nestedAsJSON bool) glue {
+// generateGlue returns the JavaScript around a body, which is evaluated in the scope of the pack's glueParts.
+// Its value takes the user's function, and returns one that runs that on the frame in an ArrayBuffer.
+func generateGlue(def *guest.Definition, nestedAsJSON bool) string {
 	g := &generator{def: def, nestedAsJSON: nestedAsJSON}
-	parts, setup, loop := []string{"prelude"}, "", ""
+	var setup, loop string
 	switch def.Kind {
 	case expr.TableFunction:
-		parts, loop = append(parts, "table"), g.tableLoop()
+		loop = g.tableLoop()
 	case expr.AggregateFunction:
-		parts, setup, loop = append(parts, "aggregate"), aggregateChecks, g.aggregateLoop()
+		setup, loop = aggregateChecks, g.aggregateLoop()
 	default:
 		loop = g.scalarLoop() + " endCall();"
 	}
-	if len(g.nested) > 0 {
-		parts = append(parts, "nested")
-	}
 	givesMoments := def.Result.Contains(func(t types.Type) bool { return t.IsTimestamp() || t.Kind == types.KindDate })
-	return glue{Parts: parts, NestedAsJSON: nestedAsJSON, Bind: fmt.Sprintf(`resultType = %s; givesMoments = %t;
+	return fmt.Sprintf(`resultType = %s; givesMoments = %t;
 %s
-function bind(f) { checkFunction(f); var given = []; %s return frame => {
+f => { checkFunction(f); var given = []; %s return frame => {
 	var header = new Int32Array(frame), rows = header[%d], i = 0, r, exact;
 	%s
 	%s
-}; }`, quote(def.Result.Base().String()), givesMoments, g.codecs(), setup, abi.FrameRows/4, &g.views, loop)}
+}; }`, quote(def.Result.Base().String()), givesMoments, g.codecs(), setup, abi.FrameRows/4, &g.views, loop)
 }
 
 // quote returns strings, and arrays and objects of them, as a literal.

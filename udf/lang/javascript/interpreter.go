@@ -122,23 +122,36 @@ func (q *interpreter) explain(ctx context.Context, thrown uint64) *guest.Failure
 	return failure
 }
 
-// start makes a context without the std and os modules, and puts the glue and the body in it.
-func (q *interpreter) start(ctx context.Context, p *program) error {
+// boot makes a context without the std and os modules, and puts the pack's JavaScript in it.
+// It leaves the context at scratchOutput and the glue at scratchArgument, for start.
+func (b *build) boot(ctx context.Context, box *sandbox.Instance) error {
+	q := &interpreter{box: box, funcs: map[string]*sandbox.Func{}}
 	q.context = q.call(ctx, "JS_NewContext", q.call(ctx, "JS_NewRuntime"))
-	// QuickJS seeds from the clock, which instances that start together could share.
-	if state := q.memory(q.context+uint64(p.build.RandomState), 8); state != nil {
-		_, _ = rand.Read(state) // it never fails
-	}
 	q.call(ctx, "js_std_add_helpers", q.context, 0, 0)
 
 	host := q.call(ctx, "JS_NewObject", q.context)
-	for _, native := range p.build.Natives {
+	for _, native := range b.Natives {
 		name := q.cString(ctx, native.Name)
 		function := q.call(ctx, "JS_NewCFunction2", q.context, uint64(native.Pointer), name, 1, 0, 0)
 		q.call(ctx, "JS_SetPropertyStr", q.context, host, name, function)
 	}
-	glue := q.check(ctx, q.apply(ctx, q.check(ctx, q.eval(ctx, "<glue>", p.glue, 0)), host))
+	glue := q.check(ctx, q.apply(ctx, q.check(ctx, q.eval(ctx, "<glue>", b.Boot, 0)), host))
+	binary.LittleEndian.PutUint64(box.Memory()[scratchOutput:], q.context)
+	binary.LittleEndian.PutUint64(box.Memory()[scratchArgument:], glue)
+	return q.err
+}
+
+// start puts the generated glue and the body in a copy of what has booted.
+func (q *interpreter) start(ctx context.Context, p *program) error {
+	q.context = binary.LittleEndian.Uint64(q.box.Memory()[scratchOutput:])
+	glue := binary.LittleEndian.Uint64(q.box.Memory()[scratchArgument:])
+	// The seed of Math.random and the origin of performance.now are still those of the boot.
+	_, _ = rand.Read(q.memory(q.context+uint64(p.build.RandomState), 8)) // it never fails
+	q.call(ctx, "JS_AddPerformance", q.context)
+
 	q.describe = q.property(ctx, glue, "describe")
+	generated := q.call(ctx, "JS_NewStringLen", q.context, q.cString(ctx, p.glue), uint64(len(p.glue)))
+	bind := q.check(ctx, q.apply(ctx, q.property(ctx, glue, "generate"), generated))
 
 	flags := uint64(evalCompileOnly)
 	if p.script.Export != "" {
@@ -154,7 +167,7 @@ func (q *interpreter) start(ctx context.Context, p *program) error {
 			namespace := q.check(ctx, q.call(ctx, "JS_GetModuleNamespace", q.context, uint64(uint32(compiled))))
 			value = q.check(ctx, q.property(ctx, namespace, p.script.Export))
 		}
-		q.run = q.check(ctx, q.apply(ctx, q.property(ctx, glue, "bind"), value))
+		q.run = q.check(ctx, q.apply(ctx, bind, value))
 	}
 	return q.err
 }

@@ -1,7 +1,7 @@
 // Package javascript runs LANGUAGE javascript functions in QuickJS.
 //
-// One compiled interpreter serves every function, and each instance of it holds
-// one body. The body is evaluated by itself, to a function value. That value is
+// One interpreter, booted with the JavaScript in js/, serves every function, and each copy
+// of it holds one body. The body is evaluated by itself, to a function value. That value is
 // handed to glue which is generated from the types alone, and which loops over
 // the rows of an abi frame. So no text of the user's is ever part of the glue.
 //
@@ -28,7 +28,8 @@ import (
 type compiled struct {
 	ABI int `json:"abi"`
 	script
-	glue
+	// Bind is the generated glue. The first release stored none, and no pack.
+	Bind string `json:"bind"`
 }
 
 var errFromLaterRelease = sqlerr.New(sqlerr.ObjectNotInRequiredState, "the function was created by a later release of Millrace").
@@ -56,11 +57,8 @@ func (*Language) Supports(expr.FunctionKind) bool { return true }
 // Compile implements guest.Language. It runs a module's top level once, so that its errors show now.
 func (l *Language) Compile(ctx context.Context, def *guest.Definition, _ guest.Binder) ([]byte, error) {
 	script, prepareErr := prepare(def)
-	a := compiled{ABI: abi.Version, script: script, glue: generateGlue(def, string(def.Attached) == nestedAsJSON)}
+	a := compiled{ABI: abi.Version, script: script, Bind: generateGlue(def, false)}
 	err := prepareErr
-	if err == nil && a.NestedAsJSON {
-		prepareErr = checkJSONCarries(def)
-	}
 	if script.Source != "" {
 		// Where both reject a body, the interpreter's wording is the one that users know.
 		if err = l.try(ctx, def, a, prepareErr != nil); err == nil {
@@ -101,10 +99,6 @@ func (l *Language) Load(ctx context.Context, def *guest.Definition, stored []byt
 	if a.ABI != abi.Version {
 		return nil, errFromLaterRelease
 	}
-	// The first release stored neither glue nor a pack, and passed nested values as JSON.
-	if a.Bind == "" {
-		a.glue = generateGlue(def, true)
-	}
 	p, err := l.load(ctx, def, a)
 	if err != nil {
 		return nil, err
@@ -123,5 +117,9 @@ func (l *Language) load(ctx context.Context, def *guest.Definition, a compiled) 
 	if err != nil {
 		return nil, err
 	}
-	return &program{openedPack: opened, def: def, script: a.script, glue: a.source(opened.build), nestedAsJSON: a.NestedAsJSON}, nil
+	p := &program{openedPack: opened, def: def, script: a.script, glue: a.Bind, nestedAsJSON: a.Bind == ""}
+	if p.nestedAsJSON {
+		p.glue = generateGlue(def, true)
+	}
+	return p, nil
 }

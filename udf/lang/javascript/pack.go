@@ -6,9 +6,8 @@ import (
 	"embed"
 	"encoding/json"
 	"errors"
-	"io/fs"
+	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/millrace-sql/millrace/sql/sqlerr"
@@ -36,8 +35,8 @@ type build struct {
 	HostFunctions []string `json:"host_functions"`
 	// RandomState is where a JSContext keeps the state of Math.random.
 	RandomState uint32 `json:"random_state"`
-	// Sources has the parts of the glue, and the libraries that it loads when a body uses them.
-	Sources map[string]string `json:"sources"`
+	// Boot is a function that takes the natives, and returns what the interpreter calls.
+	Boot string `json:"boot"`
 }
 
 //go:embed js
@@ -48,16 +47,35 @@ var embeddedPack = sync.OnceValues(func() (guest.Pack, error) {
 	if err != nil {
 		return guest.Pack{}, err
 	}
-	b.Interface, b.Sources = hostInterface, map[string]string{}
-	files, err := sources.ReadDir("js")
-	for _, file := range files {
-		source, readErr := fs.ReadFile(sources, "js/"+file.Name())
-		b.Sources[strings.TrimSuffix(file.Name(), ".js")], err = string(source), errors.Join(err, readErr)
-	}
+	b.Interface = hostInterface
+	b.Boot, err = bootScript()
 	head, marshalErr := json.Marshal(b)
 	content := slices.Concat(head, []byte("\n"), binary)
 	return guest.Pack{Digest: artifact.Digest(content), Read: func() ([]byte, error) { return content, nil }}, errors.Join(err, marshalErr)
 })
+
+var (
+	// glueParts share a scope, with each other and with the generated glue.
+	glueParts = []string{"prelude", "table", "aggregate", "nested"}
+	// libraries each have a scope of their own, and return their exports. One may use those before it.
+	libraries = []string{"encoding", "url", "events", "fetch"}
+)
+
+func bootScript() (_ string, err error) {
+	read := func(name string) []byte {
+		source, readErr := sources.ReadFile("js/" + name + ".js")
+		err = errors.Join(err, readErr)
+		return source
+	}
+	script := []byte(`(natives => { "use strict";`)
+	for _, name := range glueParts {
+		script = append(script, read(name)...)
+	}
+	for _, name := range libraries {
+		script = fmt.Appendf(script, "addLibrary(%q, () => {%s});\n", name, read(name))
+	}
+	return string(script) + "return { generate: glue => eval(glue), describe, settleTopLevel }; })", err
+}
 
 // CurrentPack implements guest.Packed.
 func (*Language) CurrentPack() (guest.Pack, error) { return embeddedPack() }
@@ -85,7 +103,11 @@ func (l *Language) open(ctx context.Context, pack guest.Pack) (openedPack, error
 	if opened.build.Interface != hostInterface {
 		return openedPack{}, errFromLaterRelease
 	}
-	if opened.module, err = l.runtime.Compile(ctx, binary, wasm.Options{StackBytes: stackBytes}); err != nil {
+	opened.module, err = l.runtime.CompileInterpreter(ctx, sandbox.Interpreter{
+		Digest: pack.Digest, Read: func() ([]byte, error) { return binary, nil },
+		Options: wasm.Options{StackBytes: stackBytes}, Boot: sandbox.Boot{Run: opened.build.boot},
+	})
+	if err != nil {
 		return openedPack{}, err
 	}
 	l.mu.Lock()

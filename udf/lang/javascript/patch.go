@@ -61,6 +61,7 @@ func patchInterpreter() (*build, []byte, error) {
 	p.addNatives()
 	p.skipToCandidate()
 	p.findRandomState()
+	p.markEveryOperand()
 	return &p.build, m.Encode(), p.err
 }
 
@@ -190,4 +191,12 @@ func (p *patcher) findRandomState() {
 		}
 	}
 	p.err = errors.Join(p.err, errors.New("the state of Math.random was not found"))
+}
+
+// markEveryOperand has the compiler note the line of each operand. By itself it notes only calls, operators
+// and some statements, so that the failure of "return x.a" is put down to an earlier line.
+func (p *patcher) markEveryOperand() {
+	const parserState = 0
+	f := p.definition("js_parse_postfix_expr")
+	f.Body = *new(wasm.Code).LocalGet(parserState).Call(p.function("emit_source_loc")).Append(f.Body)
 }

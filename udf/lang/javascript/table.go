@@ -51,7 +51,7 @@ func (g *generator) tableLoop() string {
 	while (i < sheet[%d] && row < rows) {
 		source ??= iterate(begin(row));
 		step = source.next();
-		if (step.done) { source = undefined; if (libraries.events) endCall(); ends[i] = 1; %s row++; } else { %s }
+		if (step.done) { source = undefined; if (hasEvents) endCall(); ends[i] = 1; %s row++; } else { %s }
 		sheet[%d] = ++i;
 	}
 	suspended = source;`, abi.FrameRow/4, abi.SheetSuspended/4, strings.Join(reads, ", "), abi.SheetSteps/4, &end, &row, abi.SheetStep/4)

@@ -85,4 +85,4 @@ const millrace = {
   readText: path => new TextDecoder().decode(ask(natives.read_file, `${path}`)),
 };
 
-return { bytesOf, concat, fromUTF8, TextEncoder, TextDecoder, crypto, millrace };
+return { bytesOf, concat, fromUTF8, globals: { TextEncoder, TextDecoder, crypto, millrace } };

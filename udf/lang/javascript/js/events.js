@@ -2,6 +2,7 @@
 
 // As many requests are sent at once as the host takes.
 const maxSent = 8;
+const forEver = utf8("Infinity");
 
 let lastID = 0;
 const timers = new Map, queued = new Map, sent = new Map;
@@ -9,6 +10,7 @@ const timers = new Map, queued = new Map, sent = new Map;
 function addTimer(callback, delay, args, repeats) {
   if (typeof callback !== "function") throw new TypeError("the callback of a timer must be a function");
   delay = Math.min(Math.max(+delay || 0, repeats ? 1 : 0), 0x7fffffff);
+  hasEvents = true;
   timers.set(++lastID, { id: lastID, due: performance.now() + delay, callback, args, period: repeats ? delay : undefined });
   return lastID;
 }
@@ -22,13 +24,23 @@ function nextTimer() {
   return next;
 }
 
-// send returns a promise of the response to a whole HTTP message. If there is none, it sets the message of failure, and rejects with that.
-function send(message, followRedirects, signal, failure) {
-  return new Promise((resolve, reject) => {
-    const id = ++lastID;
-    queued.set(id, { id, message, followRedirects, failure, resolve, reject });
-    signal?.addEventListener("abort", () => abandon(id, signal.reason));
-  });
+// send returns a promise of the host's answer to an HTTP message, whose content may be null. If there
+// is no response, it sets the message of failure, and rejects with that.
+function send(head, content, followRedirects, signal, failure) {
+  const request = Promise.withResolvers(), id = ++lastID;
+  head = utf8(`${id} ${followRedirects}\n${head}`);
+  request.message = content === null ? head : libraries.encoding.concat(head, content);
+  request.failure = failure;
+  hasEvents = true;
+  if (sent.size < maxSent && queued.size === 0) start(id, request);
+  else queued.set(id, request);
+  signal?.addEventListener("abort", () => abandon(id, signal.reason));
+  return request.promise;
+}
+
+function start(id, request) {
+  sent.set(id, request);
+  ask(natives.send, request.message);
 }
 
 function abandon(id, reason) {
@@ -38,30 +50,32 @@ function abandon(id, reason) {
 }
 
 function sendQueued() {
-  for (const request of queued.values()) {
+  for (const [id, request] of queued) {
     if (sent.size === maxSent) return;
-    queued.delete(request.id);
-    sent.set(request.id, request);
-    ask(natives.send, library("encoding").concat(utf8(`${request.id} ${request.followRedirects}\n`), request.message));
+    queued.delete(id);
+    start(id, request);
   }
 }
 
+// deliver takes what the wait service returned: a line of JSON, and a response's body.
 function deliver(answer) {
-  const end = answer.indexOf(10), [id, outcome] = natives.toText(answer, 0, end).split(" "), rest = answer.subarray(end + 1);
-  const request = sent.get(+id);
-  if (!sent.delete(+id)) return;
-  if (outcome === "ok") return request.resolve(rest);
-  request.failure.message = natives.toText(rest, 0, rest.length);
-  request.reject(request.failure);
+  const end = indexOf(answer, 10), outcome = parse(toText(answer, 0, end)), request = sent.get(outcome.id);
+  if (!sent.delete(outcome.id)) return;
+  if (outcome.failure === undefined) {
+    outcome.content = answer.slice(end + 1);
+    request.resolve(outcome);
+  } else {
+    request.failure.message = outcome.failure;
+    request.reject(request.failure);
+  }
 }
 
 // advance waits for the next response or timer, and reports whether there was one to wait for.
 function advance() {
-  sendQueued();
+  if (queued.size > 0) sendQueued();
   const timer = nextTimer();
   if (timer === undefined && sent.size === 0) return false;
-  const patience = timer === undefined ? 0x7fffffff : Math.max(timer.due - performance.now(), 0);
-  const answer = ask(natives.wait, `${patience}`);
+  const answer = ask(natives.wait, timer === undefined ? forEver : `${Math.max(timer.due - performance.now(), 0)}`);
   if (answer.length > 0) {
     deliver(answer);
   } else if (timer !== undefined) {
@@ -76,7 +90,8 @@ function advance() {
 const isBusy = () => queued.size + sent.size > 0 || timers.values().some(timer => timer.period === undefined && !timer.isDeadline);
 
 function drop() {
-  timers.clear();
+  hasEvents = false;
+  if (timers.size > 0) timers.clear();
   if (queued.size + sent.size === 0) return;
   for (const id of [...queued.keys(), ...sent.keys()]) abandon(id, new DOMException("the call that made the request has ended", "AbortError"));
 }
@@ -129,10 +144,12 @@ class AbortController {
   }
 }
 
-return {
-  send, advance, isBusy, drop, AbortSignal, AbortController,
+const globals = {
+  AbortSignal, AbortController,
   setTimeout: (callback, delay, ...args) => addTimer(callback, delay, args, false),
   setInterval: (callback, delay, ...args) => addTimer(callback, delay, args, true),
   clearTimeout: removeTimer,
   clearInterval: removeTimer,
 };
+
+return { send, advance, isBusy, drop, globals };

@@ -1,6 +1,6 @@
 // fetch and its classes. A body is always whole: there are no streams.
-const { bytesOf, concat, fromUTF8 } = library("encoding");
-const { URL, URLSearchParams } = library("url");
+const { bytesOf, fromUTF8 } = libraries.encoding;
+const { URLSearchParams } = libraries.url.globals;
 
 // checkToken keeps a method or the name of a header from being anything more within a message.
 function checkToken(text, what) {
@@ -16,16 +16,33 @@ function headerValue(name, value) {
   return value;
 }
 
+// linesOf returns Headers as they go into a request.
+let linesOf;
+
+// The host frames and compresses.
+const hostsHeaders = new Set(["content-length", "transfer-encoding", "accept-encoding", "host"]);
+
 class Headers {
   #values = new Map;
 
+  static {
+    linesOf = headers => {
+      let lines = "";
+      headers.#values.forEach((values, name) => lines += hostsHeaders.has(name) ? "" : `${name}: ${values.join(", ")}\r\n`);
+      return lines;
+    };
+  }
+
   constructor(init) {
-    for (const [name, value] of init?.[Symbol.iterator] ? init : Object.entries(init ?? {})) this.append(name, value);
+    if (init?.[Symbol.iterator]) for (const [name, value] of init) this.append(name, value);
+    else Object.keys(init ?? {}).forEach(name => this.append(name, init[name]));
   }
 
   append(name, value) {
     name = headerName(name);
-    this.#values.set(name, [...this.#values.get(name) ?? [], headerValue(name, value)]);
+    value = headerValue(name, value);
+    if (this.#values.has(name)) this.#values.get(name).push(value);
+    else this.#values.set(name, [value]);
   }
 
   set(name, value) { this.#values.set(headerName(name), [headerValue(name, value)]); }
@@ -50,7 +67,7 @@ class Headers {
 // contentOf returns the bytes of a Request or a Response, or null, without using them up.
 let contentOf;
 
-// headersOf returns its Headers if it has any yet. receive gives a new Response its bytes, and a function that lists its headers.
+// headersOf returns its Headers if it has any yet. receive gives a new Response its bytes, and its headers as lines.
 let headersOf, receive;
 
 class Body {
@@ -58,18 +75,18 @@ class Body {
   #used = false;
   // Most calls never look at headers, and making them costs more than the rest of a request.
   #headers;
-  #listHeaders;
+  #headerLines;
 
   static {
     contentOf = body => body.#content;
     headersOf = body => body.#headers;
-    receive = (body, content, listHeaders) => {
+    receive = (body, content, headerLines) => {
       body.#content = content;
-      body.#listHeaders = listHeaders;
+      body.#headerLines = headerLines;
     };
   }
 
-  get headers() { return this.#headers ??= new Headers(this.#listHeaders?.()); }
+  get headers() { return this.#headers ??= new Headers(this.#headerLines?.split("\r\n").map(line => line.split(/:(.*)/s))); }
 
   constructor(content, headers) {
     if (headers !== undefined) this.#headers = new Headers(headers);
@@ -101,19 +118,26 @@ class Body {
   async json() { return JSON.parse(this.#text()); }
 }
 
+function hrefOf(url) {
+  const href = askText(natives.href, url);
+  if (href === "") throw new TypeError(`Invalid URL: ${url}`);
+  return href;
+}
+
 const standardMethods = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"];
+const redirectModes = ["follow", "manual", "error"];
 
 class Request extends Body {
   constructor(input, init) {
     const model = input instanceof Request ? input : undefined;
     super(init?.body ?? (model && contentOf(model)), init?.headers ?? model?.headers);
     const method = init?.method ?? model?.method ?? "GET";
-    this.url = new URL(model?.url ?? input).href;
+    this.url = hrefOf(`${model?.url ?? input}`);
     const upper = `${method}`.toUpperCase();
     this.method = standardMethods.includes(upper) ? upper : checkToken(`${method}`, "method");
     this.redirect = init?.redirect ?? model?.redirect ?? "follow";
     this.signal = init?.signal ?? model?.signal;
-    if (!["follow", "manual", "error"].includes(this.redirect)) throw new TypeError(`"${this.redirect}" is not a way to treat redirects`);
+    if (!redirectModes.includes(this.redirect)) throw new TypeError(`"${this.redirect}" is not a way to treat redirects`);
     if (contentOf(this) !== null && ["GET", "HEAD"].includes(this.method)) throw new TypeError(`a ${this.method} request cannot have a body`);
   }
 
@@ -140,40 +164,22 @@ class Response extends Body {
   clone() { return Object.assign(new Response(contentOf(this), this), { url: this.url, redirected: this.redirected }); }
 }
 
-function writeRequest(request, url) {
-  const content = contentOf(request);
-  let head = `${request.method} ${url} HTTP/1.1\r\ncontent-length: ${content?.length ?? 0}\r\n`;
-  for (const [name, value] of headersOf(request) ?? []) {
-    // The host frames and compresses.
-    if (!["content-length", "transfer-encoding", "accept-encoding", "host"].includes(name)) head += `${name}: ${value}\r\n`;
-  }
-  head = utf8(`${head}\r\n`);
-  return content === null ? head : concat(head, content);
-}
-
-const redirectedTo = "Millrace-Redirected-To: ";
-
-function readResponse(message, url) {
-  let end = message.indexOf(10);
-  while (message[end + 1] !== 13) end = message.indexOf(10, end + 1);
-  const lines = fromUTF8(message.subarray(0, end - 1)).split("\r\n"), first = lines.shift();
-  const response = new Response(null, { status: +first.slice(9, 12), statusText: first.slice(13) });
-  const at = lines.findIndex(line => line.startsWith(redirectedTo));
-  response.redirected = at >= 0;
-  response.url = at >= 0 ? lines.splice(at, 1)[0].slice(redirectedTo.length) : url;
-  receive(response, message.slice(end + 3), () => lines.map(line => line.split(/:(.*)/s)));
-  return response;
-}
-
 async function fetch(input, init) {
-  const request = new Request(input, init), url = request.url.split("#")[0];
-  request.signal?.throwIfAborted();
+  // A URL by itself needs nothing of a Request but its defaults.
+  const request = init === undefined && typeof input === "string" ? undefined : new Request(input, init);
+  const href = request?.url ?? hrefOf(input), fragment = href.indexOf("#"), url = fragment < 0 ? href : href.slice(0, fragment);
+  const content = request ? contentOf(request) : null, headers = request && headersOf(request), redirect = request?.redirect ?? "follow";
+  request?.signal?.throwIfAborted();
+  const head = `${request?.method ?? "GET"} ${url} HTTP/1.1\r\ncontent-length: ${content?.length ?? 0}\r\n${headers ? linesOf(headers) : ""}\r\n`;
   // It is made now, while the body's line is on the stack.
   const failure = new TypeError("the response is a redirect");
-  const message = await library("events").send(writeRequest(request, url), request.redirect === "follow", request.signal, failure);
-  const response = readResponse(message, url);
-  if (request.redirect === "error" && [301, 302, 303, 307, 308].includes(response.status)) throw failure;
+  const outcome = await libraries.events.send(head, content, redirect === "follow", request?.signal, failure);
+  if (redirect === "error" && [301, 302, 303, 307, 308].includes(outcome.status)) throw failure;
+  const response = new Response(null, outcome);
+  response.redirected = outcome.url !== undefined;
+  response.url = outcome.url ?? url;
+  receive(response, outcome.content, outcome.headerLines);
   return response;
 }
 
-return { fetch, Headers, Request, Response };
+return { globals: { fetch, Headers, Request, Response } };

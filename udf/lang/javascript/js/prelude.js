@@ -3,7 +3,7 @@
 const { readText, readBytes, giveText, giveBytes, giveInstant, runRows, runJob, toBytes, toText } = natives;
 const {
   BigInt, BigInt64Array, Date, Error, Float32Array, Float64Array, Int16Array, Int32Array,
-  Number, Promise, String, Uint8Array, print, eval: evaluate,
+  Number, Promise, String, Uint8Array, print,
 } = globalThis;
 const { isSafeInteger, isFinite } = Number;
 const { isArray } = Array;
@@ -82,24 +82,16 @@ function askText(service, question) {
 
 const libraries = { __proto__: null };
 
-// A library is the inside of a function that returns its exports.
-function library(name) {
-  return libraries[name] ??= evaluate(`(natives, ask, askText, utf8, library) => { "use strict"; ${askText(natives.source, name)} }`)(
-    natives, ask, askText, utf8, library);
-}
-
-// offer defines globals that load their library when one is first read.
-function offer(from, ...names) {
-  const { defineProperty } = Object, global = globalThis;
-  for (const name of names) {
-    const set = value => (defineProperty(global, name, { value, writable: true }), value);
-    defineProperty(global, name, { get: () => set(library(from)[name]), set, configurable: true });
+// addLibrary runs a library, which returns what it has for the others, and its globals.
+function addLibrary(name, run) {
+  libraries[name] = run();
+  for (const [global, value] of Object.entries(libraries[name].globals)) {
+    Object.defineProperty(globalThis, global, { value, writable: true, configurable: true });
   }
 }
-offer("encoding", "TextEncoder", "TextDecoder", "crypto", "millrace");
-offer("events", "setTimeout", "clearTimeout", "setInterval", "clearInterval", "AbortController", "AbortSignal");
-offer("fetch", "fetch", "Headers", "Request", "Response");
-offer("url", "URL", "URLSearchParams");
+
+// hasEvents says that there may be timers or requests. Most calls have none to drop.
+let hasEvents = false;
 
 // Promises
 
@@ -108,7 +100,7 @@ function settle(promise) {
   let outcome;
   then(promise, value => outcome = { value }, thrown => outcome = { thrown });
   while (outcome === undefined) {
-    if (!runJob() && !libraries.events?.advance()) refuse("38000", "the function waits for a promise that nothing is left to settle");
+    if (!runJob() && !libraries.events.advance()) refuse("38000", "the function waits for a promise that nothing is left to settle");
   }
   if ("thrown" in outcome) throw outcome.thrown;
   return outcome.value;
@@ -117,7 +109,7 @@ function settle(promise) {
 // endCall leaves nothing of one call to run within another.
 function endCall() {
   for (let ran = true; ran;) {
-    libraries.events?.drop();
+    if (hasEvents) libraries.events.drop();
     try {
       ran = runJob();
     } catch {
@@ -137,7 +129,7 @@ function resultOf(value) {
 // settleTopLevel is resultOf for a body's top level, which also ends what it has begun, since calls may come to await that.
 function settleTopLevel(value) {
   if (is(value, Promise)) value = settle(value);
-  while (runJob() || libraries.events?.isBusy() && libraries.events.advance());
+  while (runJob() || libraries.events.isBusy() && libraries.events.advance());
   endCall();
   return value;
 }
@@ -147,14 +139,15 @@ function settleTopLevel(value) {
 function show(value) {
   if (typeof value !== "object" || is(value, Error)) return String(value);
   try {
-    return stringify(value, exactNumbers) ?? String(value);
+    return stringify(value, (key, part) => is(part, Map) || is(part, Set) ? [...part] : exactNumbers(key, part)) ?? String(value);
   } catch {
     return String(value);
   }
 }
 
 const log = (...values) => print(values.map(show).join(" "));
-globalThis.console = { log, debug: log, info: log, warn: log, error: log };
+const assert = (holds, ...values) => holds ? undefined : log("Assertion failed:", ...values);
+globalThis.console = { log, debug: log, info: log, warn: log, error: log, trace: log, dir: log, table: log, assert };
 delete globalThis.print;
 delete globalThis.scriptArgs;
 

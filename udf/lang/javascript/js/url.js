@@ -3,7 +3,7 @@
 function decodeParameter(text) {
   if (text.includes("+")) text = text.replaceAll("+", " ");
   if (!text.includes("%")) return text;
-  return text.replace(/(?:%[\da-f]{2})+/gi, escapes => library("encoding").fromUTF8(Uint8Array.fromHex(escapes.replaceAll("%", ""))));
+  return text.replace(/(?:%[\da-f]{2})+/gi, escapes => libraries.encoding.fromUTF8(Uint8Array.fromHex(escapes.replaceAll("%", ""))));
 }
 
 const encodeParameter = text =>
@@ -136,4 +136,4 @@ class URL {
   toJSON() { return this.href; }
 }
 
-return { URL, URLSearchParams };
+return { globals: { URL, URLSearchParams } };
