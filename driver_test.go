@@ -17,7 +17,7 @@ import (
 	"github.com/millrace-sql/millrace"
 )
 
-func openDB(t *testing.T, dir string, options ...millrace.Option) *sql.DB {
+func openDB(t testing.TB, dir string, options ...millrace.Option) *sql.DB {
 	t.Helper()
 	db, err := millrace.Open(dir, options...)
 	noError(t, err)
@@ -25,14 +25,14 @@ func openDB(t *testing.T, dir string, options ...millrace.Option) *sql.DB {
 	return db
 }
 
-func noError(t *testing.T, err error) {
+func noError(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
 }
 
-func mustExec(t *testing.T, db *sql.DB, statements string) {
+func mustExec(t testing.TB, db *sql.DB, statements string) {
 	t.Helper()
 	_, err := db.Exec(statements)
 	noError(t, err)
