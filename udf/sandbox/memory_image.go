@@ -12,7 +12,11 @@ import (
 	"github.com/millrace-sql/millrace/udf/wasm"
 )
 
-const imageFile = "image"
+const (
+	imageFile = "image"
+	// maxCopiedBytes is the size up to which an instance writes so much of an image that sharing costs more than a copy.
+	maxCopiedBytes = 1 << 20
+)
 
 // image is the state of an instance between two calls. Its file has the pages of
 // memory that are not all zeros, the layout as JSON, the length of that, and a checksum.
@@ -91,15 +95,29 @@ func loadImage(dir string) (*image, error) {
 	return img, nil
 }
 
+func (img *image) storedBytes() (total uint64) {
+	for _, e := range img.Extents {
+		total += e.Length
+	}
+	return total
+}
+
 // restore gives a new instance the image's state.
 func (img *image) restore(in *Instance) error {
 	in.module.Memory().Grow(uint32((img.MemoryBytes - uint64(len(in.Memory()))) / wasm.PageSize))
+	place := overlay
+	if img.storedBytes() <= maxCopiedBytes {
+		place = func(into []byte, file *os.File, offset int64) error {
+			_, err := file.ReadAt(into, offset)
+			return err
+		}
+	}
 	var offset uint64
 	for _, e := range img.Extents {
 		into := in.Memory()[e.Address:][:e.Length]
 		if img.file == nil {
 			copy(into, img.pages[offset:])
-		} else if err := overlay(into, img.file, int64(offset)); err != nil {
+		} else if err := place(into, img.file, int64(offset)); err != nil {
 			return sqlerr.New(sqlerr.OutOfMemory, "could not map the memory of an interpreter: %w", err)
 		}
 		offset += e.Length
