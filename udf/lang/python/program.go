@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"io/fs"
+	"math"
 	"time"
 
 	"github.com/millrace-sql/millrace/sql/sqlerr"
@@ -52,6 +53,7 @@ func (p *program) start(ctx context.Context, host guest.Host) (in *instance, err
 			{Module: importModule, Name: "fail"}:   in.importFail,
 			{Module: importModule, Name: "parse"}:  importParse,
 			{Module: importModule, Name: "format"}: importFormat,
+			{Module: importModule, Name: "http"}:   abi.Asking(answerHTTP),
 		},
 	})
 	return in, err
@@ -101,6 +103,22 @@ func (in *instance) importFail(caller *abi.Instance, stack []uint64) error {
 	in.failure = &guest.Failure{Err: failure, Line: report.Line}
 	caller.Fail(in.failure)
 	return nil
+}
+
+// answerHTTP is http(request, length, seconds), which follows no redirects. It gives up
+// after the seconds if they are positive, and its answer is then empty.
+func answerHTTP(in *abi.Instance, request []byte, stack []uint64) (response []byte, err error) {
+	in.Sandbox().Wait(func(ctx context.Context) {
+		if seconds := math.Float64frombits(stack[2]); seconds > 0 && seconds < math.MaxInt32 {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeout(ctx, time.Duration(seconds*float64(time.Second)))
+			defer cancel()
+		}
+		if response, err = in.HTTP()(ctx, request, false); err != nil && ctx.Err() != nil {
+			response, err = nil, nil
+		}
+	})
+	return response, err
 }
 
 var errBadCall = sqlerr.New(sqlerr.ExternalRoutineException, "the interpreter made an invalid call to the host")

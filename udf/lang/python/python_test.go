@@ -119,6 +119,8 @@ func TestHTTP(t *testing.T) {
 		switch r.URL.Path {
 		case "/moved":
 			http.Redirect(w, r, "/here", http.StatusFound)
+		case "/never":
+			<-r.Context().Done()
 		case "/absent":
 			http.NotFound(w, r)
 		default:
@@ -134,13 +136,16 @@ func TestHTTP(t *testing.T) {
 	db := open(t, "", millrace.WithUDFAllowHTTP(host, secureHost))
 	prelude := fmt.Sprintf("\nfrom urllib.request import *\nimport http.client\nhost, url = %q, %q\n", host, server.URL)
 	for body, want := range map[string]string{
-		"return urlopen(url + '/a?b=c', timeout=5).read().decode()":                      "GET /a?b=c key= body=.",
-		"return urlopen(url + '?b').read().decode()":                                     "GET /?b key=",
-		"return urlopen(Request(url, b'x' * 3, {'Key': 'k'})).read().decode()":           "POST / key=k body=xxx.",
-		"return urlopen(Request(url, iter([b'a', b'b']), method='PUT')).read().decode()": "PUT / key= body=ab.",
-		"return urlopen(url + '/moved').url":                                             server.URL + "/here",
-		"return urlopen(url + '/absent')":                                                "HTTPError: HTTP Error 404",
-		"return urlopen('" + secure.URL + "')":                                           "certificate",
+		"return urlopen(url + '/a?b=c', timeout=5).read().decode()":                             "GET /a?b=c key= body=.",
+		"return urlopen(url + '?b').read().decode()":                                            "GET /?b key=",
+		"return urlopen(Request(url, b'x' * 3, {'Key': 'k'})).read().decode()":                  "POST / key=k body=xxx.",
+		"return urlopen(Request(url, iter([b'a', b'b']), method='PUT')).read().decode()":        "PUT / key= body=ab.",
+		"return urlopen(url + '/moved').url":                                                    server.URL + "/here",
+		"return urlopen(url + '/never', timeout=0.01)":                                          "TimeoutError: timed out",
+		"import socket; socket.setdefaulttimeout(0.01); urlopen(url + '/never')":                "TimeoutError: timed out",
+		"h = urlopen(url).headers; return f'{h.get_content_charset()} {h[\"content-length\"]}'": "utf-8 17",
+		"return urlopen(url + '/absent')":                                                       "HTTPError: HTTP Error 404",
+		"return urlopen('" + secure.URL + "')":                                                  "certificate",
 		`c = http.client.HTTPConnection(host)
 c.request('HEAD', '/1'); c.getresponse().read(); c.request('GET', '/2')
 return c.getresponse().read().decode()`: "GET /2",

@@ -3,8 +3,8 @@
 
 #include <wasi/libc-environ.h>
 
-IMPORT("millrace", "http") int32_t host_http(const char *request, uint32_t length, int follow_redirects);
 IMPORT("millrace", "reply") void host_reply(char *bytes);
+IMPORT("millrace:python", "http") int32_t host_http(const char *request, uint32_t length, double seconds);
 IMPORT("millrace:python", "fail") void host_fail(const char *report, uint32_t length);
 
 static PyObject *fail(PyObject *Py_UNUSED(module), PyObject *report) {
@@ -15,11 +15,11 @@ static PyObject *fail(PyObject *Py_UNUSED(module), PyObject *report) {
   Py_RETURN_NONE;
 }
 
-static PyObject *http(PyObject *Py_UNUSED(module), PyObject *request) {
-  char *bytes;
-  Py_ssize_t length;
-  if (PyBytes_AsStringAndSize(request, &bytes, &length)) return NULL;
-  int32_t ready = host_http(bytes, length, false);
+static PyObject *http(PyObject *Py_UNUSED(module), PyObject *arguments) {
+  PyObject *request;
+  double seconds;
+  if (!PyArg_ParseTuple(arguments, "Sd", &request, &seconds)) return NULL;
+  int32_t ready = host_http(PyBytes_AS_STRING(request), PyBytes_GET_SIZE(request), seconds);
   PyObject *reply = PyBytes_FromStringAndSize(NULL, abs(ready));
   if (!reply) return NULL;
   host_reply(PyBytes_AS_STRING(reply));
@@ -42,7 +42,7 @@ static PyObject *environment(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ig
 }
 
 PyObject *create_host_module(void) {
-  static PyMethodDef methods[] = {{"fail", fail, METH_O}, {"http", http, METH_O}, {"environment", environment, METH_NOARGS}, {0}};
+  static PyMethodDef methods[] = {{"fail", fail, METH_O}, {"http", http, METH_VARARGS}, {"environment", environment, METH_NOARGS}, {0}};
   static PyModuleDef module = {PyModuleDef_HEAD_INIT, .m_name = "_millrace", .m_size = -1, .m_methods = methods};
   return PyModule_Create(&module);
 }

@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import itertools
 from collections.abc import Callable, Iterator
 from types import CodeType
 from typing import Any
@@ -97,21 +98,37 @@ def define(
             run(before, namespace)
             code = compile(ast.Expression(function), BODY_FILE, "eval")
             return eval(code, namespace)  # type: ignore[no-any-return]
-    if handler or _is_module(statements, nodes, name):
+    if handler or _is_module(tree, nodes, name):
         run(statements, namespace)
         hint = "Give it that name, or name it in the handler option."
         return find(handler or name, namespace, hint)
     return _wrap(tree, name, parameters, namespace)
 
 
-def _is_module(statements: list[ast.stmt], nodes: list[ast.AST], name: str) -> bool:
+def _is_module(tree: ast.Module, nodes: list[ast.AST], name: str) -> bool:
     if any(bound.lower() == name.lower() for node in nodes for bound in _bound_names(node)):
         return True
-    # As statements these would do nothing, so the function must be misnamed.
-    code = [s for s in statements if not isinstance(getattr(s, "value", None), ast.Constant)]
-    return any(isinstance(s, _DEFINITIONS) for s in code) and all(
-        isinstance(s, _DECLARATIONS) for s in code
-    )
+    # As statements these would never call what they define, so the function must be misnamed.
+    defined = {s.name for s in tree.body if isinstance(s, _DEFINITIONS)}
+    code = [s for s in tree.body if not _is_docstring(s)]
+    only_declares = all(isinstance(s, _DECLARATIONS) for s in code)
+    return bool((defined and only_declares) or defined - _mentioned_names(tree))
+
+
+def _is_docstring(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+
+
+def _mentioned_names(tree: ast.Module) -> set[str]:
+    return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+
+
+def _spell(parameter: str, mentioned: set[str]) -> str:
+    """Returns the body's name for a parameter, which may be in the camel case that SQL folded."""
+    if parameter in mentioned:
+        return parameter
+    camel = (name for name in mentioned if name[0].islower() and name.lower() == parameter)
+    return min(camel, default=parameter)
 
 
 def _hoist_imports(tree: ast.Module, parameters: list[str], namespace: Namespace) -> list[ast.stmt]:
@@ -122,7 +139,7 @@ def _hoist_imports(tree: ast.Module, parameters: list[str], namespace: Namespace
     local = {*parameters, *(bound for node in others for bound in _bound_names(node))}
     local.update(name for n in ast.walk(tree) if isinstance(n, ast.Nonlocal) for name in n.names)
     rest: list[ast.stmt] = []
-    for statement in tree.body:
+    for statement in itertools.filterfalse(_is_docstring, tree.body):
         names = _bound_names(statement) if isinstance(statement, _IMPORTS) else []
         if "*" in names:  # a function cannot hold it
             run([statement], namespace)
@@ -138,10 +155,13 @@ def _hoist_imports(tree: ast.Module, parameters: list[str], namespace: Namespace
 
 def _wrap(tree: ast.Module, name: str, parameters: list[str], namespace: Namespace) -> Function:
     """Makes a function of statements. Names go into its tree, and so never become code."""
+    mentioned = _mentioned_names(tree)
     parameters = [
-        parameter if parameter.isidentifier() and parameter not in _CONSTANTS else f"${number}"
-        for number, parameter in enumerate(parameters, 1)
+        _spell(given, mentioned) if given.isidentifier() and given not in _CONSTANTS else f"${n}"
+        for n, given in enumerate(parameters, 1)
     ]
+    futures = [s for s in tree.body if isinstance(s, ast.ImportFrom) and s.module == "__future__"]
+    tree.body = [s for s in tree.body if s not in futures]
     nodes = list(own_nodes(tree))
     waits = any(isinstance(node, _WAITS) or getattr(node, "is_async", 0) for node in nodes)
     template = ast.parse("async " * waits + "def function(): args = []; pass")
@@ -155,12 +175,11 @@ def _wrap(tree: ast.Module, name: str, parameters: list[str], namespace: Namespa
     for node in nodes:
         if isinstance(node, ast.Global):
             node.names = [other for other in node.names if other not in parameters] or ["$"]
-    wants_args = any(isinstance(node, ast.Name) and node.id == "args" for node in ast.walk(tree))
-    definition.body = [collect] * (wants_args and "args" not in parameters)
+    definition.body = [collect] * ("args" in mentioned and "args" not in parameters)
     definition.body += [*_hoist_imports(tree, parameters, namespace), nothing]
 
     defined: Namespace = {}
-    exec(_compile([definition]), namespace, defined)
+    exec(_compile([*futures, definition]), namespace, defined)
     function: Function = defined["function"]
     function.__name__ = function.__qualname__ = name
     if not hasattr(builtins, name):

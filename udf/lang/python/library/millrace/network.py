@@ -4,18 +4,29 @@ import errno
 import http.client
 import io
 import socket
+from collections.abc import Callable
 from typing import Any, NoReturn, cast
 
 import _millrace
 
 _LOOKUPS = "getaddrinfo", "getnameinfo", "gethostbyname", "gethostbyname_ex", "gethostbyaddr"
+_WARM_UP_REQUESTS = 20
+
+
+class _Response(io.BytesIO):
+    """A whole response as the host writes it, with each header on a line of its own."""
 
 
 class _Exchange:
     """Stands for a socket. It gathers a request, and hands it to the host whole."""
 
-    def __init__(self, origin: str) -> None:
+    send_to_host = staticmethod(_millrace.http)
+
+    def __init__(self, origin: str, timeout: object) -> None:
         self._origin, self._request, self._response = origin.encode(), bytearray(), b""
+        self._timeout = (
+            timeout if isinstance(timeout, int | float | None) else socket.getdefaulttimeout()
+        )
 
     def sendall(self, data: bytes) -> None:
         self._request += data
@@ -27,15 +38,18 @@ class _Exchange:
         self._request.clear()
         origin = b"" if rest.startswith((b"http://", b"https://")) else self._origin
         root = b"/" if origin and not rest.startswith(b"/") else b""
-        self._response = _millrace.http(b"%s %s%s%s" % (method, origin, root, rest))
+        request = b"%s %s%s%s" % (method, origin, root, rest)
+        self._response = self.send_to_host(request, self._timeout or 0)
 
-    def makefile(self, _mode: str) -> io.BytesIO:
+    def makefile(self, _mode: str) -> _Response:
         self.flush()
         response, self._response = self._response, b""
-        return io.BytesIO(response)
+        if not response:
+            raise TimeoutError("timed out")
+        return _Response(response)
 
-    def settimeout(self, _seconds: float | None) -> None:
-        """The time limit of the row applies."""
+    def settimeout(self, seconds: float | None) -> None:
+        self._timeout = seconds
 
     def close(self) -> None:
         """The host keeps the connections."""
@@ -54,9 +68,10 @@ class HTTPSConnection(http.client.HTTPConnection):
 
 def _connect(self: http.client.HTTPConnection) -> None:
     scheme = "https" if isinstance(self, HTTPSConnection) else "http"
-    host = f"[{self.host}]" if ":" in self.host else self.host.encode("idna").decode()
+    host = self.host if self.host.isascii() else self.host.encode("idna").decode()
+    host = f"[{host}]" if ":" in host else host
     port = "" if self.port == self.default_port else f":{self.port}"
-    self.sock = _Exchange(f"{scheme}://{host}{port}")
+    self.sock = _Exchange(f"{scheme}://{host}{port}", self.timeout)
 
 
 _write_request = http.client.HTTPConnection.request
@@ -72,6 +87,21 @@ def _request(self: http.client.HTTPConnection, *args: Any, **options: Any) -> No
         raise
 
 
+_parse_any_headers: Callable[..., http.client.HTTPMessage] = http.client.parse_headers
+
+
+def _parse_headers(file: io.BufferedIOBase, *args: Any, **options: Any) -> http.client.HTTPMessage:  # noqa: ANN401
+    """Spares the host's responses the parser of email, which costs as much as all the rest."""
+    if not isinstance(file, _Response):
+        return _parse_any_headers(file, *args, **options)
+    headers = http.client.HTTPMessage()
+    while line := file.readline().rstrip(b"\r\n"):
+        name, _, value = line.decode("latin-1").partition(": ")
+        headers.set_raw(name, value)
+    headers.set_payload("")
+    return headers
+
+
 def _deny(*_args: object, **_options: object) -> NoReturn:
     raise PermissionError(
         errno.EACCES,
@@ -84,5 +114,18 @@ def install() -> None:
     http.client.HTTPConnection.connect = _connect  # type: ignore[method-assign]
     http.client.HTTPConnection.request = _request  # type: ignore[method-assign]
     vars(http.client).update(HTTPSConnection=HTTPSConnection, _create_https_context=lambda _: None)
+    vars(http.client).update(parse_headers=_parse_headers)
     socket.socket.__init__ = _deny  # type: ignore[method-assign]
     vars(socket).update(dict.fromkeys(_LOOKUPS, _deny))
+
+
+def warm_up() -> None:
+    """Has urllib build its opener, and the interpreter specialize its code, for all instances."""
+    import urllib.request
+
+    response = b"HTTP/1.1 200 OK\r\nContent-Length: 1\r\n\r\n."
+    _Exchange.send_to_host = staticmethod(lambda _request, _seconds: response)
+    for _ in range(_WARM_UP_REQUESTS):
+        with urllib.request.urlopen("http://host.invalid/") as reply:
+            reply.read()
+    _Exchange.send_to_host = staticmethod(_millrace.http)
