@@ -20,7 +20,7 @@ const (
 	// maxCacheBytes is the size past which the entries that were used longest ago are removed.
 	maxCacheBytes = 1 << 30
 	// cacheLayout changes with the files of an entry.
-	cacheLayout = 1
+	cacheLayout = 2
 
 	lockFile = "lock"
 	lockPoll = 20 * time.Millisecond
@@ -119,15 +119,20 @@ func treeBytes(dir string) (total int64) {
 
 const checksumBytes = 8
 
-// seal appends a checksum, which is against accidents only.
-func seal(content []byte) []byte {
-	return binary.LittleEndian.AppendUint64(content, xxh3.Hash(content))
+// checksum is against accidents only. It covers the name of the entry, so a file of another entry fails it.
+func checksum(dir string, content []byte) uint64 {
+	return xxh3.Hash(content) ^ xxh3.HashString(filepath.Base(dir))
+}
+
+// seal appends the checksum of a file in dir.
+func seal(dir string, content []byte) []byte {
+	return binary.LittleEndian.AppendUint64(content, checksum(dir, content))
 }
 
 // unseal returns what was given to seal.
-func unseal(sealed []byte) ([]byte, error) {
+func unseal(dir string, sealed []byte) ([]byte, error) {
 	end := len(sealed) - checksumBytes
-	if end < 0 || binary.LittleEndian.Uint64(sealed[end:]) != xxh3.Hash(sealed[:end]) {
+	if end < 0 || binary.LittleEndian.Uint64(sealed[end:]) != checksum(dir, sealed[:end]) {
 		return nil, errBadEntry
 	}
 	return sealed[:end], nil

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"errors"
+	"fmt"
 	"runtime"
 
 	"github.com/tetratelabs/wazero"
@@ -47,7 +48,12 @@ func (r *Runtime) compileCached(ctx context.Context, key codeKey, read func() (*
 	// With a single worker, wazero would not notice that ctx has ended.
 	ctx = experimental.WithCompilationWorkers(ctx, max(runtime.GOMAXPROCS(0), 2))
 	load := func(dir string) (*machineCode, error) { return loadCode(ctx, dir, key.options) }
-	return cached(ctx, r.cache, key.String()+" by "+compilerVersion(), load, func(dir string) (*machineCode, error) {
+	store := r.cache
+	if otherWazero() {
+		store = cache{}
+	}
+	name := fmt.Sprintf("%s by %s for %s/%s", key, outlinedWazero, runtime.GOOS, runtime.GOARCH)
+	return cached(ctx, store, name, load, func(dir string) (*machineCode, error) {
 		module, err := read()
 		if err != nil {
 			return nil, err

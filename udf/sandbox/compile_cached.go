@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"runtime/debug"
 	"sync"
 
@@ -21,7 +20,7 @@ import (
 // So an entry holds the module's outline, which has no function bodies, and the whole
 // module's machine code in the file where wazero looks for that of the outline.
 const (
-	// outlineFile has the size of the machine code, and then the outline.
+	// outlineFile has the checksum of the machine code, and then the outline.
 	outlineFile = "outline"
 	codeDir     = "code"
 	// wholeDir has the machine code until it is moved to codeDir.
@@ -32,14 +31,18 @@ const (
 func loadCode(ctx context.Context, dir string, options wasm.Options) (*machineCode, error) {
 	content, err := os.ReadFile(filepath.Join(dir, outlineFile))
 	if err == nil {
-		content, err = unseal(content)
+		content, err = unseal(dir, content)
 	}
 	if err != nil {
 		return nil, err
 	}
-	size, outline := int64(binary.LittleEndian.Uint64(content)), content[8:]
-	_, before, err := codeFile(filepath.Join(dir, codeDir))
-	if err != nil || before.Size() != size {
+	stored, outline := binary.LittleEndian.Uint64(content), content[checksumBytes:]
+	path, before, err := codeFile(filepath.Join(dir, codeDir))
+	if err != nil {
+		return nil, err
+	}
+	// wazero's own checksum leaves out where each function starts, and which module the code is for.
+	if sum, err := fileChecksum(dir, path); err != nil || sum != stored {
 		return nil, errBadEntry
 	}
 	code, err := compileInto(ctx, filepath.Join(dir, codeDir), outline, options)
@@ -47,7 +50,7 @@ func loadCode(ctx context.Context, dir string, options wasm.Options) (*machineCo
 		return nil, err
 	}
 	// A file that wazero has written shows that it compiled the outline itself, as it does on another processor.
-	if _, after, err := codeFile(filepath.Join(dir, codeDir)); err != nil || !os.SameFile(before, after) || after.Size() != size {
+	if _, after, err := codeFile(filepath.Join(dir, codeDir)); err != nil || !os.SameFile(before, after) || after.Size() != before.Size() {
 		return nil, errors.Join(errBadEntry, code.close())
 	}
 	return code, nil
@@ -70,7 +73,7 @@ func storeOutline(ctx context.Context, dir string, outline []byte, options wasm.
 	if err != nil {
 		return err
 	}
-	from, info, fromErr := codeFile(filepath.Join(dir, wholeDir))
+	from, _, fromErr := codeFile(filepath.Join(dir, wholeDir))
 	to, _, toErr := codeFile(filepath.Join(dir, codeDir))
 	if err := errors.Join(hollow.close(), fromErr, toErr); err != nil {
 		return err
@@ -78,8 +81,25 @@ func storeOutline(ctx context.Context, dir string, outline []byte, options wasm.
 	if err := os.Rename(from, to); err != nil {
 		return err
 	}
-	content := append(binary.LittleEndian.AppendUint64(nil, uint64(info.Size())), outline...)
-	return errors.Join(os.RemoveAll(filepath.Join(dir, wholeDir)), os.WriteFile(filepath.Join(dir, outlineFile), seal(content), 0o600))
+	sum, err := fileChecksum(dir, to)
+	if err != nil {
+		return err
+	}
+	content := append(binary.LittleEndian.AppendUint64(nil, sum), outline...)
+	return errors.Join(os.RemoveAll(filepath.Join(dir, wholeDir)), os.WriteFile(filepath.Join(dir, outlineFile), seal(dir, content), 0o600))
+}
+
+func fileChecksum(dir, path string) (sum uint64, err error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	err = viewFile(file, func(content []byte) error {
+		sum = checksum(dir, content)
+		return nil
+	})
+	return sum, err
 }
 
 // compileInto compiles with dir as wazero's cache.
@@ -102,15 +122,18 @@ func codeFile(dir string) (string, fs.FileInfo, error) {
 	return path, info, err
 }
 
-// compilerVersion tells apart the builds whose wazero would look in different files, so that they do not undo each other's entries.
-var compilerVersion = sync.OnceValue(func() string {
-	version := runtime.GOOS + "/" + runtime.GOARCH
+// outlinedWazero is the release of wazero that is known to need no function's body once it has the machine code.
+// A program that is built with another keeps no machine code on disk.
+const outlinedWazero = "v1.12.0"
+
+// otherWazero reports whether the program was built with another. A test's binary lists no dependencies.
+var otherWazero = sync.OnceValue(func() bool {
 	if info, ok := debug.ReadBuildInfo(); ok {
 		for _, dependency := range info.Deps {
 			if dependency.Path == "github.com/tetratelabs/wazero" {
-				version += " " + dependency.Version
+				return dependency.Version != outlinedWazero || dependency.Replace != nil
 			}
 		}
 	}
-	return version
+	return false
 })

@@ -102,6 +102,10 @@ func TestADamagedCacheIsMended(t *testing.T) {
 			content[len(content)/2]++
 			return os.WriteFile(path, content, 0o600)
 		},
+		"changed near its start": func(path string, content []byte) error {
+			content[28]++ // in machine code, among the offsets of the functions
+			return os.WriteFile(path, content, 0o600)
+		},
 		"overwritten": func(path string, content []byte) error {
 			return os.WriteFile(path, bytes.Repeat([]byte{0xff}, len(content)), 0o600)
 		},
@@ -120,6 +124,32 @@ func TestADamagedCacheIsMended(t *testing.T) {
 				t.Errorf("%s was %s: %d reads, want one more than at first", pattern, name, y.reads.Load())
 			}
 		}
+	}
+}
+
+func TestAnotherEntrysFilesAreNotUsed(t *testing.T) {
+	dir, other, y := t.TempDir(), t.TempDir(), &toy{}
+	y.use(t, NewRuntime(dir), "toy", nil)
+	new(toy).use(t, NewRuntime(other), "other", nil)
+	for _, name := range []string{outlineFile, imageFile} {
+		to, _ := filepath.Glob(filepath.Join(dir, "*", name))
+		from, _ := filepath.Glob(filepath.Join(other, "*", name))
+		if err := os.Rename(from[0], to[0]); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if y.use(t, NewRuntime(dir), "toy", nil); y.reads.Load() != 4 {
+		t.Errorf("%d reads, want it compiled and booted twice", y.reads.Load())
+	}
+}
+
+func TestWazeroIsTheOneThatOutlinesAreKnownToSuit(t *testing.T) {
+	required, err := os.ReadFile("../../go.mod")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if !bytes.Contains(required, []byte("/wazero "+outlinedWazero+"\n")) {
+		t.Error("check that the new wazero loads cached code without the functions' bodies, and then change outlinedWazero")
 	}
 }
 

@@ -59,7 +59,7 @@ func saveImage(dir string, in *Instance) (*image, error) {
 	if err != nil {
 		return nil, err
 	}
-	content := seal(binary.LittleEndian.AppendUint32(append(img.pages, layout...), uint32(len(layout))))
+	content := binary.LittleEndian.AppendUint32(append(img.pages, layout...), uint32(len(layout)))
 	if dir == "" {
 		// A file that has lost its name can still be shared.
 		if dir, err = os.MkdirTemp("", "millrace-image-"); err != nil {
@@ -67,7 +67,7 @@ func saveImage(dir string, in *Instance) (*image, error) {
 		}
 		defer os.RemoveAll(dir)
 	}
-	if os.WriteFile(filepath.Join(dir, imageFile), content, 0o600) == nil {
+	if os.WriteFile(filepath.Join(dir, imageFile), seal(dir, content), 0o600) == nil {
 		if shared, err := loadImage(dir); err == nil {
 			return shared, nil
 		}
@@ -82,7 +82,7 @@ func loadImage(dir string) (*image, error) {
 	}
 	img := &image{file: file}
 	err = viewFile(file, func(sealed []byte) error {
-		content, err := unseal(sealed)
+		content, err := unseal(dir, sealed)
 		if err != nil {
 			return err
 		}
