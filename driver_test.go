@@ -158,6 +158,18 @@ func TestConnectionFromTheDriverOwnsItsEngine(t *testing.T) {
 	}
 }
 
+func TestAPlainQueryTellsOfItsFailedCallsOnce(t *testing.T) {
+	var notices []millrace.Notice
+	db := openDB(t, "", millrace.WithNoticeHandler(func(n millrace.Notice) { notices = append(notices, n) }))
+	// The second row outlasts the delay after which a live query would tell of the first.
+	mustExec(t, db, `CREATE FUNCTION f(n BIGINT) RETURNS INTEGER LANGUAGE javascript
+		AS $$ while (n == 2); throw new Error("no") $$ WITH (on_error = 'null', timeout = '700ms')`)
+	wantValue(t, db.QueryRow("SELECT count(f(1)) + count(f(n + 1)) FROM generate_series(1, 1) n"), int64(0))
+	if len(notices) != 1 || !strings.HasPrefix(notices[0].Message, "2 failed call(s)") {
+		t.Errorf("got the notices %v", notices)
+	}
+}
+
 func TestErrorsAndNotices(t *testing.T) {
 	var notices []millrace.Notice
 	db := openDB(t, "", millrace.WithNoticeHandler(func(n millrace.Notice) { notices = append(notices, n) }))

@@ -41,6 +41,9 @@ func (s *statement) query(query *ast.QueryStatement) (*Result, error) {
 	}
 	flow := s.newFlow(query.Emit != ast.EmitOnce)
 	out := &stream{statement: s, rejections: flow.rejections, batches: make(chan vector.Batch, resultBatches)}
+	if flow.live {
+		out.rejectionsDue = flow.rejections.due
+	}
 	wait, err := flow.start(root, consumer(func(b vector.Batch) error {
 		select {
 		case out.batches <- b:

@@ -15,7 +15,7 @@ const (
 	// The engine keeps the latest rejected rows, up to this many and this size.
 	maxRejectedRows  = 100_000
 	maxRejectedBytes = 32 << 20
-	// A query tells of its rejected rows this long after the first, and then at most this often.
+	// A live query or a job tells of its rejected rows this long after the first, and then at most this often.
 	firstNoticeDelay = 500 * time.Millisecond
 	noticeInterval   = 10 * time.Second
 )

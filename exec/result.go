@@ -33,9 +33,11 @@ type Result struct {
 type stream struct {
 	statement  *statement
 	rejections *rejections
-	batches    chan vector.Batch
-	err        error // set before batches is closed
-	closing    sync.Once
+	// rejectionsDue is nil unless the query is live. One that ends tells of its rejected rows once, at its end.
+	rejectionsDue <-chan struct{}
+	batches       chan vector.Batch
+	err           error // set before batches is closed
+	closing       sync.Once
 }
 
 func rowsResult(tag string, columns []types.Field, rows [][]types.Datum) *Result {
@@ -90,7 +92,7 @@ func (s *stream) next() (vector.Batch, error) {
 			} else {
 				st.cancel(st.failure(s.err))
 			}
-		case <-s.rejections.due:
+		case <-s.rejectionsDue:
 			s.rejections.report()
 		case <-st.raised.due:
 			st.raised.deliver(st.session.notify)
