@@ -20,8 +20,8 @@ module Millrace
       define_loop(<<~RUBY)
         op = #{argument(count)}
         state = op & #{LOAD} == 0 ? function.state : (saved = native.bytes(#{count + 1})) ? function.restore(saved) : __create_state__
-        #{step(ACCUMULATE, "__accumulate__", count)}
-        #{step(RETRACT, "__retract__", count)}
+        #{step(ACCUMULATE, :accumulate, count)}
+        #{step(RETRACT, :retract, count)}
         function.state = state
         if op & #{LAST} == 0
           native.give_string(nil)
@@ -56,8 +56,11 @@ module Millrace
       @body.publish(:finish, :__finish__, 1)
     end
 
-    def step(op, method, count)
-      "if op & #{op} != 0 then following = #{method}(state, #{arguments(count)}); state = following if following || false == following end"
+    def step(op, name, count)
+      call = "__#{name}__(state, #{arguments(count)})"
+      return "#{call} if op & #{op} != 0" if @body.assigns_in_place?(name)
+
+      "if op & #{op} != 0 then following = #{call}; state = following if following || false == following end"
     end
   end
 end

@@ -13,8 +13,14 @@ module Millrace
     ].freeze
     # Code within these does not see the top level's variables or block.
     SCOPES = %i[DEFN DEFS CLASS MODULE SCLASS].freeze
+    PART_ASSIGNMENTS = %i[ATTRASGN OP_ASGN1 OP_ASGN2].freeze
     LEADING_REQUIRES = %r{\A(?>\s+|\#.*|require *\(?(["'])[\w/.-]+\1\)? *(?:;|$|(?=\#)))*}
     Node = RubyVM::AbstractSyntaxTree::Node
+
+    # Statements assign their constants again for each row, which is no cause for a warning.
+    module RepeatedConstants
+      def warn(message, **) = message.match?(/warning: (already initialized constant|previous definition of) /) ? nil : super
+    end
 
     def initialize(description)
       @source, @handler = description.values_at(:source, :handler)
@@ -29,7 +35,8 @@ module Millrace
     # Defines ENTRY.
     def define_entry
       statements = parse(@source)
-      definition = statements&.reverse_each&.find { method_name(_1) == @name }
+      @name = spelling_in(statements || []) unless @handler
+      definition = definition_in(statements, @name)
       if definition && (@handler || !uses_arguments?(statements))
         define_from_module(definition)
       elsif @handler
@@ -41,10 +48,22 @@ module Millrace
         refuse("the body does not define the method #{@name}; name the one to call with the handler option")
       else
         define_from_statements
+        MAIN.singleton_class.alias_method(@name, ENTRY) unless definition || defines?(@name)
       end
     end
 
     def run_module = evaluate(@source)
+
+    # Whether the module's method of that name changes its first argument, and has a value only by ending in such an assignment.
+    def assigns_in_place?(name)
+      (subject, *), _, code = definition_in(parse(@source), name)&.children&.last&.children
+      return false if any_node?(code) { %i[LASGN DASGN].include?(_1.type) && _1.children[0] == subject }
+
+      results = endings(code)
+      any_node?(code) { results.concat(endings(_1.children[0])) && false if _1.type == :RETURN }
+      assignments, others = results.partition { PART_ASSIGNMENTS.include?(_1.type) }
+      assignments.any? && others.all? { %i[LVAR DVAR].include?(_1.type) && _1.children[0] == subject }
+    end
 
     # Gives the module's method of that name a name of the glue's, and returns whether there is one.
     def publish(name, as, count)
@@ -89,6 +108,24 @@ module Millrace
       case node&.type
       when :DEFN then node.children[0]
       when :DEFS then node.children[1] if node.children[0].type == :SELF
+      end
+    end
+
+    def definition_in(statements, name) = statements&.reverse_each&.find { method_name(_1) == name }
+
+    # SQL folds a name to lower case, so a method may differ from it in case.
+    def spelling_in(statements)
+      names = statements.filter_map { method_name(_1) }
+      names.include?(@name) ? @name : names.find { _1.casecmp?(@name) } || @name
+    end
+
+    # Returns the expressions whose value may be that of node, apart from nil and what it returns.
+    def endings(node)
+      case node&.type
+      when nil, :NIL, :RETURN then []
+      when :BLOCK then endings(node.children.last)
+      when :IF, :UNLESS then node.children.drop(1).flat_map { endings(_1) }
+      else [node]
       end
     end
 
@@ -150,6 +187,8 @@ module Millrace
       @yields = definition && yields_in?(definition)
       evaluate(requires[0])
       return evaluate(method, 0) if definition
+
+      Warning.extend(RepeatedConstants)
       return evaluate(block, 0) if parse(block)
 
       # Neither parses. The complaint is best about the text as it was written, unless that is a yield outside a method.
