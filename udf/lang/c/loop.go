@@ -16,27 +16,35 @@ func rowLoop(def *guest.Definition, handler string, found signature) string {
 	args := make([]string, len(def.Args))
 	for i, arg := range def.Args {
 		column, typ := i+1, found.params[i].canonical()
-		switch typ {
-		case valueType:
+		cell := fmt.Sprintf("MILLRACE_CELL(%d, %s)", column, mappingOf(arg.Type).usual)
+		switch {
+		case typ == valueType:
 			args[i] = fmt.Sprintf("MILLRACE_VALUE(%d, %s)", column, d.add(arg.Type))
 			continue
-		case textType:
+		case typ == textType, typ == unsignedTextType:
 			args[i] = fmt.Sprintf("MILLRACE_TEXT(%d, %s)", column, d.add(arg.Type))
+		case strings.HasPrefix(typ, "unsigned"):
+			args[i] = fmt.Sprintf("MILLRACE_UNSIGNED(%d, %s)", column, cell)
 		default:
-			args[i] = fmt.Sprintf("MILLRACE_CELL(%d, %s)", column, typ)
+			args[i] = cell
 		}
 		skips += fmt.Sprintf("MILLRACE_SKIP_NULL(%d) ", column)
 	}
 	call := fmt.Sprintf("%s(%s)", handler, strings.Join(args, ", "))
-	switch typ := found.result.canonical(); typ {
-	case valueType:
+	result := mappingOf(def.Result)
+	switch typ := found.result.canonical(); {
+	case typ == valueType:
 		call = fmt.Sprintf("MILLRACE_GIVE(%s, %s)", d.add(def.Result), call)
-	case textType:
-		call = fmt.Sprintf("MILLRACE_GIVE(%s, millrace_text_view(%s))", d.add(def.Result), call)
-	case bytesType:
+	case typ == textType, typ == unsignedTextType:
+		call = fmt.Sprintf("MILLRACE_GIVE(%s, millrace_text_view((const char *)%s))", d.add(def.Result), call)
+	case typ == bytesType:
 		call = fmt.Sprintf("MILLRACE_GIVE(%s, millrace_bytes_view(%s))", d.add(def.Result), call)
+	case typ == "double" && def.Result.Kind == types.KindReal:
+		call = fmt.Sprintf("MILLRACE_GIVE(%s, sql_float(%s))", d.add(def.Result), call)
+	case result.tag == "SQL_INTEGER":
+		call = fmt.Sprintf("MILLRACE_GIVE_INTEGER(%s, %q, %s)", result.usual, def.Result, call)
 	default:
-		call = fmt.Sprintf("MILLRACE_CELL(0, %s) = %s", typ, call)
+		call = fmt.Sprintf("MILLRACE_CELL(0, %s) = %s", result.usual, call)
 	}
 	return fmt.Sprintf("#line 1 %q\n#include <rows.h>\n%sMILLRACE_ROWS(%d, %s%s)\n", loopFile, &d.code, len(def.Args), skips, call)
 }

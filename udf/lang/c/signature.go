@@ -15,35 +15,48 @@ import (
 
 // The C types that are not copied to and from cells as they are.
 const (
-	valueType = "sql_value"
-	textType  = "char *"
-	bytesType = "sql_bytes"
+	valueType        = "sql_value"
+	textType         = "char *"
+	unsignedTextType = "unsigned char *"
+	bytesType        = "sql_bytes"
 )
 
 // mapping is how a kind of SQL type looks in C.
 type mapping struct {
 	// tag is its sql_kind.
 	tag string
-	// usual is the type to recommend, and plain has the canonical types that can hold it, besides sql_value.
+	// usual is the type to recommend, and that of a cell.
 	usual string
-	plain []string
+	// params and results have the canonical types that can stand for it, besides sql_value.
+	params, results []string
+}
+
+// integers are in order of size. A parameter has at least the size of its SQL type, and a result has any.
+var integers = []string{
+	"char", "signed char", "unsigned char", "short", "unsigned short",
+	"int", "unsigned int", "long", "unsigned long", "long long", "unsigned long long",
 }
 
 func mappingOf(t types.Type) mapping {
-	named := func(tag, name string) mapping { return mapping{tag, name, []string{name}} }
+	anyOf := func(tag, usual string, names ...string) mapping { return mapping{tag, usual, names, names} }
+	named := func(tag, name string) mapping { return anyOf(tag, name, name) }
+	integer := func(usual, least string) mapping {
+		return mapping{"SQL_INTEGER", usual, integers[slices.Index(integers, least):], integers}
+	}
+	floats := []string{"float", "double"}
 	switch t.Kind {
 	case types.KindBoolean:
-		return mapping{"SQL_BOOLEAN", "bool", []string{"bool", "_Bool"}}
+		return anyOf("SQL_BOOLEAN", "bool", "bool", "_Bool", "int")
 	case types.KindSmallInt:
-		return mapping{"SQL_INTEGER", "int16_t", []string{"short"}}
+		return integer("int16_t", "short")
 	case types.KindInteger:
-		return mapping{"SQL_INTEGER", "int32_t", []string{"int", "long"}}
+		return integer("int32_t", "int")
 	case types.KindBigInt:
-		return mapping{"SQL_INTEGER", "int64_t", []string{"long long"}}
+		return integer("int64_t", "long long")
 	case types.KindReal:
-		return named("SQL_FLOAT", "float")
+		return mapping{"SQL_FLOAT", "float", floats, floats}
 	case types.KindDouble:
-		return named("SQL_FLOAT", "double")
+		return mapping{"SQL_FLOAT", "double", floats[1:], floats}
 	case types.KindBytea:
 		return named("SQL_BYTES", bytesType)
 	case types.KindDate:
@@ -61,7 +74,7 @@ func mappingOf(t types.Type) mapping {
 	case types.KindMap:
 		return named("SQL_MAP", valueType)
 	default:
-		return mapping{"SQL_TEXT", "const char *", []string{textType}}
+		return anyOf("SQL_TEXT", "const char *", textType, unsignedTextType)
 	}
 }
 
@@ -125,21 +138,23 @@ func (s signature) check(def *guest.Definition, handler string) error {
 	if len(s.params) != len(def.Args) {
 		return native.Mismatch(expected, "the number of parameters of %s is %d, but must be %d", handler, len(s.params), len(def.Args))
 	}
-	checkOne := func(what string, found node, t types.Type) error {
+	checkOne := func(what string, found node, t types.Type, allowed []string) error {
 		m, canonical := mappingOf(t), found.canonical()
-		if canonical == valueType || slices.Contains(m.plain, canonical) {
+		// Whoever writes long for a BIGINT counts on 64 bits, and would get wrapped results.
+		shortLong := t.Kind == types.KindBigInt && strings.HasSuffix(found.Type.QualType, "long") && !strings.HasSuffix(canonical, "long long")
+		if canonical == valueType || slices.Contains(allowed, canonical) && !shortLong {
 			return nil
 		}
 		err := native.Mismatch(expected, "%s of %s has the type %s, but %s needs %s", what, handler, found.Type.QualType, t, m.usual)
-		if canonical == "long" {
+		if shortLong {
 			return err.WithDetail("In WebAssembly, long has 32 bits.")
 		}
 		return err
 	}
 	for i, arg := range def.Args {
-		if err := checkOne(fmt.Sprint("parameter ", i+1), s.params[i], arg.Type); err != nil {
+		if err := checkOne(fmt.Sprint("parameter ", i+1), s.params[i], arg.Type, mappingOf(arg.Type).params); err != nil {
 			return err
 		}
 	}
-	return checkOne("the result", s.result, def.Result)
+	return checkOne("the result", s.result, def.Result, mappingOf(def.Result).results)
 }

@@ -12,6 +12,7 @@ import (
 	"cmp"
 	"context"
 	"regexp"
+	"strings"
 	"sync"
 
 	"github.com/millrace-sql/millrace/sql/sqlerr"
@@ -75,10 +76,26 @@ func (l *Language) Status(ctx context.Context) guest.Status {
 
 var identifier = regexp.MustCompile(`^[\pL_][\pL\pN_]*$`)
 
+var functionName = regexp.MustCompile(`([\pL\pN_]+)\s*[(<]`)
+
+// spelling returns name as the body writes it. SQL folds a name to lower case, so the two may differ in case.
+func spelling(body, name string) string {
+	var other string
+	for _, match := range functionName.FindAllStringSubmatch(body, -1) {
+		if match[1] == name {
+			return name
+		}
+		if strings.EqualFold(match[1], name) {
+			other = cmp.Or(other, match[1])
+		}
+	}
+	return cmp.Or(other, name)
+}
+
 // Compile implements guest.Language.
 func (l *Language) Compile(ctx context.Context, def *guest.Definition, _ guest.Binder) ([]byte, error) {
 	found, remedy := l.toolchain(ctx)
-	handler := cmp.Or(def.Handler, def.Name)
+	handler := cmp.Or(def.Handler, spelling(def.Body, def.Name))
 	switch {
 	case ctx.Err() != nil:
 		return nil, sqlerr.From(ctx.Err())

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/kballard/go-shellquote"
+
 	"github.com/millrace-sql/millrace/udf/lang/native"
 	"github.com/millrace-sql/millrace/udf/toolchain"
 )
@@ -33,8 +35,8 @@ func (r *rustc) String() string { return fmt.Sprintf("rustc %s (%s)", r.version,
 func find(ctx context.Context) (native.Toolchain, string) {
 	places, prefix := []string{"rustc"}, "~/.cache/millrace-rust"
 	if cache := toolchain.CachePath(); cache != "" {
-		prefix = cache + "-rust"
-		places = append(places, filepath.Join(prefix, "bin", "rustc"))
+		prefix = shellquote.Join(cache + "-rust")
+		places = append(places, filepath.Join(cache+"-rust", "bin", "rustc"))
 	}
 	outdated := false
 	for _, path := range toolchain.Candidates("MILLRACE_RUSTC", places...) {
@@ -46,7 +48,7 @@ func find(ctx context.Context) (native.Toolchain, string) {
 	}
 	switch _, err := exec.LookPath("rustup"); {
 	case err != nil:
-		return nil, fmt.Sprintf("micromamba create -y -p %q -c conda-forge rust rust-std-%s", prefix, bareTarget)
+		return nil, fmt.Sprintf("micromamba create -y -p %s -c conda-forge rust rust-std-%s", prefix, bareTarget)
 	case outdated:
 		return nil, "rustup default stable && rustup update stable && rustup target add " + bareTarget
 	}

@@ -35,8 +35,12 @@ void millrace_collect(void);
 #define MILLRACE_CELL(i, type) ((type *)millrace_at[i].millrace_cells)[millrace_row]
 #define MILLRACE_VALUE(i, type) millrace_read(&type, millrace_at[i], millrace_row)
 #undef text
-#define MILLRACE_TEXT(i, type) (char *)MILLRACE_VALUE(i, type).text
+#define MILLRACE_TEXT(i, type) (void *)MILLRACE_VALUE(i, type).text
 #define MILLRACE_GIVE(type, value) if (!millrace_give(&type, millrace_at[0], millrace_row, value)) return
+#define MILLRACE_UNSIGNED(i, cell) \
+  (cell < 0 ? millrace_fail(0, "argument %d is negative, but its parameter is unsigned", i), 0 : cell)
+#define MILLRACE_GIVE_INTEGER(type, name, value) \
+  if (__builtin_add_overflow(value, 0, &MILLRACE_CELL(0, type))) millrace_fail(0, "the result is out of range for " name)
 #define MILLRACE_SKIP_NULL(i)                        \
   if (millrace_at[i].millrace_nulls[millrace_row]) { \
     millrace_at[0].millrace_nulls[millrace_row] = 1; \

@@ -1,6 +1,6 @@
 //! Which Rust types hold which SQL types. A SQL type is a marker, so a mismatch does not compile.
 
-use crate::abi::{Done, Sink, Source};
+use crate::abi::{Done, Failed, Sink, Source};
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 
@@ -50,6 +50,44 @@ macro_rules! cell {
 }
 pub(crate) use cell;
 cell!(Boolean: bool, SmallInt: i16, Integer: i32, BigInt: i64, Real: f32, Double: f64);
+
+/// Lets a result be any integer, and a parameter be one of at least the cell's size. A value that does not fit fails its row.
+macro_rules! integers {
+    (for $sql:ty, $cell:ty, $name:literal; $($narrow:ty),*; $($wide:ty),*) => {
+        $(integers!(put $sql, $cell, $name, $narrow);)*
+        $(
+            integers!(put $sql, $cell, $name, $wide);
+            impl<'a> Get<'a, $sql> for $wide {
+                #[inline(always)]
+                fn get(source: &mut Source<'a>) -> Self { source.fixed::<$cell>().try_into().unwrap_or_else(|_| negative()) }
+            }
+        )*
+    };
+    (put $sql:ty, $cell:ty, $name:literal, $rust:ty) => {
+        impl Put<$sql> for $rust {
+            #[inline(always)]
+            fn put(&self, sink: &mut Sink) -> Done { sink.fixed(<$cell>::try_from(*self).map_err(|_| out_of_range($name))?) }
+        }
+    };
+}
+integers!(for SmallInt, i16, "smallint"; i8, u8; u16, i32, u32, isize, usize, i64, u64, i128, u128);
+integers!(for Integer, i32, "integer"; i8, u8, i16, u16; u32, isize, usize, i64, u64, i128, u128);
+integers!(for BigInt, i64, "bigint"; i8, u8, i16, u16, i32, u32, isize, usize; u64, i128, u128);
+
+#[cold]
+fn negative() -> ! { crate::host::abort("an argument is negative, but its parameter is unsigned", 0) }
+
+#[cold]
+fn out_of_range(name: &str) -> Failed { crate::host::fail(format_args!("the result is out of range for {name}")) }
+
+impl<'a> Get<'a, Real> for f64 {
+    #[inline(always)]
+    fn get(source: &mut Source<'a>) -> Self { source.fixed::<f32>().into() }
+}
+impl Put<Double> for f32 {
+    #[inline(always)]
+    fn put(&self, sink: &mut Sink) -> Done { sink.fixed(f64::from(*self)) }
+}
 
 macro_rules! text {
     ($($sql:ty),*) => {$(
