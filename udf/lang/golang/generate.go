@@ -105,9 +105,11 @@ func (g *generator) newName() string {
 	return prefix + strconv.Itoa(g.names)
 }
 
-func (g *generator) alias(t ast.Expr) string {
+func (g *generator) alias(t ast.Expr) string { return g.aliasOf(g.written(t)) }
+
+func (g *generator) aliasOf(written string) string {
 	name := g.newName()
-	emit(&g.aliases, "type %s = %s", name, g.written(t))
+	emit(&g.aliases, "type %s = %s", name, written)
 	return name
 }
 
@@ -161,12 +163,9 @@ func (g *generator) openColumns(count int) {
 	}
 }
 
-// call calls f, keeps its result, if it has one, in §value, and fails the row on its error.
+// call calls f, keeps its results in §value, §value1 and so on, and fails the row on its error.
 func (g *generator) call(f *function, args ...string) {
-	var targets []string
-	if len(f.results) > 0 {
-		targets = append(targets, prefix+"value")
-	}
+	targets := resultNames(f)
 	if f.fails {
 		targets = append(targets, prefix+"err")
 	}
@@ -180,6 +179,15 @@ func (g *generator) call(f *function, args ...string) {
 	if g.line("%s)", call); f.fails {
 		g.line("§.Check(§err)")
 	}
+}
+
+func resultNames(f *function) (names []string) {
+	for i := range f.results {
+		if names = append(names, prefix+"value"); i > 0 {
+			names[i] += strconv.Itoa(i)
+		}
+	}
+	return names
 }
 
 // give makes value, of the Go type written, the result at a place in a column of the SQL type t.
@@ -225,22 +233,5 @@ func (g *generator) count(f *function, params, leastResults, mostResults int) er
 	case results < leastResults || results > mostResults:
 		return g.mismatch(f, "has the wrong number of results: expected %d and optionally an error, found %d", mostResults, results)
 	}
-	return nil
-}
-
-func (g *generator) scalar() error {
-	f, err := g.find(cmp.Or(g.def.Handler, g.def.Name))
-	if err == nil {
-		err = g.count(f, len(g.def.Args), 1, 1)
-	}
-	if err != nil {
-		return err
-	}
-	g.eachRow(len(f.params), func() {
-		args, refused := g.arguments(f, f.params)
-		g.line("if %s {\n§out.SetNull(§row)\ncontinue\n}", refused)
-		g.call(f, args...)
-		g.give(f.results[0], g.def.Result, "the result of "+f.name, "§out", "§row", "§value")
-	})
 	return nil
 }

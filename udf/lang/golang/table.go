@@ -70,9 +70,13 @@ func (g *generator) table() error {
 	if len(f.params) > 0 {
 		last = g.yielderOf(f.params[len(f.params)-1])
 	}
-	if last != nil {
+	oneRow := len(f.results) > 1 && len(f.results) == len(g.def.Columns)
+	switch {
+	case last != nil:
 		err = g.count(f, arity+1, 0, 0)
-	} else {
+	case oneRow:
+		err = g.count(f, arity, len(f.results), len(f.results))
+	default:
 		err = g.count(f, arity, 1, 1)
 	}
 	if err != nil {
@@ -90,6 +94,11 @@ func (g *generator) table() error {
 		return err
 	}
 	g.call(f, args...)
+	if oneRow {
+		err = g.declareYield(f, &yielder{values: f.results})
+		g.line("§yield(%s)", strings.Join(resultNames(f), ", "))
+		return err
+	}
 	if y := g.iteratorOf(f.results[0]); y != nil {
 		err = g.declareYield(f, y)
 		g.line("if §value != nil {\n§value(§yield)\n}")
