@@ -82,7 +82,7 @@ func prepare(def *guest.Definition) (script, error) {
 		return script{Source: body + "\n;export {" + declared + ` as "` + ownExport + `"}`, Export: ownExport}, nil
 	case slices.Contains(top.exported, "default") && def.Handler == "":
 		return script{Source: body, Export: "default"}, nil
-	case isDeclared && !top.returns:
+	case isDeclared && !top.returns && (!top.acts || !slices.Contains(top.data, declared)):
 		return top.enclose(body, declared), nil
 	case top.isLambda && def.Handler == "":
 		return script{Source: "0," + body}, nil
@@ -190,6 +190,8 @@ func statementsOf(tree *js.AST) []js.IStmt {
 // topLevel is what a body does outside of its functions.
 type topLevel struct {
 	declared, exported []string
+	// data has those of declared that begin as an array or an object.
+	data []string
 	// locals has the declared name of each of exported, where it has one.
 	locals            map[string]string
 	awaits            bool
@@ -224,7 +226,9 @@ func survey(tree *js.AST) *topLevel {
 			}
 		case *js.FuncDecl:
 			top.declares, top.hasUnusedFunction = true, top.hasUnusedFunction || s.Name != nil && s.Name.Uses == 1
-		case *js.VarDecl, *js.ClassDecl:
+		case *js.VarDecl:
+			top.declares, top.data = true, append(top.data, dataNames(s)...)
+		case *js.ClassDecl:
 			top.declares = true
 		case *js.ExprStmt:
 			top.acts, top.isLambda = true, len(statements) == 1 && isFunction(s.Value)
@@ -242,6 +246,18 @@ func (t *topLevel) local(name string) (string, bool) {
 		return t.locals[exported], true
 	}
 	return findName(t.declared, name)
+}
+
+func dataNames(declaration *js.VarDecl) (names []string) {
+	for _, element := range declaration.List {
+		switch element.Default.(type) {
+		case *js.ArrayExpr, *js.ObjectExpr:
+			if v, ok := element.Binding.(*js.Var); ok {
+				names = append(names, string(v.Data))
+			}
+		}
+	}
+	return names
 }
 
 func isFunction(e js.IExpr) bool {

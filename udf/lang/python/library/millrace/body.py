@@ -17,6 +17,7 @@ _IMPORTS = ast.Import, ast.ImportFrom
 _DECLARATIONS = *_DEFINITIONS, *_IMPORTS, ast.ClassDef, ast.Assign, ast.AnnAssign
 _EXITS = ast.Return, ast.Yield, ast.YieldFrom
 _WAITS = ast.Await, ast.AsyncFor, ast.AsyncWith
+_DATA = ast.Constant, ast.JoinedStr, ast.List, ast.ListComp, ast.Dict, ast.DictComp, ast.Set
 _CONSTANTS = "None", "True", "False", "__debug__"
 
 
@@ -106,13 +107,23 @@ def define(
 
 
 def _is_module(tree: ast.Module, nodes: list[ast.AST], name: str) -> bool:
-    if any(bound.lower() == name.lower() for node in nodes for bound in _bound_names(node)):
+    if any(bound.lower() == name.lower() for node in nodes for bound in _callable_names(node)):
         return True
     # As statements these would never call what they define, so the function must be misnamed.
     defined = {s.name for s in tree.body if isinstance(s, _DEFINITIONS)}
     code = [s for s in tree.body if not _is_docstring(s)]
     only_declares = all(isinstance(s, _DECLARATIONS) for s in code)
     return bool((defined and only_declares) or defined - _mentioned_names(tree))
+
+
+def _callable_names(node: ast.AST) -> list[str]:
+    """Returns the names that a node may bind to a function, unlike that of a loop or of a list."""
+    match node:
+        case ast.Assign() | ast.AnnAssign() if not isinstance(node.value, _DATA):
+            return [bound for part in own_nodes(node) for bound in _bound_names(part)]
+        case ast.Name():
+            return []
+    return _bound_names(node)
 
 
 def _is_docstring(statement: ast.stmt) -> bool:
