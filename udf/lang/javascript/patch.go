@@ -62,6 +62,7 @@ func patchInterpreter() (*build, []byte, error) {
 	p.skipToCandidate()
 	p.findRandomState()
 	p.markEveryOperand()
+	p.measureAllocations()
 	return &p.build, m.Encode(), p.err
 }
 
@@ -199,4 +200,15 @@ func (p *patcher) markEveryOperand() {
 	const parserState = 0
 	f := p.definition("js_parse_postfix_expr")
 	f.Body = *new(wasm.Code).LocalGet(parserState).Call(p.function("emit_source_loc")).Append(f.Body)
+}
+
+// measureAllocations tells QuickJS the size of a block, which on WASI it takes for 0. Its collector
+// would start by the number of blocks alone, so a few large ones in cycles could fill the memory.
+func (p *patcher) measureAllocations() {
+	// dlmalloc keeps a chunk's size, with three bits of flags, in the word before the block.
+	const block, sizeWord, flags, overhead = 0, 4, 7, 8
+	f := p.definition("js__malloc_usable_size")
+	f.Body = *new(wasm.Code).LocalGet(block).Begin(wasm.If, wasm.Void).
+		LocalGet(block).I32(sizeWord).Op(wasm.I32Sub).Mem(wasm.I32Load, 0).I32(^flags).Op(wasm.I32And).I32(overhead).Op(wasm.I32Sub).
+		Op(wasm.Return, wasm.End).Append(f.Body)
 }
