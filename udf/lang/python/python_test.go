@@ -144,15 +144,20 @@ func TestHTTP(t *testing.T) {
 		"return urlopen(url + '/never', timeout=0.01)":                                          "TimeoutError: timed out",
 		"import socket; socket.setdefaulttimeout(0.01); urlopen(url + '/never')":                "TimeoutError: timed out",
 		"h = urlopen(url).headers; return f'{h.get_content_charset()} {h[\"content-length\"]}'": "utf-8 17",
-		"return urlopen(url + '/absent')":                                                       "HTTPError: HTTP Error 404",
-		"return urlopen('" + secure.URL + "')":                                                  "certificate",
+		`urlopen(Request(url + '/', headers={'Key': 'a\r\nOther: b'}))`:                         "Invalid header value",
+		"urlopen(url + '/a b')": "InvalidURL",
+		"return urlopen(Request(url + '/', headers={'Key': b'raw'})).read().decode()": "key=raw ",
+		"return urlopen(Request(url + '/p', b'xy', {'Key': 'k'})).read().decode()":    "POST /p key=k body=xy.",
+		"return str(urlopen(Request(url + '/', method='HEAD')).read())":               "b''",
+		"return urlopen(url + '/absent')":                                             "HTTPError: HTTP Error 404",
+		"return urlopen('" + secure.URL + "')":                                        "certificate",
 		`c = http.client.HTTPConnection(host)
 c.request('HEAD', '/1'); c.getresponse().read(); c.request('GET', '/2')
 return c.getresponse().read().decode()`: "GET /2",
 	} {
 		expect(t, db, prelude+body, fmt.Sprintf("allow_http = '%s, %s'", host, secureHost), want)
 	}
-	denied := "import urllib.error\ntry: urlopen(url)\nexcept urllib.error.URLError as error: return f'caught {error}'"
+	denied := "import urllib.error\ntry: urlopen(url + '/')\nexcept urllib.error.URLError as error: return f'caught {error}'"
 	expect(t, db, prelude+denied, "timeout = '1m'", "caught <urlopen error")
 	expect(t, db, prelude+"urlopen(url)", "timeout = '1m'", "allow_http")
 }

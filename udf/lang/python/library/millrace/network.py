@@ -10,14 +10,13 @@ from typing import Any, NoReturn, cast
 import _millrace
 
 _LOOKUPS = "getaddrinfo", "getnameinfo", "gethostbyname", "gethostbyname_ex", "gethostbyaddr"
-_WARM_UP_REQUESTS = 20
 
 
 class _Response(io.BytesIO):
     """A whole response as the host writes it, with each header on a line of its own."""
 
 
-class _Exchange:
+class Exchange:
     """Stands for a socket. It gathers a request, and hands it to the host whole."""
 
     send_to_host = staticmethod(_millrace.http)
@@ -71,7 +70,7 @@ def _connect(self: http.client.HTTPConnection) -> None:
     host = self.host if self.host.isascii() else self.host.encode("idna").decode()
     host = f"[{host}]" if ":" in host else host
     port = "" if self.port == self.default_port else f":{self.port}"
-    self.sock = _Exchange(f"{scheme}://{host}{port}", self.timeout)
+    self.sock = Exchange(f"{scheme}://{host}{port}", self.timeout)
 
 
 _write_request = http.client.HTTPConnection.request
@@ -81,7 +80,7 @@ def _request(self: http.client.HTTPConnection, *args: Any, **options: Any) -> No
     """Fails here if the host cannot be reached, where urllib makes a URLError of it."""
     _write_request(self, *args, **options)
     try:
-        cast(_Exchange, self.sock).flush()
+        cast(Exchange, self.sock).flush()
     except OSError:
         self.close()
         raise
@@ -117,15 +116,3 @@ def install() -> None:
     vars(http.client).update(parse_headers=_parse_headers)
     socket.socket.__init__ = _deny  # type: ignore[method-assign]
     vars(socket).update(dict.fromkeys(_LOOKUPS, _deny))
-
-
-def warm_up() -> None:
-    """Has urllib build its opener, and the interpreter specialize its code, for all instances."""
-    import urllib.request
-
-    response = b"HTTP/1.1 200 OK\r\nContent-Length: 1\r\n\r\n."
-    _Exchange.send_to_host = staticmethod(lambda _request, _seconds: response)
-    for _ in range(_WARM_UP_REQUESTS):
-        with urllib.request.urlopen("http://host.invalid/") as reply:
-            reply.read()
-    _Exchange.send_to_host = staticmethod(_millrace.http)

@@ -73,7 +73,7 @@ def settle() -> None:
     vars(sysconfig)["_init_posix"] = lambda settings: settings.update(zones)
     for name in _PRELOADED.split():
         importlib.import_module(name)
-    network.warm_up()
+    importlib.import_module("millrace.urlopen").install()  # it imports urllib.request
     sys.setrecursionlimit(_RECURSION_LIMIT)
     sys.set_int_max_str_digits(0)  # a NUMERIC can be longer, and a call has a time limit
     vars(builtins).update(exit=sys.exit, quit=sys.exit)
