@@ -29,13 +29,15 @@ func landlockVersion() int {
 
 // runConfined runs cmd from a thread that has confined itself, which a child inherits.
 // The thread is never unlocked, so it ends with its goroutine and runs nothing else.
+// The kernel kills the child when that thread ends, so a compiler does not outlive this process.
 func runConfined(cmd *exec.Cmd, reads, writes []string) error {
 	ruleset, flags, err := landlock.V10.BestEffort().NewRulesetFD(rules(reads, writes)...)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = unix.Close(ruleset) }()
-	started := make(chan error)
+	cmd.SysProcAttr.Pdeathsig = unix.SIGKILL
+	ended := make(chan error)
 	go func() {
 		runtime.LockOSThread()
 		err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
@@ -43,14 +45,11 @@ func runConfined(cmd *exec.Cmd, reads, writes []string) error {
 			err = kernel.LandlockRestrictSelf(ruleset, flags)
 		}
 		if err == nil {
-			err = cmd.Start()
+			err = cmd.Run()
 		}
-		started <- err
+		ended <- err
 	}()
-	if err := <-started; err != nil {
-		return err
-	}
-	return cmd.Wait()
+	return <-ended
 }
 
 func rules(reads, writes []string) []landlock.Rule {

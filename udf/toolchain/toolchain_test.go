@@ -35,6 +35,10 @@ func act(verb, object string) (err error) {
 	switch verb {
 	case "read":
 		content, err = os.ReadFile(object)
+	case "supervise":
+		// The shell holds a pipe open for as long as it lives.
+		script := `exec 3>pipe; echo >&3; while :; do :; done`
+		_, err = (&Workspace{Dir: object}).Run(context.Background(), &Compiler{Path: shell, Timeout: 5 * time.Second}, "-c", script)
 	case "write":
 		err = os.WriteFile(object, []byte("made"), 0o600)
 	case "getenv":
