@@ -17,7 +17,7 @@ import (
 	"github.com/millrace-sql/millrace"
 )
 
-func openDB(t *testing.T, dir string, options ...millrace.Option) *sql.DB {
+func openDB(t testing.TB, dir string, options ...millrace.Option) *sql.DB {
 	t.Helper()
 	db, err := millrace.Open(dir, options...)
 	noError(t, err)
@@ -25,14 +25,14 @@ func openDB(t *testing.T, dir string, options ...millrace.Option) *sql.DB {
 	return db
 }
 
-func noError(t *testing.T, err error) {
+func noError(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
 }
 
-func mustExec(t *testing.T, db *sql.DB, statements string) {
+func mustExec(t testing.TB, db *sql.DB, statements string) {
 	t.Helper()
 	_, err := db.Exec(statements)
 	noError(t, err)
@@ -155,6 +155,18 @@ func TestConnectionFromTheDriverOwnsItsEngine(t *testing.T) {
 		conn, err := millrace.Driver{}.Open(dir)
 		noError(t, err)
 		noError(t, conn.Close())
+	}
+}
+
+func TestAPlainQueryTellsOfItsFailedCallsOnce(t *testing.T) {
+	var notices []millrace.Notice
+	db := openDB(t, "", millrace.WithNoticeHandler(func(n millrace.Notice) { notices = append(notices, n) }))
+	// The second row outlasts the delay after which a live query would tell of the first.
+	mustExec(t, db, `CREATE FUNCTION f(n BIGINT) RETURNS INTEGER LANGUAGE javascript
+		AS $$ while (n == 2); throw new Error("no") $$ WITH (on_error = 'null', timeout = '700ms')`)
+	wantValue(t, db.QueryRow("SELECT count(f(1)) + count(f(n + 1)) FROM generate_series(1, 1) n"), int64(0))
+	if len(notices) != 1 || !strings.HasPrefix(notices[0].Message, "2 failed call(s)") {
+		t.Errorf("got the notices %v", notices)
 	}
 }
 

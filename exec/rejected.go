@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// A query tells of its rejected rows this long after the first, and then at most this often.
+	// A live query or a job tells of its rejected rows this long after the first, and then at most this often.
 	firstNoticeDelay = 500 * time.Millisecond
 	noticeInterval   = 10 * time.Second
 )

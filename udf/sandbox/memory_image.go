@@ -12,7 +12,11 @@ import (
 	"github.com/millrace-sql/millrace/udf/wasm"
 )
 
-const imageFile = "image"
+const (
+	imageFile = "image"
+	// maxCopiedBytes is the size up to which an instance writes so much of an image that sharing costs more than a copy.
+	maxCopiedBytes = 1 << 20
+)
 
 // image is the state of an instance between two calls. Its file has the pages of
 // memory that are not all zeros, the layout as JSON, the length of that, and a checksum.
@@ -55,7 +59,7 @@ func saveImage(dir string, in *Instance) (*image, error) {
 	if err != nil {
 		return nil, err
 	}
-	content := seal(binary.LittleEndian.AppendUint32(append(img.pages, layout...), uint32(len(layout))))
+	content := binary.LittleEndian.AppendUint32(append(img.pages, layout...), uint32(len(layout)))
 	if dir == "" {
 		// A file that has lost its name can still be shared.
 		if dir, err = os.MkdirTemp("", "millrace-image-"); err != nil {
@@ -63,7 +67,7 @@ func saveImage(dir string, in *Instance) (*image, error) {
 		}
 		defer os.RemoveAll(dir)
 	}
-	if os.WriteFile(filepath.Join(dir, imageFile), content, 0o600) == nil {
+	if os.WriteFile(filepath.Join(dir, imageFile), seal(dir, content), 0o600) == nil {
 		if shared, err := loadImage(dir); err == nil {
 			return shared, nil
 		}
@@ -78,7 +82,7 @@ func loadImage(dir string) (*image, error) {
 	}
 	img := &image{file: file}
 	err = viewFile(file, func(sealed []byte) error {
-		content, err := unseal(sealed)
+		content, err := unseal(dir, sealed)
 		if err != nil {
 			return err
 		}
@@ -91,15 +95,29 @@ func loadImage(dir string) (*image, error) {
 	return img, nil
 }
 
+func (img *image) storedBytes() (total uint64) {
+	for _, e := range img.Extents {
+		total += e.Length
+	}
+	return total
+}
+
 // restore gives a new instance the image's state.
 func (img *image) restore(in *Instance) error {
 	in.module.Memory().Grow(uint32((img.MemoryBytes - uint64(len(in.Memory()))) / wasm.PageSize))
+	place := overlay
+	if img.storedBytes() <= maxCopiedBytes {
+		place = func(into []byte, file *os.File, offset int64) error {
+			_, err := file.ReadAt(into, offset)
+			return err
+		}
+	}
 	var offset uint64
 	for _, e := range img.Extents {
 		into := in.Memory()[e.Address:][:e.Length]
 		if img.file == nil {
 			copy(into, img.pages[offset:])
-		} else if err := overlay(into, img.file, int64(offset)); err != nil {
+		} else if err := place(into, img.file, int64(offset)); err != nil {
 			return sqlerr.New(sqlerr.OutOfMemory, "could not map the memory of an interpreter: %w", err)
 		}
 		offset += e.Length
