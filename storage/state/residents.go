@@ -24,7 +24,7 @@ func (l *Lease) UnitLimit() int { return int(max(l.budget.limit/operatorsShare, 
 // UnitTooLarge returns the error of the described operator for a key that is past UnitLimit.
 func (l *Lease) UnitTooLarge(operator string) error {
 	return sqlerr.New(sqlerr.OutOfMemory, "out of memory: the rows of one key take more than %d MB in %q", l.UnitLimit()>>20, operator).
-		WithHint("The rows of a join key or of a partition must fit in a third of the memory. Raise --memory, or use a key with more distinct values.")
+		WithHint("The rows of a join key or of a partition must fit in a quarter of the memory. Raise --memory, or use a key with more distinct values.")
 }
 
 // Loaded is entries from a Shelf. Each of their units is there whole.
