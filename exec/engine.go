@@ -106,6 +106,7 @@ func Open(config Config) (*Engine, error) {
 	if config.Memory <= 0 {
 		config.Memory = DefaultMemory()
 	}
+	config.ChunkBytes = cmp.Or(config.ChunkBytes, chunkBytesWithin(config.Memory/int64(config.Workers)))
 	e.config, e.budget = config, state.NewBudget(config.Memory, config.DataDir)
 
 	policy, err := grant.NewPolicy(config.AllowRead, config.AllowHTTP, secret.Store{Dir: config.SecretsDir})

@@ -20,3 +20,13 @@ var DefaultMemory = sync.OnceValue(func() int64 {
 	}
 	return int64(total / 2)
 })
+
+// chunkBytesWithin returns the size of a chunk of input for a worker that has the given memory, or 0 if a source's own is small enough.
+func chunkBytesWithin(memory int64) int {
+	// A worker has several chunks on their way, and each grows as it is decoded and exchanged.
+	const share, least, most = 128, 32 << 10, 256 << 10
+	if memory/share > most {
+		return 0
+	}
+	return int(max(least, memory/share))
+}
