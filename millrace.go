@@ -36,6 +36,9 @@ type settings struct {
 	notify func(Notice)
 }
 
+// WithPaused opens the directory with every job paused. That is not stored, and RESUME starts a job.
+func WithPaused() Option { return func(s *settings) { s.config.Paused = true } }
+
 // WithWorkers sets how many goroutines work on a query. The default is one for each CPU.
 func WithWorkers(n int) Option { return func(s *settings) { s.config.Workers = n } }
 

@@ -15,5 +15,5 @@ func (s *statement) do(block *ast.Do) error {
 	request.Binder = bodyBinder{s.newBinder(), &request.Function.FunctionSpec}
 	rejections := newRejections(s)
 	defer rejections.report()
-	return s.pins.RunBlock(s.builtins(s.ctx), request, rejections.addCall)
+	return s.pins.RunBlock(s.builtins(s.ctx), request, onCall(rejections.add))
 }

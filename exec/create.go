@@ -55,7 +55,7 @@ func (s *statement) createTable(create *ast.CreateTable) (*Result, error) {
 	tx := &transaction{}
 	written, err := s.apply(fill, binder, tx)
 	if err == nil {
-		err = engine.epochs.Commit(s.ctx, &tx.Tx, engine.config.BatchRows)
+		err = engine.epochs.Commit(&tx.Tx, engine.config.BatchRows)
 	}
 	created := false
 	if err == nil {

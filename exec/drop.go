@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/millrace-sql/millrace/exec/epoch"
 	"github.com/millrace-sql/millrace/planner/bind"
 	"github.com/millrace-sql/millrace/sql/ast"
 	"github.com/millrace-sql/millrace/sql/expr"
@@ -55,7 +54,7 @@ func (s *statement) drop(drop *ast.Drop) error {
 		for _, object := range doomed {
 			if f, ok := object.(*catalog.Function); ok {
 				functions = append(functions, f)
-			} else if r := object.(*catalog.Relation); r.Rows != nil {
+			} else if r := object.(*catalog.Relation); r.Rows != nil || r.Job != nil {
 				stored = append(stored, r)
 			}
 		}
@@ -76,17 +75,6 @@ func (s *statement) drop(drop *ast.Drop) error {
 		err = cmp.Or(err, engine.dropRows(r))
 	}
 	return err
-}
-
-// dropRows frees a table or a materialized view that is not in the catalog.
-func (e *Engine) dropRows(r *catalog.Relation) error {
-	for _, running := range e.runningStatements() {
-		if running.job != nil && running.job.rows.Load() == r.Rows {
-			running.stop(epoch.Dropped(r))
-		}
-	}
-	defer e.tables.forget(r)
-	return e.epochs.Drop(r)
 }
 
 // findObject returns what a statement names, or else why that is missing, or why the name is wrong.

@@ -17,8 +17,10 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/millrace-sql/millrace/exec/epoch"
+	"github.com/millrace-sql/millrace/exec/job"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/storage/artifact"
 	"github.com/millrace-sql/millrace/storage/catalog"
@@ -27,7 +29,6 @@ import (
 	"github.com/millrace-sql/millrace/storage/kv"
 	"github.com/millrace-sql/millrace/storage/secret"
 	"github.com/millrace-sql/millrace/storage/state"
-	"github.com/millrace-sql/millrace/storage/table"
 	"github.com/millrace-sql/millrace/udf"
 	"github.com/millrace-sql/millrace/udf/grant"
 	"github.com/millrace-sql/millrace/udf/guest"
@@ -50,6 +51,10 @@ type Config struct {
 	Logger           *slog.Logger
 	// AllowRead and AllowHTTP are the directories and the hosts that functions may be granted.
 	AllowRead, AllowHTTP []string
+	// Paused opens the directory with every job paused, which is not stored.
+	Paused bool
+	// CheckpointInterval is that of a job which sets none. The default is a second.
+	CheckpointInterval time.Duration
 	// SecretsDir has a file for each secret that is not in the environment.
 	SecretsDir string
 	// Stdout is where a stdout sink prints, in writes of whole lines. The default is os.Stdout.
@@ -81,6 +86,7 @@ type Engine struct {
 	languages map[string]guest.Language
 	rejected  rejectedRows
 	epochs    *epoch.Coordinator
+	jobs      *job.Supervisor
 	tables    tableStates
 	// lastRelationID is the highest that a table or a materialized view has had.
 	lastRelationID atomic.Uint64
@@ -127,6 +133,9 @@ func Open(config Config) (*Engine, error) {
 		return nil, errors.Join(err, e.store.Close())
 	}
 	e.epochs = epoch.NewCoordinator(e.store)
+	e.jobs = job.NewSupervisor(job.Config{
+		Store: e.store, Epochs: e.epochs, Logger: config.Logger, Durable: config.DataDir != "", Paused: config.Paused, Interval: config.CheckpointInterval,
+	})
 	e.languages = lang.All(sandbox.NewRuntime(sandbox.DefaultCacheDir()))
 	e.functions = udf.NewRegistry(e.catalog, e.artifacts, e.languages, policy, config.Logger)
 	if err := e.resumeJobs(); err != nil {
@@ -136,20 +145,13 @@ func Open(config Config) (*Engine, error) {
 }
 
 func (e *Engine) load() (err error) {
-	if e.catalog, err = catalog.Open(e.store); err != nil || e.config.DataDir == "" {
-		return err
-	}
-	if err := state.SweepAll(e.store); err != nil {
-		return err
-	}
-	lastID, err := table.Sweep(e.store, e.catalog.Snapshot())
-	e.lastRelationID.Store(lastID)
+	e.catalog, err = catalog.Open(e.store)
 	return err
 }
 
 var errClosed = sqlerr.New(sqlerr.AdminShutdown, "the engine is closed")
 
-// Close cancels every running statement, waits for them, and closes the store.
+// Close cancels every running statement, stops each job at a checkpoint, and closes the store.
 func (e *Engine) Close() error {
 	e.mu.Lock()
 	wasClosed := e.closed
@@ -158,6 +160,12 @@ func (e *Engine) Close() error {
 	if wasClosed {
 		return nil
 	}
+	for _, s := range e.runningStatements() {
+		if s.job == nil {
+			s.cancel(errClosed)
+		}
+	}
+	e.jobs.Close()
 	for _, s := range e.runningStatements() {
 		s.cancel(errClosed)
 	}

@@ -1,8 +1,10 @@
 package exec
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"github.com/millrace-sql/millrace/exec/dataflow"
@@ -11,6 +13,7 @@ import (
 	"github.com/millrace-sql/millrace/exec/operator"
 	"github.com/millrace-sql/millrace/exec/source"
 	"github.com/millrace-sql/millrace/planner/plan"
+	"github.com/millrace-sql/millrace/storage/catalog"
 	"github.com/millrace-sql/millrace/storage/state"
 )
 
@@ -26,7 +29,15 @@ type flow struct {
 	// ids numbers the nodes from the root down, and so names their state.
 	ids map[plan.Node]state.OperatorID
 	// shared holds the last stage of each shared subplan that has been added.
-	shared map[*plan.Shared]*dataflow.Stage
+	shared  map[*plan.Shared]*dataflow.Stage
+	sources []source.Source
+	// joined is set for a job, which has it leave. catchesUp is source.Settings.CatchesUp.
+	joined    *epoch.Flow
+	catchesUp bool
+	// gated says that stored rows are preloaded, so that outside rows are to find them.
+	gated bool
+	// last has the nodes with whose end the whole flow ends.
+	last map[plan.Node]bool
 }
 
 func (s *statement) newFlow(live bool) *flow {
@@ -35,8 +46,8 @@ func (s *statement) newFlow(live bool) *flow {
 
 // start runs the plan, whose last stage has one task, into out.
 func (f *flow) start(root plan.Node, out dataflow.Sink) (wait func() error, err error) {
-	f.ids, f.shared = map[plan.Node]state.OperatorID{}, map[*plan.Shared]*dataflow.Stage{}
-	plan.Walk(root, func(node plan.Node) { f.ids[node] = state.OperatorID(len(f.ids)) })
+	f.number(root)
+	f.shared, f.graph.EndsTogether = map[*plan.Shared]*dataflow.Stage{}, f.joined != nil
 	f.memory = f.statement.session.engine.budget.NewLease()
 	defer func() {
 		if err != nil {
@@ -46,8 +57,7 @@ func (f *flow) start(root plan.Node, out dataflow.Sink) (wait func() error, err 
 	if _, err := f.addStage(root, out); err != nil {
 		return nil, errors.Join(err, f.graph.Close())
 	}
-	view, _ := out.(*epoch.View)
-	leave := f.join(view)
+	leave := f.join()
 	finish, err := f.graph.Start()
 	if err != nil {
 		leave()
@@ -60,14 +70,34 @@ func (f *flow) start(root plan.Node, out dataflow.Sink) (wait func() error, err 
 	}, nil
 }
 
+// number gives each node the ID of its state.
+func (f *flow) number(root plan.Node) {
+	f.ids, f.last = map[plan.Node]state.OperatorID{}, map[plan.Node]bool{}
+	plan.Walk(root, func(node plan.Node) { f.ids[node] = state.OperatorID(len(f.ids)) })
+	for node := root; isWith(node) || len(node.Inputs()) == 1; node = *node.Inputs()[0] {
+		f.last[node] = true
+	}
+}
+
 // join starts the flow's readers of stored rows. A flow without any keeps its own epochs, unless it is a job.
-func (f *flow) join(view *epoch.View) (leave func()) {
+func (f *flow) join() (leave func()) {
 	s, engine := f.statement, f.statement.session.engine
-	if len(s.readers) == 0 && view == nil {
+	if len(s.readers) == 0 && f.joined == nil {
 		return func() {}
 	}
-	joined := &epoch.Flow{Graph: f.graph, Readers: s.readers, Live: f.live, Tx: s.tx.writes(), View: view}
+	joined := cmp.Or(f.joined, &epoch.Flow{Live: f.live, Tx: s.tx.writes()})
+	joined.Graph, joined.Readers, joined.Gated = f.graph, s.readers, f.gated
 	engine.epochs.Join(joined, engine.exists)
+	if f.joined != nil {
+		return func() {}
+	}
+	var views []*catalog.Relation
+	for _, reader := range s.readers {
+		if reader.Relation.Job != nil {
+			views = append(views, reader.Relation)
+		}
+	}
+	s.noticePaused(engine.jobsBehind(views...)...)
 	return func() { engine.epochs.Leave(joined) }
 }
 
@@ -105,10 +135,7 @@ func (f *flow) addStage(top plan.Node, final dataflow.Sink) (*dataflow.Stage, er
 		}
 	}
 	return f.graph.AddStage(tasks, edges, func(share state.Share, out dataflow.Sink) (dataflow.Operator, error) {
-		if final != nil {
-			out = final
-		}
-		task := f.newTask(share)
+		task, out := f.newStageTask(share, cmp.Or(final, out))
 		first, err := buildChain(chain, task, out)
 		if err != nil || isExchange(head) {
 			return dataflow.OneInput{Sink: first}, err
@@ -126,10 +153,8 @@ func (f *flow) addReader(scan *plan.SharedScan, chain []plan.Node, final dataflo
 	}
 	chain = append(chain, plan.Rename(scan.Of, scan.Sources, scan.Output))
 	return f.graph.AddStage(1, []dataflow.Edge{{From: f.shared[scan.Of]}}, func(share state.Share, out dataflow.Sink) (dataflow.Operator, error) {
-		if final != nil {
-			out = final
-		}
-		first, err := buildChain(chain, f.newTask(share), out)
+		task, out := f.newStageTask(share, cmp.Or(final, out))
+		first, err := buildChain(chain, task, out)
 		return dataflow.OneInput{Sink: first}, err
 	}), nil
 }
@@ -146,11 +171,13 @@ func isExchange(node plan.Node) bool {
 
 func (f *flow) addSource(leaf plan.Node, chain []plan.Node) (*dataflow.Stage, error) {
 	engine, whole := f.statement.session.engine, state.Share{Tasks: 1}
-	reader := f.newTask(whole)
+	counted := &countedSource{}
+	reject := func(row source.Rejection) { f.rejections.addAt(counted.checkpoints, row) }
+	reader := f.newTask(whole, f.rejections.add)
 	input, err := source.Open(f.graph.Context(), leaf, source.Settings{
 		Live: f.live, Job: f.statement.job != nil, Workers: engine.config.Workers,
 		BatchRows: engine.config.BatchRows, ChunkBytes: engine.config.ChunkBytes, ScanRows: engine.scanRows, SlowStart: !f.statement.pins.IsEmpty(),
-		Eval: reader.Eval, Scope: reader.Scope(leaf), Reject: f.rejections.add,
+		Eval: reader.Eval, Scope: reader.Scope(leaf), Reject: reject, CatchesUp: f.catchesUp,
 	})
 	if err != nil {
 		return nil, err
@@ -158,8 +185,15 @@ func (f *flow) addSource(leaf plan.Node, chain []plan.Node) (*dataflow.Stage, er
 	if scan, ok := leaf.(*plan.Scan); ok && scan.Arrival != nil && scan.Watermark != nil && scan.Watermark.IdleTimeout > 0 && input.Options().Paced {
 		f.graph.WatchClock() // a quiet table has no other way to notice the time
 	}
-	return f.graph.AddSource(input, input.Options(), func(out dataflow.Sink) (dataflow.Worker, error) {
-		task := f.newTask(whole)
+	counted.Source, f.sources = input, append(f.sources, input)
+	f.gated = f.gated || input.Options().Paced && input.Options().Preload
+	return f.graph.AddSource(counted, input.Options(), func(out dataflow.Sink) (dataflow.Worker, error) {
+		inOrder := f.rejections.add
+		if f.joined != nil {
+			// A worker runs ahead of the checkpoints.
+			inOrder = func(row source.Rejection) { dataflow.InOrder(out, func() { reject(row) }) }
+		}
+		task := f.newTask(whole, inOrder)
 		worker, err := input.NewWorker(task.Eval)
 		if err != nil {
 			return nil, err
@@ -187,9 +221,42 @@ func buildChain(nodes []plan.Node, task *operator.Task, out dataflow.Sink) (_ da
 	return out, err
 }
 
-func (f *flow) newTask(share state.Share) *operator.Task {
+// countedSource and countedSink count the checkpoints that have passed, to which rejected rows belong.
+type countedSource struct {
+	dataflow.Source
+	checkpoints uint64
+}
+
+func (c *countedSource) Checkpoint(w state.Writer) {
+	c.checkpoints++
+	c.Source.Checkpoint(w)
+}
+
+type countedSink struct {
+	dataflow.Sink
+	checkpoints atomic.Uint64
+}
+
+func (c *countedSink) Barrier(b dataflow.Barrier) error {
+	if b.State != nil {
+		c.checkpoints.Add(1)
+	}
+	return c.Sink.Barrier(b)
+}
+
+// newStageTask returns a task that is no source's, and what its operators are to end in.
+func (f *flow) newStageTask(share state.Share, out dataflow.Sink) (*operator.Task, dataflow.Sink) {
+	counted := &countedSink{Sink: out}
+	return f.newTask(share, func(row source.Rejection) { f.rejections.addAt(counted.checkpoints.Load(), row) }), counted
+}
+
+func (f *flow) scope(node plan.Node, share state.Share) state.Scope {
+	return state.Scope{Operator: f.ids[node], Share: share, Stored: f.stored, Memory: f.memory}
+}
+
+func (f *flow) newTask(share state.Share, reject func(source.Rejection)) *operator.Task {
 	env := f.statement.builtins(f.graph.Context())
-	rejected := f.rejections.addCall
+	rejected := onCall(reject)
 	pins, start := f.statement.pins, *env
 	return &operator.Task{
 		Eval: &eval.Context{Env: env, UserFunction: pins.NewCaller(env, rejected).Kernel, Live: f.live},
@@ -201,12 +268,16 @@ func (f *flow) newTask(share state.Share) *operator.Task {
 		BatchRows:  f.statement.session.engine.config.BatchRows,
 		WatchClock: f.graph.WatchClock,
 		StateTTL:   f.stateTTL(),
-		Scope: func(node plan.Node) state.Scope {
-			return state.Scope{Operator: f.ids[node], Share: share, Stored: f.stored, Memory: f.memory}
+		Scope:      func(node plan.Node) state.Scope { return f.scope(node, share) },
+		CheckpointBeforeEnd: func(node plan.Node) func() {
+			if f.joined == nil || f.last[node] {
+				return nil
+			}
+			return f.joined.WantCheckpoint
 		},
 		// Past an exchange, the row's line is out of reach, and its columns stand for it.
 		Late: func(_ int, message string, row func() string) {
-			f.rejections.add(source.Rejection{Reason: source.Late, Origin: "a subquery", Message: message, Data: row()})
+			reject(source.Rejection{Reason: source.Late, Origin: "a subquery", Message: message, Data: row()})
 		},
 	}
 }

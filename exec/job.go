@@ -3,208 +3,200 @@ package exec
 import (
 	"cmp"
 	"context"
-	"slices"
-	"sync/atomic"
+	"errors"
 	"time"
 
 	"github.com/millrace-sql/millrace/exec/epoch"
+	"github.com/millrace-sql/millrace/exec/job"
 	"github.com/millrace-sql/millrace/planner/bind"
-	"github.com/millrace-sql/millrace/planner/physical"
-	"github.com/millrace-sql/millrace/planner/plan"
 	"github.com/millrace-sql/millrace/sql/ast"
 	"github.com/millrace-sql/millrace/sql/datetime"
+	"github.com/millrace-sql/millrace/sql/options"
 	"github.com/millrace-sql/millrace/sql/parser"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/storage/catalog"
-	"github.com/millrace-sql/millrace/storage/connector"
+	"github.com/millrace-sql/millrace/storage/kv"
+	"github.com/millrace-sql/millrace/storage/rejected"
 	"github.com/millrace-sql/millrace/storage/table"
 )
 
-// job is what a statement has that keeps a materialized view current. It holds its
-// pins, whether it runs, has finished or has failed, until the view is dropped.
-type job struct {
-	rows atomic.Pointer[catalog.Rows]
-	view atomic.Pointer[epoch.View]
-	// ended is closed once the job has finished or failed.
-	ended chan struct{}
-}
+const (
+	checkpointIntervalOption = "checkpoint_interval"
+	minCheckpointInterval    = time.Millisecond
+)
 
-// state returns a statement's state and error for sys.queries. A statement that is no job is listed only while it runs.
-func (j *job) state() (state, failure string) {
-	if j == nil || j.view.Load() == nil {
-		return "running", ""
+// jobHandle is what the statement of a job has. That statement holds the job's
+// pins, whether it runs, is paused, has finished or has failed, until it is dropped.
+type jobHandle struct{ id uint64 }
+
+// jobOf returns the job of a statement, or nil if it has none that is in the catalog.
+func (e *Engine) jobOf(s *statement) *job.Job {
+	if s.job == nil {
+		return nil
 	}
-	switch stopped, err := j.view.Load().State(); {
-	case err != nil:
-		return "failed", sqlerr.From(err).Message
-	case stopped:
-		return "finished", ""
-	}
-	return "running", ""
+	return e.jobs.Job(s.job.id)
 }
 
 // WaitForJobs returns when every job has ended, or ctx has. It returns the error of a job that has failed.
 func (e *Engine) WaitForJobs(ctx context.Context) (failure error) {
-	for _, s := range e.runningStatements() {
-		if s.job == nil || s.job.view.Load() == nil {
-			continue
-		}
-		select {
-		case <-s.job.ended:
-		case <-ctx.Done():
-		}
-		_, err := s.job.view.Load().State()
-		failure = cmp.Or(failure, err)
+	for _, j := range e.jobs.Jobs() {
+		failure = cmp.Or(failure, j.Wait(ctx))
 	}
 	return failure
 }
 
-// beginJob registers the statement of a job, in a session of its own. Unless it is started, the caller ends it.
-func (e *Engine) beginJob(create *ast.CreateMaterializedView, zone *time.Location, stateTTL time.Duration) (*statement, error) {
-	session := e.NewSession(func(n Notice) { e.config.Logger.Warn(n.Message, "query", create.Name.Name) })
+// beginJob registers the statement of a job, in a session of its own. Unless it is supervised, the caller ends it.
+func (e *Engine) beginJob(id uint64, name string, node ast.Statement, zone *time.Location, stateTTL time.Duration) (*statement, error) {
+	session := e.NewSession(func(n Notice) { e.config.Logger.Warn(n.Message, "query", name) })
 	session.zone.Store(zone)
 	session.stateTTL.Store(int64(stateTTL))
-	s := &statement{session: session, node: create, name: create.Name.Name, started: time.Now(), job: &job{ended: make(chan struct{})}}
+	s := &statement{session: session, node: node, name: name, started: time.Now(), job: &jobHandle{id}}
 	return s, e.begin(context.Background(), s)
 }
 
-func (s *statement) createMaterializedView(create *ast.CreateMaterializedView) (err error) {
-	engine, how := s.session.engine, creation{name: create.Name, ifNotExists: create.IfNotExists}
-	if free, err := s.claim(how, engine.catalog.Snapshot()); !free {
-		return err
-	}
-	options := bind.Options(create.Options)
-	settings := &catalog.Job{Zone: s.session.Zone().String(), StateTTL: options.Duration(stateTTLSetting, time.Duration(s.session.stateTTL.Load()))}
-	if err := options.Err(); err != nil {
-		return err
-	}
-	runner, err := engine.beginJob(create, s.session.Zone(), settings.StateTTL)
+// supervise hands the statement of a job to the supervisor, until it is cancelled.
+func (s *statement) supervise(record *catalog.Relation) (*job.Job, error) {
+	engine := s.session.engine
+	j, err := engine.jobs.Add(s.ctx, record, jobRunner{s})
 	if err != nil {
-		return err
+		s.abandon()
+		return nil, err
 	}
-	started := false
-	defer func() {
-		if !started {
-			runner.cancel(nil)
-			engine.end(runner)
-		}
-	}()
-
-	binder := runner.newBinder()
-	record, query, err := binder.MaterializedView(create)
-	if err != nil {
-		return err
-	}
-	view, err := physical.MaterializedView(query.Root, query.Columns, &binder.IDs, create, folderOf(binder, true))
-	if err != nil {
-		return err
-	}
-	settings.Pins = runner.pins.Held()
-	view.Rows.ID = engine.lastRelationID.Add(1)
-	record.Job, record.Rows = settings, &view.Rows
-	// The job comes first, so that no one finds the view without it.
-	started = true
-	created := false
-	if err = runner.startJob(record, view, nil); err == nil {
-		created, err = s.putRelation(how, record, binder)
-	}
-	if !created {
-		return cmp.Or(err, engine.dropRows(record))
-	}
-	return nil
+	context.AfterFunc(s.ctx, func() {
+		j.End()
+		engine.end(s)
+	})
+	return j, nil
 }
 
-// startJob hands the statement to a goroutine that runs view into record's rows.
-// If there is a failure, or one comes of starting, the job is failed from the start, and that is returned.
-func (s *statement) startJob(record *catalog.Relation, view *physical.View, failure error) error {
-	engine, flow := s.session.engine, s.newFlow(true)
-	var writer *table.ViewWriter
-	if failure == nil {
-		sortColumns := make([]int, len(view.Order))
-		for i := range sortColumns {
-			sortColumns[i] = len(record.Columns) + i
-		}
-		writer = table.NewViewWriter(engine.store, record, sortColumns, view.Order.Orders())
-	}
-	sink := engine.epochs.NewView(flow.graph.Context(), record, writer)
-	s.job.rows.Store(record.Rows)
-	s.job.view.Store(sink)
-
-	wait := func() error { return failure }
-	if failure == nil {
-		var running func() error
-		if running, failure = flow.start(view.Root, sink); failure == nil {
-			wait = running
-		}
-	}
-	go s.runJob(record, sink, flow.rejections, wait)
-	return failure
-}
-
-func (s *statement) runJob(record *catalog.Relation, sink *epoch.View, rejections *rejections, wait func() error) {
-	ended := make(chan error, 1)
-	go func() { ended <- wait() }()
-	for running := true; running; rejections.report() {
-		select {
-		case <-rejections.due:
-		case err := <-ended:
-			if running = false; err != nil && s.ctx.Err() != nil {
-				err = context.Cause(s.ctx)
-			} else if err != nil {
-				err = sqlerr.From(err).Within("%s has failed", record)
-				s.session.engine.config.Logger.Error("a job has failed", "query", record.Name, "error", sqlerr.From(err).Message)
-			}
-			sink.Stop(err)
-			close(s.job.ended)
-		}
-	}
-	<-s.ctx.Done()
+// abandon ends the statement of a job that is not supervised.
+func (s *statement) abandon() {
+	s.cancel(nil)
 	s.session.engine.end(s)
 }
 
-// resumeJobs starts the job of every stored materialized view, each after those that it reads.
-func (e *Engine) resumeJobs() error {
-	views := slices.DeleteFunc(e.catalog.Snapshot().Relations(), func(r *catalog.Relation) bool { return r.Job == nil })
-	slices.SortFunc(views, func(a, b *catalog.Relation) int { return cmp.Compare(a.Rows.ID, b.Rows.ID) })
-	for _, record := range views {
-		statements, err := parser.Parse(&sqlerr.Source{Name: record.String(), Text: record.Definition})
-		if err != nil {
-			return err
-		}
-		create := statements[0].(*ast.CreateMaterializedView)
-		zone, zoneErr := datetime.LoadZone(record.Job.Zone)
-		runner, err := e.beginJob(create, cmp.Or(zone, time.UTC), record.Job.StateTTL)
-		if err != nil {
-			return err
-		}
-		view, err := runner.replan(create, record)
-		// A job that cannot start is there as a failed one, and stops no other.
-		_ = runner.startJob(record, view, cmp.Or(zoneErr, err))
+// checkpointInterval returns the value of a job's option, or zero for the default.
+func checkpointInterval(set *options.Set) (time.Duration, error) {
+	const unset = -1
+	interval := set.Duration(checkpointIntervalOption, unset)
+	if interval != unset && interval < minCheckpointInterval {
+		return 0, sqlerr.New(sqlerr.InvalidParameterValue, "%s must be at least %s", checkpointIntervalOption, minCheckpointInterval)
 	}
+	return max(interval, 0), nil
+}
+
+var errNameTaken = errors.New("the name is taken")
+
+// createJob runs the CREATE of a job. define binds its definition, in the statement that is to run it, and returns its record.
+func (s *statement) createJob(how creation, node ast.Statement, set *options.Set, define func(*statement, *bind.Binder) (*catalog.Relation, error)) (err error) {
+	engine := s.session.engine
+	if free, err := s.claim(how, engine.catalog.Snapshot()); !free {
+		return err
+	}
+	settings := catalog.Job{Zone: s.session.Zone().String(), StateTTL: set.Duration(stateTTLSetting, time.Duration(s.session.stateTTL.Load()))}
+	if settings.CheckpointInterval, err = checkpointInterval(set); err != nil {
+		return err
+	}
+	runner, err := engine.beginJob(engine.lastRelationID.Add(1), how.name.Name, node, s.session.Zone(), settings.StateTTL)
+	if err != nil {
+		return err
+	}
+	var binder *bind.Binder
+	record, err := func() (_ *catalog.Relation, err error) {
+		defer sqlerr.Recover(&err)
+		binder = runner.newBinder()
+		return define(runner, binder)
+	}()
+	if err = cmp.Or(err, set.Err()); err != nil {
+		runner.abandon()
+		return err
+	}
+	if record.Job, settings.Pins = &settings, runner.pins.Held(); record.Rows != nil {
+		record.Rows.ID = runner.job.id
+	} else {
+		settings.ID = runner.job.id
+	}
+	j, err := runner.supervise(record)
+	if err != nil {
+		return err
+	}
+	// The job comes first, so that no one finds its view without it.
+	err = j.Create(s.ctx, func() error {
+		if created, err := s.putRelation(how, record, binder); !created {
+			return cmp.Or(err, errNameTaken)
+		}
+		return nil
+	})
+	if errors.Is(err, errNameTaken) {
+		return engine.dropRows(record)
+	} else if err != nil {
+		return cmp.Or(err, engine.dropRows(record))
+	}
+	s.noticePaused(j)
 	return nil
 }
 
-func (s *statement) replan(create *ast.CreateMaterializedView, record *catalog.Relation) (*physical.View, error) {
-	if err := s.pins.Restore(record.Job.Pins); err != nil {
-		return nil, err
-	}
-	binder := s.newBinder()
-	query, err := binder.StoredMaterializedView(create, record)
+// parseDefinition returns the statement that defines a relation.
+func parseDefinition(record *catalog.Relation) (ast.Statement, error) {
+	statements, err := parser.Parse(&sqlerr.Source{Name: record.String(), Text: record.Definition})
 	if err != nil {
 		return nil, err
 	}
-	view, err := physical.MaterializedView(query.Root, query.Columns, &binder.IDs, create, folderOf(binder, true))
-	if err == nil {
-		// Nothing of a view's rows outlives the engine, so they are laid out as this plan has them.
-		view.Rows.ID = record.Rows.ID
-		*record.Rows = view.Rows
-		// No one is to see less of a file than the view had before.
-		plan.Walk(view.Root, func(node plan.Node) {
-			if scan, ok := node.(*plan.Scan); ok {
-				_, isBacklog := scan.Source.(connector.Backlog)
-				scan.Preload = scan.Preload || isBacklog
-			}
-		})
+	return statements[0], nil
+}
+
+// beginStoredJob is beginJob for a record, whose pins it does not yet hold.
+func (e *Engine) beginStoredJob(record *catalog.Relation) (*statement, error) {
+	node, err := parseDefinition(record)
+	if err != nil {
+		return nil, err
 	}
-	return view, err
+	// A zone that is unknown here fails the job when it is planned, and stops no other.
+	zone, _ := datetime.LoadZone(record.Job.Zone)
+	return e.beginJob(record.JobID(), record.Name, node, cmp.Or(zone, time.UTC), record.Job.StateTTL)
+}
+
+// resumeJobs starts every stored job, without waiting for any.
+func (e *Engine) resumeJobs() error {
+	if e.config.DataDir == "" {
+		return nil
+	}
+	relations, ids := e.catalog.Snapshot().Relations(), map[uint64]bool{}
+	for _, record := range inOrderOfCreation(relations) {
+		runner, err := e.beginStoredJob(record)
+		if err == nil {
+			_, err = runner.supervise(record)
+		}
+		if ids[record.JobID()] = true; err != nil {
+			return err
+		}
+	}
+	batch := e.store.NewBatch()
+	if err := cmp.Or(table.Sweep(e.store, batch, kv.SpaceRejected, ids), batch.Apply()); err != nil {
+		return err
+	}
+	lastID, err := e.jobs.ResumeAll(relations)
+	e.lastRelationID.Store(lastID)
+	return err
+}
+
+// dropRows frees a table, a materialized view or a sink that is not in the catalog.
+func (e *Engine) dropRows(r *catalog.Relation) error {
+	batch := e.store.NewBatch()
+	if r.Job == nil {
+		defer e.tables.forget(r)
+		return e.epochs.Drop(r, batch)
+	}
+	j := e.jobs.Job(r.JobID())
+	if j == nil {
+		return nil
+	}
+	rejected.Drop(batch, r.JobID())
+	return j.Drop(batch, func() {
+		for _, running := range e.runningStatements() {
+			if running.job != nil && running.job.id == r.JobID() {
+				running.stop(epoch.Dropped(r))
+			}
+		}
+	})
 }

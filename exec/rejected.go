@@ -179,8 +179,11 @@ func (r *rejections) addAt(passed uint64, row source.Rejection) {
 	}
 }
 
-func (r *rejections) addCall(call udf.Rejection) {
-	r.add(source.Rejection{Reason: source.Function, Origin: call.Function, Message: call.Message, Data: call.Arguments})
+// onCall returns reject for the calls of functions.
+func onCall(reject func(source.Rejection)) func(udf.Rejection) {
+	return func(call udf.Rejection) {
+		reject(source.Rejection{Reason: source.Function, Origin: call.Function, Message: call.Message, Data: call.Arguments})
+	}
 }
 
 // report gives a notice for each count that has risen.

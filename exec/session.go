@@ -90,8 +90,8 @@ type statement struct {
 	tx *transaction
 	// readers collects the readers of stored rows that the statement opens.
 	readers []*table.Reader
-	// job is set for the statement that runs a materialized view.
-	job *job
+	// job is set for the statement that runs a materialized view or a sink.
+	job *jobHandle
 	// raised has the notices of functions. It is nil for a job.
 	raised *raisedNotices
 
@@ -186,7 +186,7 @@ func (s *statement) run() (*Result, error) {
 	case *ast.Terminate:
 		return command("TERMINATE", s.terminate(node))
 	case *ast.Flush:
-		return command("FLUSH", s.session.engine.epochs.Flush(s.ctx))
+		return command("FLUSH", s.session.engine.jobs.Flush(s.ctx, s.session.engine.jobs.Jobs()))
 	}
 	return nil, sqlerr.Unsupported(s.node.Position(), "this statement")
 }

@@ -116,8 +116,15 @@ func (s *statement) terminate(terminate *ast.Terminate) error {
 		return sqlerr.New(sqlerr.UndefinedObject, "query %s is not running", terminate.ID.Text).At(terminate.ID.Pos).
 			WithHint("SHOW QUERIES lists those that are.")
 	}
-	if running[i].job != nil {
-		return sqlerr.Unsupported(terminate.ID.Pos, "TERMINATE of a materialized view").WithHint("Use DROP MATERIALIZED VIEW %s.", running[i].name)
+	// A job is part of a definition, which only DROP removes.
+	if j := s.session.engine.jobOf(running[i]); j != nil {
+		record := j.Record()
+		kind := strings.ToUpper(string(record.Kind))
+		if err := s.session.engine.pauseJob(s.ctx, record); err != nil {
+			return err
+		}
+		s.notice("%s is paused at a checkpoint; ALTER %s ... RESUME restarts it, and DROP %[2]s removes it", record, kind)
+		return nil
 	}
 	running[i].cancel(sqlerr.New(sqlerr.QueryCanceled, "canceling statement: query %d was stopped by TERMINATE", running[i].id))
 	select {

@@ -1,7 +1,6 @@
 package exec
 
 import (
-	"slices"
 	"strings"
 	"time"
 
@@ -37,6 +36,8 @@ func (s *statement) systemTable(name ast.ObjectName) *tablefunc.Func {
 		t = e.relationsTable()
 	case "sys.queries":
 		t = e.queriesTable(s)
+	case "sys.checkpoints":
+		t = e.checkpointsTable()
 	case "sys.rejected_rows":
 		t = e.rejectedTable()
 	case "sys.rejected_counts":
@@ -149,24 +150,27 @@ func (e *Engine) relationsTable() listed {
 
 // queriesTable lists the running statements, other than the one that asks.
 func (e *Engine) queriesTable(asking *statement) listed {
-	others := func() []*statement {
-		return slices.DeleteFunc(e.runningStatements(), func(s *statement) bool { return s == asking })
+	others := func() (all []queryStatus) {
+		for _, s := range e.runningStatements() {
+			if s != asking {
+				all = append(all, s.status())
+			}
+		}
+		return all
 	}
 	return listing(always(others),
-		bigint("id", func(s *statement) int64 { return s.id }),
-		text("name", func(s *statement) string { return s.name }),
-		text("kind", (*statement).kind),
-		text("state", func(s *statement) string { state, _ := s.job.state(); return state }),
-		label("error", func(s *statement) string { _, failure := s.job.state(); return failure }),
-		text("sql", func(s *statement) string { return s.node.Info().Text }),
-		moment("started_at", func(s *statement) time.Time { return s.started }),
+		bigint("id", func(q queryStatus) int64 { return q.id }),
+		text("name", func(q queryStatus) string { return q.name }),
+		text("kind", func(q queryStatus) string { return q.kind }),
+		text("state", func(q queryStatus) string { return string(q.state) }),
+		label("error", func(q queryStatus) string { return q.failure }),
+		text("sql", func(q queryStatus) string { return q.sql }),
+		moment("started_at", func(q queryStatus) time.Time { return q.started }),
 	)
 }
 
 func (s *statement) kind() string {
 	switch query, ok := s.node.(*ast.QueryStatement); {
-	case s.job != nil:
-		return string(catalog.KindMaterializedView)
 	case !ok:
 		return "statement"
 	case query.Emit == ast.EmitOnce:

@@ -120,7 +120,10 @@ func (e *Engine) commit(ctx context.Context, tx *transaction) error {
 	if !changed {
 		return nil
 	}
-	return e.epochs.Commit(ctx, &tx.Tx, e.config.BatchRows)
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return e.epochs.Commit(&tx.Tx, e.config.BatchRows)
 }
 
 // exists reports whether a table or a materialized view is still in the catalog.

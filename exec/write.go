@@ -79,7 +79,7 @@ func (s *statement) apply(bound *bind.Write, binder *bind.Binder, tx *transactio
 		return nil, err
 	}
 	defer stored.Close()
-	task := flow.newTask(state.Share{Tasks: 1})
+	task := flow.newTask(state.Share{Tasks: 1}, flow.rejections.add)
 	task.Eval.Env.Context = s.ctx // the writer outlives the graph
 	writer, err := write.New(bound, write.Target{
 		Writes: tx.To(bound.Table), Stored: stored, Eval: task.Eval,

@@ -41,12 +41,12 @@ func (s *sequencer) reached(progress Progress) {
 
 // isAhead reports whether the source is to wait. It is nudged when that may have changed.
 func (s *sequencer) isAhead() bool {
-	if !s.Aligned || s.Preload {
+	if s.Paced || s.Preload {
 		return false
 	}
 	s.graph.mu.Lock()
 	defer s.graph.mu.Unlock()
-	s.paused = slices.ContainsFunc(s.graph.sequencers, func(other *sequencer) bool {
+	s.paused = s.graph.gated || s.Aligned && slices.ContainsFunc(s.graph.sequencers, func(other *sequencer) bool {
 		return other.Aligned && other.level < s.recent[0]
 	})
 	return s.paused

@@ -17,6 +17,7 @@ import (
 	"errors"
 	"math"
 	"sync"
+	"sync/atomic"
 
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/sql/vector"
@@ -35,6 +36,7 @@ type Barrier struct {
 	// Final says that the stream ends here. The watermark has reached EndOfTime.
 	Final bool
 	// State, unless it is nil, takes the state that has changed since the last barrier that had one.
+	// A job sends such a barrier between two epochs, or within its first, and gives it no Epoch.
 	State state.Writer
 }
 
@@ -80,16 +82,23 @@ var ErrEnough = errors.New("no more input is needed")
 // Graph is one running query. Add its stages, inputs first, and then Start it once.
 type Graph struct {
 	ctx    context.Context
-	cancel context.CancelFunc
+	cancel context.CancelCauseFunc
 	stages []*Stage
-	// NewCheckpoint, unless it is nil, gives each barrier its State.
+	// NewCheckpoint, unless it is nil, gives each barrier of SendBarrier its State.
 	NewCheckpoint func() state.Writer
-	// EndEpoch is how the graph asks for a barrier. It calls SendBarrier, by default with the next number.
+	// EndEpoch is how the graph asks for a barrier. It has SendBarrier called, by default at once and with the next number.
 	EndEpoch func()
-	ticks    bool
+	// EndsTogether has a source that has ended pass on barriers until all have, so that every operator is part of every checkpoint.
+	EndsTogether bool
+	ticks        bool
+	moved        atomic.Bool
 
 	mu         sync.Mutex
-	sequencers []*sequencer // those that are not paced, and have not ended
+	sequencers []*sequencer // those that still send barriers
+	// gated holds back the sources that are neither paced nor preloaded.
+	gated, hasEnded bool
+	// filling is signalled when a source has first caught up, or has ended.
+	filling chan struct{}
 }
 
 // Stage is a set of tasks that run the same operators.
@@ -111,8 +120,8 @@ type Edge struct {
 
 // NewGraph returns an empty graph, which stops when ctx ends.
 func NewGraph(ctx context.Context) *Graph {
-	g := &Graph{}
-	g.ctx, g.cancel = context.WithCancel(ctx)
+	g := &Graph{filling: make(chan struct{}, 1)}
+	g.ctx, g.cancel = context.WithCancelCause(ctx)
 	var mu sync.Mutex
 	var epoch uint64
 	g.EndEpoch = func() {
@@ -127,6 +136,19 @@ func NewGraph(ctx context.Context) *Graph {
 // Context ends when the graph stops.
 func (g *Graph) Context() context.Context { return g.ctx }
 
+type abortion struct{ error }
+
+// Abort stops the graph, which then ends with err.
+func (g *Graph) Abort(err error) { g.cancel(abortion{err}) }
+
+// explain returns what the graph was aborted with, if it was, in place of an error that may have come of that.
+func (g *Graph) explain(err error) error {
+	if aborted, ok := errors.AsType[abortion](context.Cause(g.ctx)); ok && err != nil {
+		return aborted.error
+	}
+	return err
+}
+
 // Start builds every operator, and starts the graph. Its last stage must have one
 // task. wait returns, with that task's error, when every goroutine has ended.
 // If Start fails, it closes the graph.
@@ -135,7 +157,7 @@ func (g *Graph) Start() (wait func() error, err error) {
 	for _, stage := range g.stages {
 		more, err := stage.prepare()
 		if err != nil {
-			return nil, errors.Join(err, g.Close())
+			return nil, errors.Join(g.explain(err), g.Close())
 		}
 		goroutines = append(goroutines, more...)
 	}
@@ -148,8 +170,8 @@ func (g *Graph) Start() (wait func() error, err error) {
 		running.Go(func() {
 			// Only the last task's error counts. The others have sent theirs on to it.
 			if err := run(); i == len(goroutines)-1 {
-				result = err
-				g.cancel()
+				result = g.explain(err)
+				g.cancel(nil)
 			}
 		})
 	}
@@ -164,7 +186,7 @@ func (g *Graph) Start() (wait func() error, err error) {
 
 // Close frees the sources. Call it only for a graph that was never started: otherwise wait does.
 func (g *Graph) Close() (err error) {
-	g.cancel()
+	g.cancel(nil)
 	for _, stage := range g.stages {
 		if stage.close != nil {
 			err = errors.Join(err, stage.close())

@@ -37,6 +37,7 @@ func (s *script) Next(ctx context.Context) (Piece, error) {
 }
 
 func (*script) Finish(piece Piece) (Progress, error) { return piece.(Progress), nil }
+func (*script) Stop(bool)                            {}
 func (*script) Hurry()                               {}
 func (*script) Checkpoint(state.Writer)              {}
 func (*script) Close() error                         { return nil }

@@ -22,6 +22,8 @@ type Source interface {
 	Finish(piece Piece) (Progress, error)
 	// Hurry asks, from any goroutine, for the next Progress that is CaughtUp to come soon.
 	Hurry()
+	// Stop is called after the last Finish, with whether the source had ended. Checkpoints may follow.
+	Stop(ended bool)
 	// Checkpoint saves the position after the last finished piece.
 	Checkpoint(w state.Writer)
 	// Close is called once, after everything else.
@@ -33,6 +35,8 @@ type Progress struct {
 	Watermark int64
 	// CaughtUp says that the source has nothing more now.
 	CaughtUp bool
+	// Moved says that the source's position has changed.
+	Moved bool
 	// Epoch, unless it is zero, is the one that a paced source ends here.
 	Epoch uint64
 }
@@ -46,6 +50,8 @@ type SourceOptions struct {
 	Paced bool
 	// Preload holds back barriers until the source has first caught up, or has ended.
 	Preload bool
+	// Fills has the graph count as filling until then.
+	Fills bool
 	// Aligned keeps the source from running far ahead, in event time, of another that is.
 	Aligned bool
 }
@@ -68,6 +74,7 @@ type ticket struct {
 	asked  time.Time
 	output chan delivery // closed when the worker is done
 	err    error
+	after  []func()
 }
 
 type delivery struct {
@@ -86,21 +93,23 @@ type sequencer struct {
 	drained bool
 	order   chan *ticket
 
-	pending  []Barrier // guarded by the graph's lock, as catchUps is
-	catchUps []catchUp
-	wake     chan struct{}
+	pending        []Barrier // guarded by the graph's lock, as the next three are
+	catchUps       []catchUp
+	filling, ended bool
+
+	wake chan struct{}
 	alignment
 
 	lastBarrier time.Time
-	// settled says that nothing has happened since the last barrier.
-	settled bool
+	// settled says that nothing has happened since the last epoch ended, and asked that the next is on its way.
+	settled, asked bool
 }
 
 // AddSource adds a stage that reads source, and which owns it from now on. build
 // makes one worker, whose operators end in out.
 func (g *Graph) AddSource(source Source, options SourceOptions, build func(out Sink) (Worker, error)) *Stage {
 	s := &sequencer{
-		graph: g, source: source, SourceOptions: options, alignment: newAlignment(),
+		graph: g, source: source, SourceOptions: options, alignment: newAlignment(), filling: options.Fills,
 		order: make(chan *ticket, options.Workers*piecesPerWorker), wake: make(chan struct{}, 1),
 	}
 	stage := &Stage{senders: 1, close: source.Close}
@@ -110,8 +119,11 @@ func (g *Graph) AddSource(source Source, options SourceOptions, build func(out S
 		goroutines := []func() error{func() error {
 			err := guarded(s.run)
 			stop()
+			source.Stop(false)
+			// A failure goes first, so that it is not taken for the end of the input.
+			err = s.out.fail(err)
 			s.leave()
-			return s.out.fail(err)
+			return err
 		}}
 		for range options.Workers {
 			out := &pieceOutlet{ctx: ctx, router: router{routes: stage.outputs}}
@@ -135,9 +147,7 @@ func (g *Graph) AddSource(source Source, options SourceOptions, build func(out S
 		return goroutines, nil
 	}
 	g.stages = append(g.stages, stage)
-	if !options.Paced {
-		g.sequencers = append(g.sequencers, s)
-	}
+	g.sequencers = append(g.sequencers, s)
 	return stage
 }
 
@@ -177,12 +187,11 @@ func (s *sequencer) run() error {
 		select {
 		case t := <-order:
 			if err = s.forward(t); errors.Is(err, errEnded) {
+				s.source.Stop(true)
 				return s.end()
 			}
 		case <-s.wake:
-			if !s.Preload {
-				err = s.sendBarriers(s.takePending())
-			}
+			err = s.sendDue()
 		case <-s.graph.ctx.Done():
 			err = s.graph.ctx.Err()
 		}
@@ -195,11 +204,18 @@ func (s *sequencer) run() error {
 var errEnded = errors.New("the source has ended")
 
 func (s *sequencer) forward(t *ticket) error {
+	// A checkpoint that was sent before a paced source was given this piece must not have its rows.
+	if err := s.sendDue(); err != nil {
+		return err
+	}
 	for d := range t.output {
 		if err := s.out.deliver(d.to, d.batch); err != nil {
 			return err
 		}
 		s.settled = false
+	}
+	for _, then := range t.after {
+		then()
 	}
 	// Only a bare EOF is the end. A wrapped one is a file that was cut short.
 	if t.piece == nil && t.err == io.EOF { //nolint:errorlint // see above
@@ -212,22 +228,31 @@ func (s *sequencer) forward(t *ticket) error {
 		return err
 	}
 	s.settled = s.settled && progress.Watermark <= s.out.watermark
+	if progress.Moved {
+		s.graph.MarkMoved()
+	}
 	if err := s.out.Advance(progress.Watermark); err != nil {
 		return err
 	}
 	s.reached(progress)
 	if progress.Epoch != 0 {
-		return s.sendBarriers([]Barrier{{Epoch: progress.Epoch}})
+		return s.sendBarriers(s.takePending(progress.Epoch))
 	}
 	if progress.CaughtUp {
 		s.Preload = false
 		s.caughtUp(t.asked)
 	}
-	if s.Live && !s.Paced && !s.Preload && !s.settled && (progress.CaughtUp || time.Since(s.lastBarrier) > maxEpoch) {
+	if s.Live && !s.Paced && !s.Preload && !s.settled && !s.asked && (progress.CaughtUp || time.Since(s.lastBarrier) > maxEpoch) {
+		s.asked = true
 		s.graph.EndEpoch()
-		return s.sendBarriers(s.takePending())
 	}
-	return nil
+	return s.sendDue()
+}
+
+// InOrder has then called once the piece that a worker is on has taken its place in the stream. out is the worker's Sink.
+func InOrder(out Sink, then func()) {
+	t := out.(*pieceOutlet).ticket
+	t.after = append(t.after, then)
 }
 
 // pieceOutlet is the Sink at the end of a worker's chain.

@@ -121,8 +121,8 @@ func (t *task) advance(input int) error {
 // align passes on a barrier once every sender has sent it, or has ended. Until then, those that have sent it wait.
 func (t *task) align(from *link, barrier Barrier) error {
 	from.atBarrier, from.hasDone = true, barrier.Final
-	if barrier.Epoch > t.barrier.Epoch {
-		t.barrier = barrier
+	if t.barrier.Epoch = max(t.barrier.Epoch, barrier.Epoch); barrier.State != nil {
+		t.barrier.State = barrier.State
 	}
 	if slices.ContainsFunc(t.links, func(l *link) bool { return !l.atBarrier }) {
 		return nil

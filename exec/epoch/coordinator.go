@@ -1,41 +1,29 @@
 // Package epoch puts every write, and every read of a view, in one engine-wide order.
 //
-// An epoch ends with a barrier in each running dataflow that it concerns. A table
-// passes that barrier to its live readers after the commit's rows, and a view's job
-// passes it on after its own output, so one barrier marks the same moment everywhere.
-// To read views, a query ends an epoch, and each view gives it a snapshot when its
-// job reaches that barrier. A live reader then gets exactly the changes after its snapshot.
+// A table's commit is an entry of its changelog, under a new epoch, and a view's job adds an entry
+// for each epoch in which the view changes. A live flow merges the logs that it reads by epoch, and
+// ends each with a barrier, so one barrier marks the same moment everywhere, however far behind
+// the flow is. To read views, a query ends an epoch, and each view gives it a snapshot when its job
+// reaches that barrier. A live reader then gets exactly the entries after its snapshot.
 package epoch
 
 import (
-	"cmp"
-	"context"
-	"maps"
 	"slices"
 	"sync"
 
-	"github.com/millrace-sql/millrace/exec/dataflow"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/storage/catalog"
 	"github.com/millrace-sql/millrace/storage/kv"
 	"github.com/millrace-sql/millrace/storage/table"
 )
 
-const (
-	// maxJobBacklog is how many bytes of changes a job may have waiting before their writer waits too.
-	maxJobBacklog = 32 << 20
-	// maxClientBacklog is how many a client's query may have before it is cut off.
-	maxClientBacklog = 512 << 20
-)
-
-var errSlowClient = sqlerr.New(sqlerr.ProgramLimitExceeded,
-	"the query was stopped because more than %d MB of changes were waiting for it", maxClientBacklog>>20).
-	WithHint("Read its rows faster, or keep them in a materialized view.")
+// commitStride is how many epochs a commit leaves free before its own, for those that end while it waits for the disk.
+const commitStride = 1 << 24
 
 // Coordinator is safe for concurrent use.
 type Coordinator struct {
 	store *kv.Store
-	// committing is held from a commit's write to the store until it is published.
+	// committing is held from when a commit looks for readers until it is published.
 	committing sync.Mutex
 
 	// mu is never held while waiting for the disk or for a dataflow.
@@ -44,23 +32,14 @@ type Coordinator struct {
 	// tables is the store as of the last published commit.
 	tables *kv.Snapshot
 	flows  []*Flow
-	views  map[uint64]*View // by relation ID
-}
-
-// Flow is a query as the coordinator knows it.
-type Flow struct {
-	Graph   *dataflow.Graph
-	Readers []*table.Reader
-	Live    bool
-	// Tx, unless it is nil, has writes that a query which is not live sees.
-	Tx *table.Tx
-	// View is where the output goes, if the flow is a job.
-	View *View
+	// Both are by relation ID. A table has a log from when it first has a live reader.
+	views map[uint64]*View
+	logs  map[uint64]*table.Log
 }
 
 // NewCoordinator returns the coordinator of the tables and views in store.
 func NewCoordinator(store *kv.Store) *Coordinator {
-	return &Coordinator{store: store, tables: store.Snapshot(), views: map[uint64]*View{}}
+	return &Coordinator{store: store, tables: store.Snapshot(), views: map[uint64]*View{}, logs: map[uint64]*table.Log{}}
 }
 
 // Close is called once every flow has left.
@@ -73,201 +52,137 @@ func (c *Coordinator) Tables() *kv.Snapshot {
 	return c.tables.Hold()
 }
 
-// Join starts all of f's readers at one moment. Call it before the graph starts,
-// and Leave once that has stopped. exists says whether a relation is still in the catalog.
-func (c *Coordinator) Join(f *Flow, exists func(*catalog.Relation) bool) {
+// Now returns the last epoch that has ended.
+func (c *Coordinator) Now() uint64 {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	var concerned []*Flow
-	if f.Live {
-		f.Tx = nil
-		concerned, c.flows = []*Flow{f}, append(c.flows, f)
-		f.Graph.EndEpoch = func() {
-			c.mu.Lock()
-			defer c.mu.Unlock()
-			c.endEpoch([]*Flow{f})
-		}
-	}
-	if f.View != nil {
-		f.View.flow = f
-	}
-	for _, r := range f.Readers {
-		switch view := c.views[r.Relation.Rows.ID]; {
-		case !exists(r.Relation) || view == nil && r.Relation.Kind != catalog.KindTable:
-			r.Fail(Dropped(r.Relation))
-		case view == nil:
-			r.Start(c.tables.Hold(), f.Tx.Overlay(r.Relation))
-		default:
-			view.await(request{epoch: c.epoch + 1, reader: r, forJob: f.View != nil})
-			concerned = append(concerned, view.flow)
-		}
-	}
-	c.endEpoch(concerned)
+	return c.epoch
 }
 
-// Leave forgets a flow that has stopped.
-func (c *Coordinator) Leave(f *Flow) {
+// Keep holds the entries that a job which resumes from p needs. When the engine opens, every
+// stored Progress is kept, after the views that it reads have been added and before any flow joins.
+func (c *Coordinator) Keep(p Progress) (release func(), err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.flows = slices.DeleteFunc(c.flows, func(other *Flow) bool { return other == f })
-	if f.View != nil {
-		f.View.flow = &Flow{}
+	c.epoch = max(c.epoch, p.Epoch)
+	var holds []*table.Hold
+	for id, at := range p.Inputs {
+		if c.logs[id] == nil {
+			var last uint64
+			if c.logs[id], last, err = table.OpenTableLog(c.store, id, at.Next); err != nil {
+				return nil, err
+			}
+			c.epoch = max(c.epoch, last)
+		}
+		holds = append(holds, c.logs[id].Hold(at.Next))
 	}
+	return func() {
+		for _, hold := range holds {
+			hold.Release()
+		}
+	}, nil
 }
 
-// endEpoch sends a barrier through flows, and through every flow that is joined to them by a view.
-func (c *Coordinator) endEpoch(flows []*Flow) {
-	c.epoch++
-	reached := map[*Flow]bool{}
+// endEpoch has flows reach the current epoch, and with them every flow that is joined to them by a view.
+func (c *Coordinator) endEpoch(flows ...*Flow) {
 	for ; len(flows) > 0; flows = flows[1:] {
 		f := flows[0]
-		if reached[f] || f.Graph == nil {
+		if f == nil || f.latest == c.epoch {
 			continue
 		}
-		reached[f] = true
-		f.Graph.SendBarrier(c.epoch)
-		for _, r := range f.Readers {
-			if view := c.views[r.Relation.Rows.ID]; view != nil {
-				flows = append(flows, view.flow)
-			} else if r.Relation.Kind == catalog.KindTable {
-				r.Feed.EndEpoch(c.epoch)
+		f.latest = c.epoch
+		f.nudge()
+		for _, in := range f.inputs {
+			if in.view != nil {
+				flows = append(flows, in.view.flow)
 			}
 		}
 		if f.View != nil {
-			c.eachReader(f.View.relation, func(reader *Flow, _ *table.Feed) { flows = append(flows, reader) })
+			flows = append(flows, c.readersOf(f.View.id)...)
 		}
 	}
 }
 
-func (c *Coordinator) eachReader(of *catalog.Relation, visit func(*Flow, *table.Feed)) {
+// readersOf returns the live flows that read a relation.
+func (c *Coordinator) readersOf(id uint64) (readers []*Flow) {
 	for _, f := range c.flows {
-		for _, r := range f.Readers {
-			if r.Relation.Rows.ID == of.Rows.ID {
-				visit(f, r.Feed)
-			}
+		if slices.ContainsFunc(f.inputs, func(in *input) bool { return in.id == id }) {
+			readers = append(readers, f)
 		}
 	}
-}
-
-// subscriber is a live reader of a table or a view.
-type subscriber struct {
-	*table.Feed
-	isJob bool
-}
-
-// makeRoom waits for a job that has fallen behind, and cuts off a client that has.
-func (s subscriber) makeRoom(ctx context.Context) error {
-	if s.isJob {
-		return s.Drain(ctx, maxJobBacklog)
-	}
-	if backlog, _ := s.Backlog(); backlog > maxClientBacklog {
-		s.End(errSlowClient)
-	}
-	return nil
+	return readers
 }
 
 // Commit makes a transaction durable, and then visible to all readers at once.
-// The caller keeps other writers from its tables meanwhile.
-func (c *Coordinator) Commit(ctx context.Context, tx *table.Tx, runRows int) error {
-	batch, changes := tx.NewBatch(c.store), map[*table.Writes][]*table.Rows{}
-	for _, writes := range tx.All() {
-		var readers []subscriber
-		c.mu.Lock()
-		c.eachReader(writes.Table, func(f *Flow, feed *table.Feed) { readers = append(readers, subscriber{feed, f.View != nil}) })
-		c.mu.Unlock()
-		for _, reader := range readers {
-			if err := reader.makeRoom(ctx); err != nil {
+// It waits for none of them. The caller keeps other writers from its tables meanwhile.
+func (c *Coordinator) Commit(tx *table.Tx, runRows int) (err error) {
+	batch, all := tx.NewBatch(c.store), tx.All()
+	c.committing.Lock()
+	defer c.committing.Unlock()
+	logs, entries := make([]*table.Log, len(all)), make([]*table.Entry, len(all))
+	c.mu.Lock()
+	epoch := c.epoch + commitStride
+	for i, writes := range all {
+		logs[i] = c.logs[writes.Table.Rows.ID]
+	}
+	c.mu.Unlock()
+	for i, log := range logs {
+		if log != nil && log.IsHeld() {
+			if entries[i], err = all[i].LogTo(log, batch, epoch, runRows); err != nil {
 				return err
 			}
 		}
-		if len(readers) > 0 {
-			changes[writes] = writes.Changes(runRows)
-		}
 	}
-
-	c.committing.Lock()
-	defer c.committing.Unlock()
 	if err := batch.Commit(); err != nil {
 		return err
 	}
+
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.tables.Release()
-	c.tables = c.store.Snapshot()
-	var concerned []*Flow
-	for _, writes := range tx.All() {
-		c.eachReader(writes.Table, func(f *Flow, feed *table.Feed) {
-			if changes[writes] == nil { // the first reader came while the commit was on its way
-				changes[writes] = writes.Changes(runRows)
-			}
-			for _, rows := range changes[writes] {
-				feed.Change(rows)
-			}
-			concerned = append(concerned, f)
-		})
+	c.renewTables()
+	c.epoch = max(c.epoch+1, epoch)
+	for i, entry := range entries {
+		if entry != nil {
+			logs[i].Publish(entry)
+			c.endEpoch(c.readersOf(all[i].Table.Rows.ID)...)
+		}
 	}
-	c.endEpoch(concerned)
 	return nil
 }
 
-// Drop ends the live readers of a relation that has left the catalog, and removes its rows. A view's job must have stopped.
-func (c *Coordinator) Drop(r *catalog.Relation) error {
-	c.mu.Lock()
-	delete(c.views, r.Rows.ID)
-	c.eachReader(r, func(_ *Flow, feed *table.Feed) { feed.End(Dropped(r)) })
-	c.mu.Unlock()
+func (c *Coordinator) renewTables() {
+	c.tables.Release()
+	c.tables = c.store.Snapshot()
+}
 
-	batch := c.store.NewBatch()
-	batch.DeletePrefix(table.Prefix(r))
+// Drop ends the readers of a relation that has left the catalog, and applies batch with the
+// removal of its changelog, and of its rows if it is a table. A view's job must have stopped.
+func (c *Coordinator) Drop(r *catalog.Relation, batch kv.Batch) error {
 	c.committing.Lock()
 	defer c.committing.Unlock()
+	c.mu.Lock()
+	if view := c.views[r.Rows.ID]; view != nil {
+		view.fail(Dropped(r))
+	}
+	for _, f := range c.readersOf(r.Rows.ID) {
+		f.interrupt(Dropped(r))
+	}
+	delete(c.views, r.Rows.ID)
+	delete(c.logs, r.Rows.ID)
+	c.mu.Unlock()
+
+	if table.DropLog(batch, r.Rows.ID); r.Kind == catalog.KindTable {
+		batch.DeletePrefix(table.Prefix(r))
+	}
 	err := batch.Apply()
 	// The old snapshot would keep the rows on disk.
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.tables.Release()
-	c.tables = c.store.Snapshot()
+	c.renewTables()
 	return err
 }
 
 // Dropped is the error of a statement whose relation has gone from under it.
 func Dropped(r *catalog.Relation) error {
 	return sqlerr.New(sqlerr.UndefinedTable, "%s has been dropped", r)
-}
-
-// Flush returns when each view has taken in all the input that exists now, or with the error of one that has failed.
-func (c *Coordinator) Flush(ctx context.Context) error {
-	c.mu.Lock()
-	views := slices.SortedFunc(maps.Values(c.views), func(a, b *View) int { return cmp.Compare(a.relation.Rows.ID, b.relation.Rows.ID) })
-	var flows []*Flow
-	for _, view := range views {
-		if view.flow.Graph != nil {
-			flows = append(flows, view.flow)
-		}
-	}
-	c.mu.Unlock()
-	for _, f := range flows {
-		if err := f.Graph.CatchUp(ctx); err != nil {
-			return err
-		}
-	}
-
-	outcomes := make([]chan error, len(views))
-	c.mu.Lock()
-	for i, view := range views {
-		outcomes[i] = make(chan error, 1)
-		view.await(request{epoch: c.epoch + 1, outcome: outcomes[i]})
-	}
-	c.endEpoch(slices.DeleteFunc(slices.Clone(c.flows), func(f *Flow) bool { return f.View == nil }))
-	c.mu.Unlock()
-	var failure error
-	for _, outcome := range outcomes {
-		select {
-		case err := <-outcome:
-			failure = cmp.Or(failure, err)
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-	return failure
 }

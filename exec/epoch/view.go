@@ -1,148 +1,162 @@
 package epoch
 
 import (
-	"cmp"
-	"context"
-	"io"
 	"slices"
-	"sync"
 
-	"github.com/millrace-sql/millrace/exec/dataflow"
-	"github.com/millrace-sql/millrace/sql/vector"
-	"github.com/millrace-sql/millrace/storage/catalog"
-	"github.com/millrace-sql/millrace/storage/kv"
 	"github.com/millrace-sql/millrace/storage/table"
 )
 
-// View is the dataflow.Sink at the end of a materialized view's job.
+// View is a materialized view as its readers find it. It outlasts each run of its job, and between two, they wait.
 type View struct {
-	ctx      context.Context
-	relation *catalog.Relation
-	store    *kv.Store
-	writer   *table.ViewWriter
-	// flow, which the coordinator's lock guards, has no graph while the job is not running.
+	coordinator *Coordinator
+	id          uint64
+	log         *table.Log
+
+	// The coordinator's lock guards the rest. flow is nil while the job is not running.
 	flow *Flow
-
-	// These belong to the job's last task, and then to Stop.
-	subscribers []subscriber
-	epoch       uint64
-	watermark   int64
-
-	mu       sync.Mutex
-	requests []request // by epoch
-	stopped  bool
-	failure  error
+	// through is the epoch up to which the log is complete.
+	through uint64
+	// resting says that the view stays as it is, as content, and finished that this is for good.
+	resting, finished bool
+	content           Content
+	failure           error
+	requests          []request // by epoch
 }
 
-// request waits for a view to complete an epoch: to start a reader, or else to report an outcome.
+// Content is where a view's rows are, between two entries of its log.
+type Content struct {
+	// ID is the one that they are stored under.
+	ID uint64
+	// Recent, unless it is nil, returns the changes that lie over them.
+	Recent    func() table.Overlay
+	Watermark int64
+}
+
+// request waits for a view to complete an epoch, to start an input.
 type request struct {
-	epoch   uint64
-	reader  *table.Reader
-	forJob  bool
-	outcome chan<- error
+	epoch uint64
+	input *input
 }
 
-// NewView returns the sink of a job that runs until ctx ends. The caller stops it, whether or not the job's Flow joins.
-func (c *Coordinator) NewView(ctx context.Context, relation *catalog.Relation, writer *table.ViewWriter) *View {
-	v := &View{ctx: ctx, relation: relation, store: c.store, writer: writer, flow: &Flow{}, watermark: dataflow.StartOfTime}
+// NewView adds a view whose log has the given number of entries, and is complete through an epoch.
+func (c *Coordinator) NewView(id, entries, through uint64) *View {
+	v := &View{coordinator: c, id: id, log: table.NewLog(c.store, id, entries), through: through}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.views[relation.Rows.ID] = v
+	c.views[id], c.logs[id] = v, v.log
 	return v
 }
 
-// Push implements dataflow.Sink.
-func (v *View) Push(b vector.Batch) error {
-	rows, err := v.writer.Write(b)
-	if err != nil {
-		return err
-	}
-	for _, s := range v.subscribers {
-		if err := s.makeRoom(v.ctx); err != nil {
-			return err
-		}
-		s.Change(rows)
-	}
-	return nil
+// Log returns the view's changelog.
+func (v *View) Log() *table.Log { return v.log }
+
+// Through returns the last epoch that the view has completed.
+func (v *View) Through() uint64 {
+	v.coordinator.mu.Lock()
+	defer v.coordinator.mu.Unlock()
+	return v.through
 }
 
-// Advance implements dataflow.Sink. The watermark is passed on with the next barrier.
-func (v *View) Advance(watermark int64) error {
-	if len(v.relation.Rows.Clocks) > 0 && watermark != dataflow.EndOfTime {
-		v.watermark = watermark
+// attach makes f the view's job, and has it stop at the epochs that readers wait for.
+func (v *View) attach(f *Flow) {
+	v.flow = f
+	for i, r := range v.requests {
+		// The flow ends these before it has all that a reader is to see.
+		if r.epoch <= f.epoch {
+			v.requests[i].epoch = f.epoch + 1
+		}
+		f.Replay, f.stops = min(f.Replay, v.requests[i].epoch-1), append(f.stops, v.requests[i].epoch)
 	}
-	return nil
 }
 
-// Barrier implements dataflow.Sink.
-func (v *View) Barrier(b dataflow.Barrier) error {
-	if err := v.writer.Flush(); err != nil || b.Epoch <= v.epoch {
-		return err
+// await has the view start an input once it has completed the current epoch.
+func (v *View) await(in *input) {
+	c := v.coordinator
+	if v.resting {
+		v.start(in, v.content)
+		return
 	}
-	v.epoch = b.Epoch
-	v.mu.Lock()
-	for len(v.requests) > 0 && v.requests[0].epoch <= b.Epoch {
-		if s := v.answer(v.requests[0]); s.Feed != nil {
-			v.subscribers = append(v.subscribers, s)
-		}
-		v.requests = v.requests[1:]
+	v.requests = slices.DeleteFunc(v.requests, func(r request) bool { return r.input.flow.left })
+	if v.requests = append(v.requests, request{c.epoch, in}); v.flow != nil {
+		v.flow.stops = append(v.flow.stops, c.epoch)
+		v.flow.nudge()
+		c.endEpoch(v.flow)
 	}
-	v.mu.Unlock()
-	v.subscribers = slices.DeleteFunc(v.subscribers, func(s subscriber) bool {
-		if v.watermark != dataflow.StartOfTime {
-			s.Advance(v.watermark)
+}
+
+func (v *View) start(in *input, content Content) {
+	in.start(content.Watermark, func() table.Origin {
+		origin := table.Origin{Snapshot: v.coordinator.store.Snapshot(), ID: content.ID}
+		if content.Recent != nil {
+			origin.Overlay = content.Recent()
 		}
-		s.EndEpoch(b.Epoch)
-		_, open := s.Backlog()
-		return !open
+		return origin
 	})
-	return nil
 }
 
-// Stop says that the job has ended: for good if failure is nil, so that the view stays as it is.
-func (v *View) Stop(failure error) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	v.stopped, v.failure = true, failure
+// Complete says that the view has all the changes of an epoch, in its log too.
+func (v *View) Complete(epoch uint64, content Content) {
+	c := v.coordinator
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	v.through = epoch
+	for ; len(v.requests) > 0 && v.requests[0].epoch <= epoch; v.requests = v.requests[1:] {
+		v.start(v.requests[0].input, content)
+	}
+	for _, reader := range c.readersOf(v.id) {
+		reader.nudge()
+	}
+}
+
+// Rest says that the view stays as it is, so that no one is to wait for it: until Wake, or if it has finished, for good.
+func (v *View) Rest(content Content, finished bool) {
+	c := v.coordinator
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	v.resting, v.finished, v.content, v.failure = true, finished, content, nil
 	for _, r := range v.requests {
-		v.answer(r)
+		v.start(r.input, content)
 	}
-	for _, s := range v.subscribers {
-		s.End(cmp.Or(failure, io.EOF))
-	}
-	v.requests, v.subscribers = nil, nil
+	v.requests = nil
+	c.epoch++
+	c.endEpoch(c.readersOf(v.id)...)
 }
 
-// State returns whether the job has ended, and if it has failed, why.
-func (v *View) State() (stopped bool, failure error) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	return v.stopped, v.failure
+// Wake has readers wait for the view's job again, after Rest or Fail.
+func (v *View) Wake() {
+	v.coordinator.mu.Lock()
+	defer v.coordinator.mu.Unlock()
+	v.resting, v.finished, v.failure = false, false, nil
 }
 
-func (v *View) await(r request) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if v.stopped {
-		v.answer(r)
-	} else {
-		v.requests = append(v.requests, r)
-	}
-}
-
-// answer returns the subscriber, if any, that a request has become.
-func (v *View) answer(r request) subscriber {
-	switch {
-	case r.reader == nil:
-		r.outcome <- v.failure
-	case v.failure != nil:
-		r.reader.Fail(v.failure)
-	default:
-		r.reader.Start(v.store.Snapshot(), v.writer.Recent())
-		if r.reader.Feed != nil && v.stopped {
-			r.reader.Feed.End(io.EOF)
+// Rewind takes the log back to a checkpoint, and interrupts the live readers that have begun, which may have seen more.
+func (v *View) Rewind(entries, through uint64, cause error) {
+	c := v.coordinator
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, reader := range c.readersOf(v.id) {
+		if slices.ContainsFunc(reader.inputs, func(in *input) bool { return in.view == v && in.hold != nil }) {
+			reader.interrupt(cause)
 		}
-		return subscriber{r.reader.Feed, r.forJob}
 	}
-	return subscriber{}
+	v.log.Rewind(entries)
+	v.through = through
+}
+
+// Fail gives err to every reader of the view, until Wake.
+func (v *View) Fail(err error) {
+	v.coordinator.mu.Lock()
+	defer v.coordinator.mu.Unlock()
+	v.fail(err)
+}
+
+func (v *View) fail(err error) {
+	v.resting, v.finished, v.failure = false, false, err
+	for _, r := range v.requests {
+		r.input.flow.interrupt(err)
+	}
+	for _, reader := range v.coordinator.readersOf(v.id) {
+		reader.interrupt(err)
+	}
+	v.requests = nil
 }

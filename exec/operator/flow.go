@@ -5,14 +5,33 @@ import (
 
 	"github.com/millrace-sql/millrace/exec/dataflow"
 	"github.com/millrace-sql/millrace/planner/plan"
+	"github.com/millrace-sql/millrace/sql/codec"
 	"github.com/millrace-sql/millrace/sql/expr"
 	"github.com/millrace-sql/millrace/sql/types"
 	"github.com/millrace-sql/millrace/sql/vector"
+	"github.com/millrace-sql/millrace/storage/state"
 )
 
 type limit struct {
 	dataflow.Sink
+	scope      state.Scope
 	skip, left int64
+	// wantCheckpoint, unless it is nil, asks for the checkpoint with which a limit that is full ends.
+	wantCheckpoint func()
+	full           bool
+}
+
+func newLimit(n *plan.Limit, task *Task, next dataflow.Sink) (*limit, error) {
+	l := &limit{Sink: next, scope: task.Scope(n), skip: n.Offset, left: n.Count}
+	if task.CheckpointBeforeEnd != nil {
+		l.wantCheckpoint = task.CheckpointBeforeEnd(n)
+	}
+	return l, l.scope.Restore(func(_, row []byte) error {
+		skip, row := codec.ReadValue(row)
+		left, _ := codec.ReadValue(row)
+		l.skip, l.left = skip.Int(), left.Int()
+		return nil
+	})
 }
 
 func (l *limit) Push(b vector.Batch) error {
@@ -25,20 +44,40 @@ func (l *limit) Push(b vector.Batch) error {
 	return l.endIfFull()
 }
 
+func (l *limit) Advance(watermark int64) error {
+	if l.full {
+		return nil
+	}
+	return l.Sink.Advance(watermark)
+}
+
 // Barrier lets LIMIT 0 end without waiting for a row.
 func (l *limit) Barrier(b dataflow.Barrier) error {
-	if b.Final || l.left > 0 {
-		return l.Sink.Barrier(b)
+	if !b.Final {
+		if err := l.endIfFull(); err != nil {
+			return err
+		}
 	}
-	return l.endIfFull()
+	if b.State != nil {
+		l.scope.Put(b.State, nil, codec.AppendValue(codec.AppendValue(nil, types.BigInt, types.NewInt(l.skip)), types.BigInt, types.NewInt(l.left)))
+		b.Final = b.Final || l.full
+	}
+	if err := l.Sink.Barrier(b); err != nil || !b.Final {
+		return err
+	}
+	return dataflow.ErrEnough
 }
 
 func (l *limit) endIfFull() error {
-	if l.left > 0 {
+	if l.left > 0 || l.full {
 		return nil
 	}
-	if err := l.Advance(dataflow.EndOfTime); err != nil {
+	l.full = true
+	if err := l.Sink.Advance(dataflow.EndOfTime); err != nil {
 		return err
+	} else if l.wantCheckpoint != nil {
+		l.wantCheckpoint()
+		return nil
 	}
 	if err := l.Sink.Barrier(dataflow.Barrier{Final: true}); err != nil {
 		return err

@@ -32,6 +32,9 @@ type Task struct {
 	StateTTL time.Duration
 	// WatchClock asks for a barrier a few times a second, even when there is no input. It is for constructors.
 	WatchClock func()
+	// CheckpointBeforeEnd, for a node that would end while the rest of its job goes on, returns
+	// what asks for the checkpoint that it must wait for. Otherwise it is nil, or returns nil.
+	CheckpointBeforeEnd func(plan.Node) func()
 	// Late sets aside a row that came too late. ordinal is from the row's plan.Arrival.
 	Late func(ordinal int, message string, row func() string)
 }
@@ -60,7 +63,7 @@ func New(node plan.Node, task *Task, next dataflow.Sink) (dataflow.Sink, error) 
 	case *plan.Sort:
 		return newSort(n, task.Scope(n).Memory, task, next), nil
 	case *plan.Limit:
-		return &limit{Sink: next, skip: n.Offset, left: n.Count}, nil
+		return newLimit(n, task, next)
 	case *plan.Changelog:
 		return changelog(next), nil
 	case *plan.Accumulate:

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"time"
@@ -29,6 +30,8 @@ type generated struct {
 	// finished counts the rows that have been sent on, and skip those that an earlier run sent.
 	finished, skip int64
 	read           int
+	// ended says that this run has reached the end, and wasEnded that an earlier one did.
+	ended, wasEnded bool
 }
 
 func (g *generated) Next(ctx context.Context) (_ dataflow.Piece, err error) {
@@ -40,7 +43,7 @@ func (g *generated) Next(ctx context.Context) (_ dataflow.Piece, err error) {
 		}
 	}
 	if g.cursor == nil {
-		if err := g.start(); err != nil {
+		if err := g.start(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -59,38 +62,57 @@ func (g *generated) Next(ctx context.Context) (_ dataflow.Piece, err error) {
 	return b, nil
 }
 
-func (g *generated) start() (err error) {
+// restore reads what Checkpoint has saved.
+func (g *generated) restore() (Source, error) {
+	return g, g.settings.Scope.Restore(func(_, value []byte) error {
+		count, _ := codec.ReadValue(value)
+		g.skip, g.wasEnded = count.Int(), count.Null
+		return nil
+	})
+}
+
+func (g *generated) start(ctx context.Context) (err error) {
+	if g.wasEnded {
+		return io.EOF
+	}
 	if g.cursor, err = g.open(); err != nil {
 		return err
 	}
-	err = g.settings.Scope.Restore(func(_, value []byte) error {
-		count, _ := codec.ReadValue(value)
-		g.skip = count.Int()
-		return nil
-	})
-	for left := g.skip; left > 0 && err == nil; left -= int64(g.settings.BatchRows) {
-		_, err = g.cursor(int(min(left, int64(g.settings.BatchRows))))
+	for left := g.skip; left > 0; {
+		b, err := g.cursor(int(min(left, int64(g.settings.BatchRows))))
+		if err = cmp.Or(err, ctx.Err()); err != nil || b.Len == 0 {
+			return err
+		}
+		left -= int64(b.Len)
 	}
-	return err
+	return nil
 }
 
 func (g *generated) Finish(piece dataflow.Piece) (dataflow.Progress, error) {
-	g.finished += int64(piece.(vector.Batch).Len)
-	return dataflow.Progress{Watermark: dataflow.StartOfTime, CaughtUp: piece.(vector.Batch).Len == 0}, nil
+	rows := piece.(vector.Batch).Len
+	g.finished += int64(rows)
+	return dataflow.Progress{Watermark: dataflow.StartOfTime, CaughtUp: rows == 0, Moved: rows > 0}, nil
 }
 
+func (g *generated) Stop(ended bool) { g.ended = g.ended || ended }
+
+// Checkpoint saves how many rows have been given, or NULL for all.
 func (g *generated) Checkpoint(w state.Writer) {
-	if g.finished > 0 {
-		g.settings.Scope.Put(w, nil, codec.AppendValue(nil, types.BigInt, types.NewInt(g.skip+g.finished)))
+	count := types.NewInt(g.skip + g.finished)
+	if g.ended || g.wasEnded {
+		count = types.Null
 	}
+	g.settings.Scope.Put(w, nil, codec.AppendValue(nil, types.BigInt, count))
 }
+
+func (*generated) SavePositions(state.Writer) {}
 
 func (*generated) Close() error { return nil }
 
 func (*generated) Hurry() {}
 
 func (g *generated) Options() dataflow.SourceOptions {
-	options := dataflow.SourceOptions{Workers: 1, Live: g.settings.Live, Preload: g.settings.Job || g.preload || !g.parallel}
+	options := dataflow.SourceOptions{Workers: 1, Live: g.settings.Live, Preload: g.preload || !g.parallel, Fills: g.settings.Job}
 	if g.parallel {
 		options.Workers = g.settings.Workers
 	}
@@ -164,5 +186,5 @@ func openGrowingSeries(n *plan.FunctionScan, settings Settings) (Source, error) 
 		args[0], given = b.Columns[0].Datum(b.Len-1), 1
 		return b, nil
 	}
-	return &generated{settings: settings, endless: true, open: func() (tablefunc.Cursor, error) { return cursor, nil }}, nil
+	return (&generated{settings: settings, endless: true, open: func() (tablefunc.Cursor, error) { return cursor, nil }}).restore()
 }

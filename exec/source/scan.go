@@ -4,17 +4,15 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/millrace-sql/millrace/exec/dataflow"
 	"github.com/millrace-sql/millrace/planner/plan"
-	"github.com/millrace-sql/millrace/sql/codec"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
-	"github.com/millrace-sql/millrace/sql/types"
 	"github.com/millrace-sql/millrace/storage/connector"
-	"github.com/millrace-sql/millrace/storage/state"
 )
 
 // scan reads a connector. Workers decode its chunks in parallel, so what depends on
@@ -35,16 +33,8 @@ type scan struct {
 	partitions map[string]*progress
 	changed    map[string]bool
 	watermark  int64
+	ended      bool
 }
-
-// progress is how far a partition has been read. It is stored as a row of its fields.
-type progress struct {
-	position         []byte
-	lines, watermark int64
-}
-
-// wholeSource is the name under which the source's own watermark is stored. No partition has it.
-const wholeSource = ""
 
 // piece is an event, and what its worker found.
 type piece struct {
@@ -66,28 +56,33 @@ type rejectedRow struct {
 
 func openScan(ctx context.Context, n *plan.Scan, settings Settings) (_ *scan, err error) {
 	s := &scan{
-		node: n, settings: settings, restored: map[string]progress{},
-		partitions: map[string]*progress{}, changed: map[string]bool{}, watermark: dataflow.StartOfTime,
+		node: n, settings: settings,
+		partitions: map[string]*progress{}, changed: map[string]bool{},
 	}
 	request := connector.Request{Live: settings.Live, ChunkBytes: settings.ChunkBytes, Zone: settings.Eval.Env.Zone, Positions: map[string][]byte{}}
 	for _, column := range n.Decoded {
 		request.Columns = append(request.Columns, column.Index)
 	}
-	err = settings.Scope.Restore(func(key, value []byte) error {
-		if p := decodeProgress(value); string(key) == wholeSource {
-			s.watermark = p.watermark
-		} else {
-			s.restored[string(key)], request.Positions[string(key)] = p, p.position
-		}
-		return nil
-	})
-	if err != nil {
+	if s.restored, s.watermark, err = restore(settings.Scope); err != nil {
 		return nil, err
+	}
+	for name, p := range s.restored {
+		if p.position != nil {
+			request.Positions[name] = p.position
+		}
+		if !p.ended {
+			request.Unfinished = append(request.Unfinished, name)
+		}
 	}
 	if n.Arrival != nil && n.Watermark != nil {
 		s.tracker, s.lastTurn = newTracker(n.Watermark.IdleTimeout), make(chan struct{})
 		s.tracker.combined = s.watermark
 		close(s.lastTurn)
+	}
+	// What has ended is not opened again: its input may be gone.
+	if s.watermark == dataflow.EndOfTime {
+		s.reader = endedReader{}
+		return s, nil
 	}
 	s.reader, err = n.Source.Open(ctx, request)
 	return s, err
@@ -95,7 +90,9 @@ func openScan(ctx context.Context, n *plan.Scan, settings Settings) (_ *scan, er
 
 func (s *scan) Options() dataflow.SourceOptions {
 	_, paced := s.node.Source.(connector.Paced)
+	_, isBacklog := s.node.Source.(connector.Backlog)
 	return dataflow.SourceOptions{
+		Fills:   paced || isBacklog && s.settings.CatchesUp,
 		Workers: s.settings.Workers, Live: s.settings.Live, Preload: s.node.Preload,
 		Paced: paced && s.settings.Live, Aligned: !paced && s.tracker != nil,
 	}
@@ -106,6 +103,20 @@ func (s *scan) Hurry() {
 		hurrier.Hurry()
 	}
 }
+
+func (s *scan) Stop(ended bool) {
+	s.ended = s.ended || ended
+	if abandoner, ok := s.reader.(connector.Abandoner); ok {
+		abandoner.Abandon()
+	}
+}
+
+// endedReader reads a source that an earlier run has read to its end.
+type endedReader struct{}
+
+func (endedReader) Next(context.Context) (connector.Event, error) { return connector.Event{}, io.EOF }
+func (endedReader) NewDecoder() connector.Decoder                 { return nil }
+func (endedReader) Close() error                                  { return nil }
 
 func (s *scan) Close() error { return s.reader.Close() }
 
@@ -164,24 +175,33 @@ func (s *scan) Finish(finished dataflow.Piece) (dataflow.Progress, error) {
 	switch p.Kind {
 	case connector.PartitionOpened:
 		opening := s.opening(p.Event)
-		s.partitions[p.Partition] = &opening
+		// Another file has taken the name, so the rows that were read under it are out of reach.
+		if earlier := s.earlier(p.Partition); p.LinesBefore == 0 && earlier.position != nil {
+			opening.replaced = true
+		} else {
+			opening.position, opening.replaced = earlier.position, earlier.replaced
+		}
+		opening.ended, s.partitions[p.Partition], s.changed[p.Partition] = false, &opening, true
 	case connector.PartitionData:
 		at := s.partitions[p.Partition]
 		if err := s.report(p, at.lines); err != nil {
 			return dataflow.Progress{}, err
 		}
-		*at = progress{position: p.Position, lines: at.lines + int64(p.lines), watermark: p.partitionWatermark}
+		at.position, at.lines, at.watermark = p.Position, at.lines+int64(p.lines), p.partitionWatermark
 		s.changed[p.Partition] = true
 	case connector.PartitionEnded:
 		if s.settings.Scope.Stored == nil {
 			delete(s.partitions, p.Partition)
 			delete(s.changed, p.Partition)
+		} else {
+			s.partitions[p.Partition].ended, s.changed[p.Partition] = true, true
 		}
 	case connector.WatermarkReached:
 		p.overall = p.Watermark
 	}
+	moved := p.Kind == connector.PartitionData || p.overall > s.watermark
 	s.watermark = max(s.watermark, p.overall)
-	return dataflow.Progress{Watermark: s.watermark, CaughtUp: p.Kind == connector.CaughtUp, Epoch: p.Epoch}, nil
+	return dataflow.Progress{Watermark: s.watermark, Moved: moved, CaughtUp: p.Kind == connector.CaughtUp, Epoch: p.Epoch}, nil
 }
 
 // report sets aside the rows that p rejected, or fails on one that may not be skipped.
@@ -198,24 +218,4 @@ func (s *scan) report(p *piece, linesBefore int64) error {
 		s.settings.Reject(Rejection{Reason: row.reason, Origin: origin, Message: row.err.Message, Data: row.data})
 	}
 	return nil
-}
-
-func (s *scan) Checkpoint(w state.Writer) {
-	for name := range s.changed {
-		s.settings.Scope.Put(w, []byte(name), s.partitions[name].encode())
-	}
-	clear(s.changed)
-	s.settings.Scope.Put(w, []byte(wholeSource), progress{watermark: s.watermark}.encode())
-}
-
-func (p progress) encode() []byte {
-	row := codec.AppendValue(nil, types.Bytea, types.NewString(string(p.position)))
-	return codec.AppendValue(codec.AppendValue(row, types.BigInt, types.NewInt(p.lines)), types.BigInt, types.NewInt(p.watermark))
-}
-
-func decodeProgress(row []byte) progress {
-	position, row := codec.ReadValue(row)
-	lines, row := codec.ReadValue(row)
-	watermark, _ := codec.ReadValue(row)
-	return progress{position: []byte(position.Bytes), lines: lines.Int(), watermark: watermark.Int()}
 }

@@ -18,6 +18,8 @@ import (
 type Source interface {
 	dataflow.Source
 	NewWorker(evaluation *eval.Context) (Worker, error)
+	// SavePositions writes all of how far the source has been read, once it has been closed, for CheckReplay.
+	SavePositions(w state.Writer)
 	// Options returns how the source is to run.
 	Options() dataflow.SourceOptions
 }
@@ -31,8 +33,10 @@ type Worker interface {
 type Settings struct {
 	Live bool
 	// Job says that others read the result at any time, so rows that the query itself makes up must come first.
-	Job     bool
-	Workers int
+	Job bool
+	// CatchesUp says that a backlog must come first too, so that no one sees less of it than before a restart.
+	CatchesUp bool
+	Workers   int
 	// BatchRows is the size of a batch of generated rows, and ChunkBytes that of a chunk of input.
 	BatchRows, ChunkBytes int
 	// ScanRows is the most rows of a chunk that go in one batch.
@@ -70,13 +74,13 @@ func Open(ctx context.Context, leaf plan.Node, settings Settings) (Source, error
 		return openScan(ctx, n, settings)
 	case *plan.Values:
 		open := func() (tablefunc.Cursor, error) { return valuesCursor(n, settings.Eval), nil }
-		return &generated{settings: settings, open: open}, nil
+		return (&generated{settings: settings, open: open}).restore()
 	case *plan.FunctionScan:
 		if settings.Live && slices.ContainsFunc(n.Args, expr.AnyReadsClock) {
 			return openGrowingSeries(n, settings)
 		}
 		open := func() (tablefunc.Cursor, error) { return functionCursor(n, settings.Eval) }
-		return &generated{settings: settings, parallel: true, preload: n.Preload, open: open}, nil
+		return (&generated{settings: settings, parallel: true, preload: n.Preload, open: open}).restore()
 	}
 	return nil, fmt.Errorf("no source for %s", leaf)
 }

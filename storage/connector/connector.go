@@ -37,6 +37,8 @@ type Request struct {
 	Zone *time.Location
 	// Positions resumes partitions, by name, from the Position of an earlier chunk.
 	Positions map[string][]byte
+	// Unfinished names the partitions that an earlier run had opened, and had not read to their end.
+	Unfinished []string
 }
 
 // Reader delivers a source's events in one order.
@@ -57,6 +59,15 @@ type Reader interface {
 // Hurrier is a Reader that can be told, from any goroutine, to look at its input at once and report CaughtUp.
 type Hurrier interface{ Hurry() }
 
+// Abandoner is a Reader that can be told, from any goroutine, that no more of its events are wanted.
+type Abandoner interface{ Abandon() }
+
+// Replayer is a Source whose data can go away.
+type Replayer interface {
+	// CheckReplay fails unless a new reader would get all the rows before the given positions.
+	CheckReplay(ctx context.Context, positions map[string][]byte) error
+}
+
 // Backlog is a Source of data that has been kept, so that a reader of it catches up.
 type Backlog interface{ Backlog() }
 
@@ -67,6 +78,9 @@ type Growing interface {
 }
 
 // Paced is a Source inside the engine. A live reader of it says where each epoch ends.
+
+// Paced is a Source inside the engine. A live reader of it reports CaughtUp once, after
+// the rows that were stored, and then says where each epoch ends.
 type Paced interface{ Paced() }
 
 // Seeker is a Source whose rows are in the order of some of its columns.

@@ -29,6 +29,9 @@ const (
 	SpaceTables    Space = 't' // table, key → row
 	SpaceViews     Space = 'v' // materialized view, key → row or count
 	SpaceState     Space = 's' // job, operator, key group, key → operator state
+	SpaceJobs      Space = 'j' // job → its last checkpoint, and its status
+	SpaceLogs      Space = 'l' // table or view, entry → changes
+	SpaceUndo      Space = 'u' // materialized view, number → what takes back writes since its checkpoint
 	SpaceRejected  Space = 'x' // job, position → rejected row
 )
 

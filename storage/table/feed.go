@@ -10,7 +10,7 @@ import (
 )
 
 // Feed is a queue of one relation's changes for one live reader. Adding never
-// blocks, so the writer decides what to do about a reader that falls behind.
+// blocks, so the writer calls Drain to bound it.
 type Feed struct {
 	mu      sync.Mutex
 	events  []connector.Event
@@ -63,13 +63,6 @@ func (f *Feed) End(err error) {
 		f.events, f.backlog = nil, 0
 	}
 	f.notify()
-}
-
-// Backlog returns about how many bytes are queued, and whether the feed is still open.
-func (f *Feed) Backlog() (bytes int, open bool) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.backlog, f.end == nil
 }
 
 // Drain returns when at most limit bytes are queued.

@@ -1,89 +1,91 @@
-// Package table stores the rows of tables and materialized views, and reads them as sources.
+// Package table stores the rows of tables and materialized views, and their changelogs, and reads them as sources.
 //
-// A key starts with the relation's space and its ID, in 8 big-endian bytes. Then:
+// A key starts with its space and an ID, in 8 big-endian bytes. Then:
 //
 //	table                primary key, or row number   → row
 //	append-only view     sort key, row number         → row
 //	any other view       sort key, row, row's length  → how many times the view has the row
+//	changelog            entry number, 0              → epoch, watermark and size in 8 bytes each, and runs in 4
+//	                     entry number, run from 1     → run
+//	undo of a view       number                       → run
 //
-// Keys and rows are in the encodings of package codec, a row number takes 8 bytes and a length 4.
+// Keys and rows are in the encodings of package codec. A length and a run take 4 big-endian bytes, and other numbers 8.
+// A run is a byte of flags and then, for each change: its weight; its key, less space and ID; its row,
+// unless flag 1 says that the key holds it; and with flag 2, its watermark. There, numbers are
+// signed varints, and a key or a row comes after its length.
+//
+// A view's rows are written as they come, ahead of its job's checkpoint, so that memory stays bounded and
+// readers see them. Each write is atomic with what undoes it, and the checkpoint's commit deletes that.
 package table
 
 import (
-	"bytes"
 	"encoding/binary"
-	"slices"
 
-	"github.com/millrace-sql/millrace/sql/codec"
-	"github.com/millrace-sql/millrace/sql/vector"
 	"github.com/millrace-sql/millrace/storage/catalog"
 	"github.com/millrace-sql/millrace/storage/kv"
 )
 
-// Prefix returns what the key of each of r's rows starts with.
-func Prefix(r *catalog.Relation) []byte {
-	space := kv.SpaceTables
-	if r.Kind == catalog.KindMaterializedView {
-		space = kv.SpaceViews
-	}
-	return binary.BigEndian.AppendUint64([]byte{space}, r.Rows.ID)
+// prefixBytes is the size of a space and an ID.
+const prefixBytes = 9
+
+func idPrefix(space kv.Space, id uint64) []byte {
+	return binary.BigEndian.AppendUint64([]byte{space}, id)
 }
 
-// Sweep removes what no relation has a claim to when the store is opened: the rows
-// of views, whose jobs compute them again, and of tables whose CREATE never finished.
-// It returns the highest ID in use.
-func Sweep(store *kv.Store, snapshot *catalog.Snapshot) (lastID uint64, _ error) {
-	batch, unclaimed := store.NewBatch(), []byte{kv.SpaceTables}
-	batch.DeletePrefix([]byte{kv.SpaceViews})
-	var tables [][]byte
-	for _, r := range snapshot.Relations() {
-		if r.Rows != nil {
-			lastID = max(lastID, r.Rows.ID)
-		}
-		if r.Kind == catalog.KindTable {
-			tables = append(tables, Prefix(r))
-		}
+// Prefix returns what the key of each of r's rows starts with. A view that has been rebuilt has another ID there.
+func Prefix(r *catalog.Relation) []byte {
+	if r.Kind == catalog.KindMaterializedView {
+		return idPrefix(kv.SpaceViews, r.Rows.ID)
 	}
-	slices.SortFunc(tables, bytes.Compare)
-	for _, prefix := range append(tables, []byte{kv.SpaceTables + 1}) {
-		if bytes.Compare(unclaimed, prefix) < 0 {
-			batch.DeleteRange(unclaimed, prefix)
+	return idPrefix(kv.SpaceTables, r.Rows.ID)
+}
+
+// DropLog adds the removal of a relation's changelog to batch.
+func DropLog(batch kv.Batch, id uint64) { batch.DeletePrefix(idPrefix(kv.SpaceLogs, id)) }
+
+// DropViewRows adds the removal of a view's rows to batch.
+func DropViewRows(batch kv.Batch, id uint64) {
+	batch.DeletePrefix(idPrefix(kv.SpaceViews, id))
+	batch.DeletePrefix(idPrefix(kv.SpaceUndo, id))
+}
+
+// Unclaimed returns the IDs under which a space has keys, other than the claimed ones.
+func Unclaimed(store *kv.Store, space kv.Space, claimed map[uint64]bool) (ids []uint64, _ error) {
+	for start := []byte{space}; ; {
+		key, err := firstKey(store, start, []byte{space + 1})
+		if key == nil {
+			return ids, err
 		}
-		unclaimed = kv.Successor(prefix)
+		if id := binary.BigEndian.Uint64(key[1:]); !claimed[id] {
+			ids = append(ids, id)
+		}
+		start = kv.Successor(key[:prefixBytes])
 	}
-	return lastID, batch.Apply()
+}
+
+// Sweep adds to batch the removal of all that a space has under IDs that are not claimed.
+func Sweep(store *kv.Store, batch kv.Batch, space kv.Space, claimed map[uint64]bool) error {
+	ids, err := Unclaimed(store, space, claimed)
+	for _, id := range ids {
+		batch.DeletePrefix(idPrefix(space, id))
+	}
+	return err
+}
+
+// firstKey returns the first key from start up to end, or nil.
+func firstKey(store *kv.Store, start, end []byte) (key []byte, _ error) {
+	snapshot := store.Snapshot()
+	defer snapshot.Release()
+	stored, err := snapshot.Range(start, end)
+	if err != nil {
+		return nil, err
+	}
+	if stored.First() {
+		key = append(key, stored.Key()...)
+	}
+	return key, stored.Close()
 }
 
 func isCounted(r *catalog.Relation) bool {
 	return r.Kind == catalog.KindMaterializedView && !r.Rows.AppendOnly
 }
-
-// Rows is a run of changes to one relation. Once it has been handed on, it is not changed.
-type Rows struct {
-	rows codec.Encoded
-	// keys is filled only for a reader that asks for them.
-	keys    codec.Encoded
-	weights vector.Weights
-	bytes   int
-	// watermarks is set for the changes of a view whose rows may be late.
-	watermarks []int64
-}
-
-// maxRunBytes keeps a run of wide rows about the size of one of narrow rows.
-const maxRunBytes = 1 << 20
-
-// rowOverhead is about what a row of a run takes beyond its encoding.
-const rowOverhead = 16
-
-func (r *Rows) add(row []byte, weight int64) {
-	if weight != 1 && r.weights == nil {
-		r.weights = slices.Repeat([]int64{1}, r.rows.Len())
-	}
-	if r.weights != nil {
-		r.weights = append(r.weights, weight)
-	}
-	r.rows.Add(row)
-	r.bytes += len(row) + rowOverhead
-}
-
-func (r *Rows) isFull(limit int) bool { return r.rows.Len() >= limit || r.bytes >= maxRunBytes }

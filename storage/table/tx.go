@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"encoding/binary"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/tidwall/btree"
 
 	"github.com/millrace-sql/millrace/sql/sqlerr"
+	"github.com/millrace-sql/millrace/sql/vector"
 	"github.com/millrace-sql/millrace/storage/catalog"
 	"github.com/millrace-sql/millrace/storage/kv"
 )
@@ -180,27 +182,52 @@ func (w *Writes) addTo(batch kv.Batch) {
 
 // Changes returns the writes in the order in which they were made, in runs of at most limit rows.
 func (w *Writes) Changes(limit int) []*Rows {
-	writes := w.byKey.Values()
-	slices.SortFunc(writes, func(a, b write) int { return cmp.Compare(a.count, b.count) })
+	keys, writes := w.byKey.KeyValues()
+	order := vector.Range(0, len(keys))
+	slices.SortFunc(order, func(a, b int32) int { return cmp.Compare(writes[a].count, writes[b].count) })
 	var runs []*Rows
-	add := func(row string, weight int64) {
+	add := func(key, row string, weight int64) {
 		if len(runs) == 0 || runs[len(runs)-1].isFull(limit) {
 			runs = append(runs, &Rows{})
 		}
 		runs[len(runs)-1].add([]byte(row), weight)
+		runs[len(runs)-1].addKey([]byte(key))
 	}
-	for _, own := range writes {
+	for _, i := range order {
+		own := writes[i]
 		if own.existed && own.stillHas && own.before == own.after {
 			continue
 		}
 		if own.existed {
-			add(own.before, -1)
+			add(keys[i], own.before, -1)
 		}
 		if own.stillHas {
-			add(own.after, 1)
+			add(keys[i], own.after, 1)
 		}
 	}
 	return runs
+}
+
+// maxLoggedBytes is the most of a log's entry that commits with its rows. The runs of a larger one are written first.
+const maxLoggedBytes = 16 << 20
+
+// LogTo adds the writes to a table's log as an entry, which is to be published once commit has been.
+func (w *Writes) LogTo(log *Log, commit kv.Batch, epoch uint64, runRows int) (*Entry, error) {
+	entry := log.Begin()
+	for _, rows := range w.Changes(runRows) {
+		if entry.bytes < maxLoggedBytes {
+			log.Add(commit, entry, rows)
+			continue
+		}
+		early := log.store.NewBatch()
+		log.Add(early, entry, rows)
+		if err := early.Apply(); err != nil {
+			return nil, err
+		}
+	}
+	entry.Epoch, entry.Watermark = epoch, math.MinInt64
+	log.Seal(commit, entry)
+	return entry, nil
 }
 
 // Stored returns an iterator over a table's rows. The caller closes it.

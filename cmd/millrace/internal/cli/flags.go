@@ -69,6 +69,7 @@ func (in *invocation) flags() *pflag.FlagSet {
 	})
 
 	f.StringVar(&in.engine.DataDir, "data", "", "keep definitions in `DIR`; without it nothing is kept")
+	f.BoolVar(&in.engine.Paused, "paused", false, "open the data directory without running any job")
 	f.IntVar(&in.engine.Workers, "workers", 0, "work on each query with `N` threads (default: one for each CPU)")
 	f.Func("memory", "stay within `SIZE`, such as 4GB, by moving state to disk (default: half of what there is)", in.setMemory)
 	f.TextVar(&in.logLevel, "log-level", slog.LevelInfo, "log at `LEVEL` and above: debug, info, warn or error")

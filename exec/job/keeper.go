@@ -1,0 +1,231 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/millrace-sql/millrace/exec/epoch"
+	"github.com/millrace-sql/millrace/sql/sqlerr"
+	"github.com/millrace-sql/millrace/storage/table"
+)
+
+const (
+	// The wait before a retry doubles from firstRetry up to longestRetry.
+	firstRetry, longestRetry = 100 * time.Millisecond, 2 * time.Second
+	// retryFor is how long a fault may keep coming back before it is a lasting one. A full disk is waited out.
+	retryFor = 30 * time.Second
+)
+
+// keeper is the goroutine that runs a job, again and again, until that stops at a checkpoint, rests or fails.
+type keeper struct {
+	cancel context.CancelFunc
+	done   chan struct{}
+	// retry cuts a wait short.
+	retry chan struct{}
+	// replay is the last epoch that had ended when readers began to wait for the next run.
+	replay uint64
+}
+
+// start has the job go on as its state says. The caller has its control, and it has no keeper.
+func (j *Job) start() {
+	s := j.supervisor
+	pinning := j.runner.Pin(j.Record())
+	s.update(func() {
+		j.isHalted, j.fault = false, nil
+		if err := j.trouble(); err != nil || j.ctx.Err() != nil {
+			if err != nil && j.view != nil {
+				j.view.Fail(err)
+			}
+			return
+		}
+		ctx, cancel := context.WithCancel(j.ctx)
+		k := &keeper{cancel: cancel, done: make(chan struct{}), retry: make(chan struct{}, 1)}
+		j.keeper = k
+		j.wake()
+		go func() {
+			defer close(k.done)
+			defer cancel()
+			j.keep(ctx, k, pinning)
+			s.update(func() { j.keeper, j.waits, j.blockedBy = nil, false, nil })
+		}()
+	})
+}
+
+// wake has readers wait for the job's next run, and for those of the jobs that its fault held up.
+func (j *Job) wake() {
+	if j.waits {
+		j.keeper.retry <- struct{}{}
+	}
+	j.waits, j.blockedBy, j.keeper.replay = false, nil, j.supervisor.Epochs.Now()
+	if j.view != nil {
+		j.view.Wake()
+	}
+	for _, other := range j.supervisor.jobs {
+		if other.blockedBy == j {
+			other.fault = nil
+			other.wake()
+		}
+	}
+}
+
+// retryNow cuts short the wait of a job that has had a passing fault.
+func (j *Job) retryNow() {
+	j.supervisor.update(func() {
+		if j.waits && j.blockedBy == nil {
+			j.wake()
+		}
+	})
+}
+
+// abort stops the job where it is, and returns when its keeper has.
+func (j *Job) abort() {
+	var k *keeper
+	j.supervisor.update(func() { k, j.isHalted = j.keeper, true })
+	if k != nil {
+		k.cancel()
+		<-k.done
+	}
+}
+
+var errStopped = sqlerr.New(sqlerr.QueryCanceled, "it was stopped before it could take a checkpoint")
+
+func (j *Job) keep(ctx context.Context, k *keeper, pinning error) {
+	s := j.supervisor
+	var since time.Time // of the first fault in a row
+	for delay := firstRetry; ; {
+		r := j.newRun(ctx, k)
+		err := pinning
+		if err == nil {
+			if err = r.execute(); err == nil {
+				return
+			}
+		}
+		if ctx.Err() != nil {
+			if err = context.Cause(j.ctx); err == nil {
+				err = j.failed(errStopped)
+			}
+			j.rewind(err)
+			return
+		}
+		if r.hasPublished || since.IsZero() || time.Since(r.began) > retryFor {
+			since, delay = time.Now(), firstRetry
+		}
+		if j.refuse(err) {
+			return
+		}
+		var wait <-chan time.Time
+		switch {
+		case r.wasInterrupted():
+			j.rewind(err)
+			s.update(j.block)
+		case isPassing(err) && (time.Since(since) < retryFor || sqlerr.From(err).Code == sqlerr.DiskFull):
+			s.Logger.Warn("a job will be retried", "query", r.record.Name, "error", sqlerr.From(err).Message, "delay", delay)
+			err = sqlerr.From(err).Within("%s has failed, and is being retried", r.record)
+			j.rewindAnd(err, func() { j.waitWith(err) })
+			wait, delay = time.After(delay), min(2*delay, longestRetry)
+		default:
+			j.fail(j.failed(err), r.completed)
+			return
+		}
+		select {
+		case <-wait:
+			j.retryNow()
+			<-k.retry
+		case <-k.retry:
+		case <-ctx.Done():
+			s.update(func() { j.waits, j.blockedBy = false, nil })
+			return
+		}
+		pinning = j.runner.Pin(r.record)
+	}
+}
+
+// refuse reports whether err has kept a new job from starting at all, which is for its creator to hear.
+func (j *Job) refuse(err error) (refused bool) {
+	j.supervisor.update(func() {
+		if refused = j.isNew; refused {
+			j.refusal = err
+		}
+	})
+	return refused
+}
+
+// isPassing reports whether a fault may go by itself: that of a connection, of a file, or of a full disk.
+func isPassing(err error) bool {
+	code := sqlerr.From(err).Code
+	return code == sqlerr.DiskFull || strings.HasPrefix(string(code), "08") || strings.HasPrefix(string(code), "58")
+}
+
+// block has a job that was interrupted wait for the one at fault, unless that has already gone on.
+func (j *Job) block() {
+	i := slices.IndexFunc(j.reads, func(read *Job) bool { return read.trouble() != nil })
+	if i < 0 {
+		j.waits = true
+		j.wake()
+		return
+	}
+	j.blockedBy = j.reads[i]
+	j.waitWith(j.blockedBy.trouble())
+}
+
+func (j *Job) waitWith(fault error) {
+	if j.fault, j.waits = fault, true; j.view != nil {
+		j.view.Fail(fault)
+	}
+}
+
+// rewind takes the job's view back to its checkpoint, for those who read it.
+func (j *Job) rewind(cause error) { j.rewindAnd(cause, func() {}) }
+
+// rewindAnd is rewind, at once with a change to the job's state.
+func (j *Job) rewindAnd(cause error, change func()) {
+	j.supervisor.update(func() {
+		if j.view != nil {
+			j.view.Rewind(j.last.View.Entries, j.last.epoch(), cause)
+		}
+		change()
+	})
+}
+
+// fail leaves the job failed.
+func (j *Job) fail(err *sqlerr.Error, completed uint64) {
+	s := j.supervisor
+	failed := j.status()
+	failed.Failure = &failure{Code: err.Code, Message: err.Message, Detail: err.Detail, Hint: err.Hint, Completed: completed}
+	s.Logger.Error("a job has failed", "query", j.Record().Name, "error", err.Message)
+	// If this is lost, the job runs into its fault again.
+	if err := j.store(failed); err != nil {
+		s.Logger.Warn("could not store the failure of a job", "query", j.Record().Name, "error", sqlerr.From(err).Message)
+	}
+	j.rewindAnd(err, func() {
+		if j.stored, j.fault = failed, nil; j.view != nil {
+			j.view.Fail(err)
+		}
+	})
+}
+
+func (j *Job) store(status status) error {
+	batch := j.supervisor.Store.NewBatch()
+	put(batch, j.id, statusTag, status)
+	return batch.Commit()
+}
+
+// restoreRows takes back what was written to the job's view after its checkpoint.
+func (r *run) restoreRows() error {
+	if r.view == nil {
+		return nil
+	}
+	return table.RestoreView(r.view.Log(), r.record, r.from.Storage, r.from.View)
+}
+
+// rest lets readers have the job's view as a checkpoint left it.
+func (j *Job) rest(at checkpoint) {
+	if j.view != nil {
+		j.view.Rest(epoch.Content{ID: at.Storage, Watermark: at.Watermark}, at.Finished)
+	}
+}
+
+var errRunEnded = errors.New("the run has ended")

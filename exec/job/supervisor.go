@@ -1,0 +1,166 @@
+package job
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/millrace-sql/millrace/exec/epoch"
+	"github.com/millrace-sql/millrace/storage/catalog"
+	"github.com/millrace-sql/millrace/storage/kv"
+	"github.com/millrace-sql/millrace/storage/state"
+	"github.com/millrace-sql/millrace/storage/table"
+)
+
+// Config is what a Supervisor works with.
+type Config struct {
+	Store  *kv.Store
+	Epochs *epoch.Coordinator
+	Logger *slog.Logger
+	// Durable says that the store outlives the process.
+	Durable bool
+	// Paused has every job start out paused, which is not stored.
+	Paused bool
+	// Interval is between the checkpoints of a job that sets none. Zero is a second.
+	Interval time.Duration
+}
+
+// Supervisor has an engine's jobs. It is safe for concurrent use.
+type Supervisor struct {
+	Config
+
+	// mu guards the state of every job too. It is taken before the coordinator's lock, and never held while waiting.
+	mu   sync.Mutex
+	jobs map[uint64]*Job
+	// changed, which a waiter makes, is closed when the state of any job changes.
+	changed chan struct{}
+}
+
+// NewSupervisor returns a supervisor without jobs.
+func NewSupervisor(config Config) *Supervisor {
+	return &Supervisor{Config: config, jobs: map[uint64]*Job{}}
+}
+
+// Job returns the job with the given ID, or nil.
+func (s *Supervisor) Job(id uint64) *Job {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.jobs[id]
+}
+
+// Jobs returns the jobs in the order of their creation, so each comes after those that it reads.
+func (s *Supervisor) Jobs() []*Job {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.DeleteFunc(inOrder(slices.Collect(maps.Values(s.jobs))), func(j *Job) bool { return !j.isListed })
+}
+
+func inOrder(jobs []*Job) []*Job {
+	return slices.SortedFunc(slices.Values(jobs), func(a, b *Job) int { return cmp.Compare(a.id, b.id) })
+}
+
+// update runs change under the lock, and wakes the waiters.
+func (s *Supervisor) update(change func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if change(); s.changed != nil {
+		close(s.changed)
+		s.changed = nil
+	}
+}
+
+// await calls done, under the lock, until it returns true.
+func (s *Supervisor) await(ctx context.Context, done func() bool) error {
+	for {
+		s.mu.Lock()
+		if done() {
+			s.mu.Unlock()
+			return nil
+		} else if s.changed == nil {
+			s.changed = make(chan struct{})
+		}
+		changed := s.changed
+		s.mu.Unlock()
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// ResumeAll is called once, when the jobs of all the stored relations have been added. It removes what
+// no relation has a claim to, starts the jobs without waiting for them, and returns the highest ID in use.
+func (s *Supervisor) ResumeAll(relations []*catalog.Relation) (lastID uint64, err error) {
+	tables, logs, jobs, storage := map[uint64]bool{}, map[uint64]bool{}, map[uint64]bool{}, map[uint64]bool{}
+	for _, r := range relations {
+		if r.Kind == catalog.KindTable {
+			tables[r.Rows.ID], lastID = true, max(lastID, r.Rows.ID)
+		}
+	}
+	all := inOrder(slices.Collect(maps.Values(s.jobs)))
+	for _, j := range all {
+		jobs[j.id], storage[j.last.Storage], lastID = true, true, max(lastID, j.id, j.last.Storage)
+		if j.last.Progress == nil {
+			continue
+		}
+		for id := range j.last.Progress.Inputs {
+			logs[id] = true
+		}
+		if j.release, err = s.Epochs.Keep(*j.last.Progress); err != nil {
+			return 0, err
+		}
+	}
+	batch := s.Store.NewBatch()
+	for space, claimed := range map[kv.Space]map[uint64]bool{
+		kv.SpaceTables: tables, kv.SpaceLogs: logs, kv.SpaceJobs: jobs, kv.SpaceViews: storage, kv.SpaceUndo: storage, kv.SpaceState: storage,
+	} {
+		err = cmp.Or(err, table.Sweep(s.Store, batch, space, claimed))
+	}
+	if err = cmp.Or(err, batch.Apply(), state.SweepAll(s.Store)); err != nil {
+		return 0, err
+	}
+	for _, j := range all {
+		s.update(func() { j.isListed = true })
+		close(j.admitted)
+		j.start()
+	}
+	return lastID, nil
+}
+
+// Flush returns when each of jobs that runs has taken in all the input that exists now, and
+// has checkpointed and published; or else with the error of the first that has failed or is being retried.
+func (s *Supervisor) Flush(ctx context.Context, jobs []*Job) error {
+	jobs = inOrder(jobs)
+	failures := make([]error, len(jobs))
+	for i, j := range jobs {
+		j.retryNow()
+		failures[i] = j.withRun(ctx, func(r *run) error { return r.takeInAll(ctx) })
+	}
+	var flushes sync.WaitGroup
+	for i, j := range jobs {
+		if failures[i] == nil {
+			flushes.Go(func() { failures[i] = j.withRun(ctx, func(r *run) error { return r.ask(ctx, atFlush) }) })
+		}
+	}
+	flushes.Wait()
+	return cmp.Or(failures...)
+}
+
+// Close stops every job at a checkpoint, if that serves any purpose. The caller then ends their contexts.
+func (s *Supervisor) Close() {
+	// Sinks go first, while the views that they read can still commit for them.
+	for _, views := range []bool{false, true} {
+		var stops sync.WaitGroup
+		for _, j := range s.Jobs() {
+			if (j.view != nil) == views && (s.Durable || !views) {
+				stops.Go(j.close)
+			}
+		}
+		stops.Wait()
+	}
+}
