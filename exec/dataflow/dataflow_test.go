@@ -65,6 +65,7 @@ func (s *script) send(first, last int64) {
 type recorder struct {
 	rows     [2][]int64 // by input
 	barriers []Barrier
+	graph    *Graph
 }
 
 func (r *recorder) Push(input int, b vector.Batch) error {
@@ -89,7 +90,8 @@ func (r *recorder) expect(t *testing.T, when string, firstInput, barriers int) {
 
 // record starts a graph in which one task reads the sources.
 func record(t *testing.T, options SourceOptions, sources ...*script) (_ *recorder, wait func() error) {
-	g, r := NewGraph(t.Context()), &recorder{}
+	g := NewGraph(t.Context())
+	r := &recorder{graph: g}
 	var inputs []Edge
 	for _, s := range sources {
 		inputs = append(inputs, Edge{From: g.AddSource(s, options, s.worker)})
@@ -106,6 +108,7 @@ func TestBarrierWaitsForEveryInput(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		fast, slow := newScript(), newScript()
 		r, wait := record(t, SourceOptions{Workers: 1, Live: true, Paced: true}, fast, slow)
+		r.graph.SendBarrier(1)
 		fast.pieces <- Progress{Watermark: 1, Epoch: 1}
 		fast.send(2, 3)
 		r.expect(t, "with one input at the barrier", 1, 0)
@@ -114,14 +117,16 @@ func TestBarrierWaitsForEveryInput(t *testing.T) {
 		synctest.Wait()
 		r.expect(t, "with both at the barrier", 3, 1)
 
+		r.graph.SendBarrier(2)
 		close(slow.pieces)
 		fast.pieces <- Progress{Watermark: 4, Epoch: 2}
 		synctest.Wait()
 		r.expect(t, "with one input ended", 4, 2)
 
+		r.graph.SendBarrier(3)
 		close(fast.pieces)
 		err := wait()
-		if want := []Barrier{{Epoch: 1}, {Epoch: 2}, {Epoch: 2, Final: true}}; err != nil || !slices.Equal(r.barriers, want) {
+		if want := []Barrier{{Epoch: 1}, {Epoch: 2}, {Epoch: 3, Final: true}}; err != nil || !slices.Equal(r.barriers, want) {
 			t.Errorf("got %v, %v; want %v", r.barriers, err, want)
 		}
 	})
