@@ -23,7 +23,7 @@ func (r jobRunner) Pin(record *catalog.Relation) error {
 	s := r.statement
 	before := s.pins
 	defer before.Release()
-	s.pins = s.session.engine.functions.NewPins(udf.Holder{QueryID: s.id, Name: s.name})
+	s.pins = s.session.engine.functions.NewPins(udf.Holder{QueryID: s.id, Name: s.name, IsJob: true})
 	return s.pins.Restore(record.Job.Pins)
 }
 
