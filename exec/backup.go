@@ -3,8 +3,10 @@ package exec
 import (
 	"strings"
 
+	"github.com/millrace-sql/millrace/exec/job"
 	"github.com/millrace-sql/millrace/sql/ast"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
+	"github.com/millrace-sql/millrace/storage/catalog"
 )
 
 func (s *statement) backup(node *ast.Backup) error {
@@ -27,4 +29,19 @@ func (s *statement) backup(node *ast.Backup) error {
 		s.warn(sqlerr.From(cause).Message + ", so the backup does not have it")
 	}
 	return err
+}
+
+// adoptBackup pauses the sinks of a backup, before any job has started, so that it cannot write where the original does.
+func (e *Engine) adoptBackup() error {
+	batch := e.store.NewBatch()
+	for _, record := range e.catalog.Snapshot().Relations() {
+		if record.Kind == catalog.KindSink {
+			job.StorePaused(batch, record.JobID())
+			e.config.Logger.Warn("the data directory is a backup, so a sink is paused until ALTER SINK ... RESUME", "query", record.Name)
+		}
+	}
+	if err := batch.Commit(); err != nil {
+		return err
+	}
+	return e.dir.Adopt()
 }

@@ -145,8 +145,10 @@ func Open(config Config) (*Engine, error) {
 }
 
 func (e *Engine) load() (err error) {
-	e.catalog, err = catalog.Open(e.store)
-	return err
+	if e.catalog, err = catalog.Open(e.store); err != nil || e.dir == nil || !e.dir.IsNewBackup {
+		return err
+	}
+	return e.adoptBackup()
 }
 
 var errClosed = sqlerr.New(sqlerr.AdminShutdown, "the engine is closed")

@@ -122,16 +122,17 @@ func (s *space) keepForOpening() {
 	}
 }
 
-// admit refuses a write of size bytes that would leave less than margin free.
-func (s *space) admit(size, margin int64) error {
+// admit refuses a write of size bytes that would leave less than the headroom free.
+func (s *space) admit(size int64) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	fits := s.waiting.Load() == 0 && s.holdReserve(size+margin)
-	switch isSmall := size < margin; {
-	case !fits && !s.refusing && isSmall:
+	needed := size + s.headroom
+	fits := s.waiting.Load() == 0 && s.holdReserve(needed)
+	switch {
+	case !fits && !s.refusing && size < s.headroom:
 		s.refusing = true
 		s.log.Warn("the disk is full, and writes are refused", "directory", s.dir)
-	case fits && s.refusing && margin == s.headroom:
+	case fits && s.refusing:
 		s.refusing = false
 		s.log.Info("the disk has space again", "directory", s.dir)
 	}
@@ -139,18 +140,18 @@ func (s *space) admit(size, margin int64) error {
 		return nil
 	}
 	if !s.reserved {
-		margin += s.reserve
+		needed += s.reserve
 	}
-	return s.refusal(size + margin)
+	return s.refusal(needed)
 }
 
-// admitDeletion lets a write that frees space have the headroom and the reserve.
-func (s *space) admitDeletion(size int64) error {
+// admitToReserve lets a write have the headroom and the reserve, but for margin.
+func (s *space) admitToReserve(size, margin int64) error {
 	if s.free() < size+s.reserve {
 		s.spendReserve()
 	}
-	if s.waiting.Load() > 0 || s.free() < size+minFree {
-		return s.refusal(size + minFree)
+	if s.waiting.Load() > 0 || s.free() < size+margin {
+		return s.refusal(size + margin)
 	}
 	return nil
 }
@@ -163,11 +164,15 @@ func (s *space) refusal(needed int64) error {
 
 // Admit refuses, as a full disk does a batch, size bytes that are about to be written beside the store.
 func (s *Store) Admit(size int64) error {
-	if s.guard == nil {
+	if s.guard == nil || s.admit(size) == nil {
 		return nil
 	}
-	return s.guard.space.admit(size, s.guard.space.headroom)
+	s.reclaimer.reclaim(nil)
+	s.reclaimer.await()
+	return s.admit(size)
 }
+
+func (s *Store) admit(size int64) error { return cmp.Or(s.guard.space.admit(size), s.checkStall()) }
 
 // write is the one way of a batch into the store.
 func (s *Store) write(batch *pebble.Batch, options *pebble.WriteOptions) error {
@@ -176,28 +181,22 @@ func (s *Store) write(batch *pebble.Batch, options *pebble.WriteOptions) error {
 		return ioError(batch.Commit(options))
 	}
 	space, size := s.guard.space, 2*int64(batch.Len()) // once in the log, and once in a table
-	margin := space.headroom
-	if !options.Sync {
-		margin /= 2 // views and queries go on for a while after writes are refused
-	}
-	var err error
-	if cmp.Or(space.admit(size, margin), s.checkStall()) != nil {
-		if deleted := deletedBy(batch); len(deleted) == 0 {
-			err = s.admitOnceReclaimed(size, margin)
-		} else if err = space.admitDeletion(size); err == nil {
+	err := s.admit(size)
+	if err != nil {
+		switch deleted := deletedBy(batch); {
+		case len(deleted) > 0:
+			err = space.admitToReserve(size, minFree)
 			defer s.reclaimer.reclaim(deleted)
+		case !options.Sync && size <= space.reserve/8: // what keeps a view current, so that it can be read
+			err = space.admitToReserve(size, space.reserve/2)
+		default:
+			err = s.Admit(size)
 		}
 	}
 	if err != nil {
 		return err
 	}
 	return ioError(batch.Commit(options))
-}
-
-func (s *Store) admitOnceReclaimed(size, margin int64) error {
-	s.reclaimer.reclaim(nil)
-	s.reclaimer.await()
-	return cmp.Or(s.guard.space.admit(size, margin), s.checkStall())
 }
 
 // checkStall refuses a write that would wait for compactions which are failing.
