@@ -58,6 +58,16 @@ const (
 
 var timeStreams = []string{"clicks", "views", "rates"}
 
+var timeDefinitions = []string{
+	"CREATE FUNCTION twice(x INTEGER) RETURNS INTEGER LANGUAGE sql AS $$ SELECT 2 * x $$",
+	"CREATE VIEW names AS SELECT * FROM (VALUES (1, 1), (2, 0)) AS t (k, v)",
+}
+
+// insertion returns the statement that adds rows, which are CSV, to a table.
+func insertion(table string, rows ...string) string {
+	return "INSERT INTO " + table + " VALUES ('" + strings.NewReplacer(",", "', '", "\n", "'), ('").Replace(strings.Join(rows, "\n")) + "')"
+}
+
 type timeWorld struct {
 	*generator
 	// rounds holds the rows of each stream, as CSV.
@@ -85,8 +95,9 @@ func newTimeWorld(seed, disorder int) *timeWorld {
 
 func (w *timeWorld) open(t *testing.T, config Config) *Session {
 	s := openSession(t, config)
-	run(t, s, "CREATE FUNCTION twice(x INTEGER) RETURNS INTEGER LANGUAGE sql AS $$ SELECT 2 * x $$")
-	run(t, s, "CREATE VIEW names AS SELECT * FROM (VALUES (1, 1), (2, 0)) AS t (k, v)")
+	for _, definition := range timeDefinitions {
+		run(t, s, definition)
+	}
 	return s
 }
 
@@ -161,9 +172,7 @@ func TestViewsOverEventTimeEqualRecomputation(t *testing.T) {
 		for _, stream := range timeStreams {
 			run(t, s, "CREATE TABLE "+stream+" "+timeColumns+" APPEND ONLY")
 		}
-		insert := func(stream string, rows ...string) {
-			run(t, s, "INSERT INTO "+stream+" VALUES ('"+strings.NewReplacer(",", "', '", "\n", "'), ('").Replace(strings.Join(rows, "\n"))+"')")
-		}
+		insert := func(stream string, rows ...string) { run(t, s, insertion(stream, rows...)) }
 		first, second := w.query(1+w.IntN(2)), ""
 		w.relations = []string{"base", "views"}
 		for !strings.Contains(second, "base") {

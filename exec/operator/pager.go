@@ -162,7 +162,7 @@ func (p *pager) setAside(input int, b vector.Batch) error {
 // feed pushes each row of b when its key is in memory. The rows of one key keep their order.
 func (p *pager) feed(input int, b vector.Batch) error {
 	needs := p.inner.needs(input)
-	return p.inTurns(b.Len, len(needs), func(i int, rows []int32) ([]int32, error) {
+	return p.inTurns(b.Len, len(needs), func(i int, rows []int32) (*state.Fetch, error) {
 		return needs[i].shelf.Fetch(needs[i].keys(b.Keep(rows)))
 	}, func(rows []int32) error {
 		if p.pressed > 0 && !p.draining {
@@ -172,21 +172,39 @@ func (p *pager) feed(input int, b vector.Batch) error {
 	})
 }
 
-// inTurns has n items handled, as many at a time as fetch finds room for on each of several shelves.
-func (p *pager) inTurns(n, shelves int, fetch func(shelf int, items []int32) (absent []int32, _ error), handle func(items []int32) error) error {
-	for items := vector.Range(0, n); len(items) > 0; {
-		var later []int32
-		for shelf := range shelves {
-			absent, err := fetch(shelf, items)
-			if err != nil {
-				return err
+// fetcher reads the units of some items from one of several shelves.
+type fetcher func(shelf int, items []int32) (*state.Fetch, error)
+
+// admit loads as many of items as there is room for, each from all of the shelves or from none, and marks them as done.
+func admit(items []int32, shelves int, fetch fetcher, done []bool) (admitted []int32, err error) {
+	asked, fetches := make([][]int32, shelves), make([]*state.Fetch, shelves)
+	for shelf := range shelves {
+		if fetches[shelf], err = fetch(shelf, items); err != nil {
+			return nil, err
+		}
+		asked[shelf], items = items, make([]int32, 0, len(items))
+		for i, item := range asked[shelf] {
+			if fetches[shelf].Has(i) {
+				items = append(items, item)
 			}
-			for _, i := range absent {
-				later, items[i] = append(later, items[i]), -1
-			}
-			if len(absent) > 0 {
-				items = slices.DeleteFunc(items, func(item int32) bool { return item < 0 })
-			}
+		}
+	}
+	for _, item := range items {
+		done[item] = true
+	}
+	for shelf, fetched := range fetches {
+		fetched.Admit(func(i int) bool { return done[asked[shelf][i]] })
+	}
+	return items, nil
+}
+
+// inTurns has n items handled, as many at a time as can be loaded.
+func (p *pager) inTurns(n, shelves int, fetch fetcher, handle func(items []int32) error) error {
+	done := make([]bool, n)
+	for left := vector.Range(0, n); len(left) > 0; left = slices.DeleteFunc(left, func(item int32) bool { return done[item] }) {
+		items, err := admit(left, shelves, fetch, done)
+		if err != nil {
+			return err
 		}
 		if p.floor == 0 {
 			p.floor = p.size() * 5 / 4
@@ -197,8 +215,6 @@ func (p *pager) inTurns(n, shelves int, fetch func(shelf int, items []int32) (ab
 		if err := cmp.Or(p.relieve(), p.task.Eval.Env.Context.Err()); err != nil {
 			return err
 		}
-		slices.Sort(later)
-		items = later
 	}
 	return nil
 }
@@ -318,7 +334,7 @@ func (p *pager) catchUp() error {
 // wake loads units from every shelf, and calls settle whenever some are there.
 func (p *pager) wake(units []state.Unit, settle func() error) error {
 	var keys codec.Encoded
-	return p.inTurns(len(units), len(p.shelves), func(shelf int, items []int32) ([]int32, error) {
+	return p.inTurns(len(units), len(p.shelves), func(shelf int, items []int32) (*state.Fetch, error) {
 		keys.Reset()
 		for _, i := range items {
 			keys.Add(units[i].Key)

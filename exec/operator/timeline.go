@@ -74,9 +74,11 @@ func (t *timeline) reach(typ types.Type, value types.Datum, visit func(state.Slo
 		for _, unit := range units {
 			key.Reset()
 			key.Add(unit.Key)
-			if _, err := t.shelf.Fetch(&key); err != nil {
+			fetched, err := t.shelf.Fetch(&key)
+			if err != nil {
 				return err
 			}
+			fetched.Admit(fetched.Has)
 			if err := visitUpTo(int64(binary.BigEndian.Uint64(unit.Key))); err != nil {
 				return err
 			}

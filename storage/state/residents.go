@@ -3,20 +3,19 @@ package state
 import (
 	"cmp"
 	"errors"
+	"slices"
 
 	"github.com/millrace-sql/millrace/sql/codec"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
+	"github.com/millrace-sql/millrace/sql/vector"
 )
 
 const (
 	// minUnitLimit keeps a very small budget from refusing ordinary keys.
 	minUnitLimit = 16 << 20
-	// restoreBytes is how much is read before it is handed to the operator.
-	restoreBytes = 1 << 20
+	// maxFetchBytes is how much is read before no further unit is begun.
+	maxFetchBytes = 4 << 20
 )
-
-// Share returns about how many bytes an account can count on, whatever the others hold.
-func (l *Lease) Share() int { return l.budget.fairShare() }
 
 // UnitLimit returns the most bytes that the rows of one key may take, where they must be in memory together.
 func (l *Lease) UnitLimit() int { return int(max(l.budget.limit/operatorsShare, minUnitLimit)) }
@@ -34,6 +33,12 @@ type Loaded struct {
 	Keys, Values codec.Encoded
 }
 
+func (l *Loaded) add(unit, key, value []byte) {
+	l.Units = append(l.Units, unit)
+	l.Keys.Add(key)
+	l.Values.Add(value)
+}
+
 // Residents is a Shelf that knows which of its units are in memory. It is for operators that keep many rows of one key.
 type Residents struct {
 	*Shelf
@@ -44,6 +49,8 @@ type Residents struct {
 	operator func() string
 	// fetched holds the units that have been loaded, or looked for in vain.
 	fetched Index
+	// marks is scratch space by slot, and zero between uses.
+	marks []int32
 }
 
 // NewResidents returns one part of the state of the described operator.
@@ -53,11 +60,11 @@ func (s Scope) NewResidents(part byte, operator func() string) (*Residents, erro
 }
 
 // Size returns the bytes of memory that it takes to know the residents.
-func (r *Residents) Size() int { return r.fetched.Size() }
+func (r *Residents) Size() int { return r.fetched.Size() + SizeOf(r.marks) }
 
 // Evicted is Shelf.Evicted.
 func (r *Residents) Evicted() error {
-	r.fetched = Index{}
+	r.fetched, r.marks = Index{}, nil
 	return r.Shelf.Evicted()
 }
 
@@ -82,71 +89,95 @@ func (r *Residents) Prune(kept *Index) {
 
 var errNoRoom = errors.New("enough has been loaded")
 
-// Fetch brings the units of keys into memory, or, if they are large, at least one. It returns
-// the numbers of the keys whose units it has left out.
-func (r *Residents) Fetch(keys *codec.Encoded) (absent []int32, _ error) {
-	if !r.Cold() {
-		return nil, nil
-	}
-	slots, added := r.fetched.Upsert(keys, nil)
-	units := make([]Unit, len(added))
-	for i, row := range added {
-		units[i] = UnitOf(keys.At(int(row)))
-	}
-	visited, err := r.load(units)
-	if !errors.Is(err, errNoRoom) {
-		return nil, err
-	}
-	var left []Slot
-	for i, row := range added {
-		if !visited[i] {
-			left = append(left, slots[row])
-		}
-	}
-	r.fetched.Remove(left)
-	for row, slot := range r.fetched.Find(keys) {
-		if slot == Missing {
-			absent = append(absent, int32(row))
-		}
-	}
-	return absent, nil
+// Fetch is what has been read of the units of some keys, and is not yet in the operator's memory.
+type Fetch struct {
+	residents *Residents
+	// units has the slot of each unit that was not resident, and unitOf the number there of each key's, or -1.
+	units  []Slot
+	unitOf []int32
+	// read says which units had entries, and stopped that there was no room for all.
+	read    []bool
+	stopped bool
+	// owners has the unit of each entry of loaded.
+	loaded Loaded
+	owners []int32
 }
 
-// load restores units, and says of each whether it had entries. It stops with errNoRoom between two of them.
-func (r *Residents) load(units []Unit) (visited []bool, _ error) {
-	visited = make([]bool, len(units))
-	var loaded Loaded
-	restore := func() {
-		if len(loaded.Units) > 0 {
-			r.Restore(&loaded)
-		}
-		loaded.Units = loaded.Units[:0]
-		loaded.Keys.Reset()
-		loaded.Values.Reset()
+// Fetch reads the units of keys that are not resident, or, if they are large, at least one.
+// Admit must follow before the next call.
+func (r *Residents) Fetch(keys *codec.Encoded) (*Fetch, error) {
+	f := &Fetch{residents: r}
+	if !r.Cold() {
+		return f, nil
 	}
-	room, limit, total, start := r.memory.Share()/2, r.memory.UnitLimit(), 0, 0
+	slots, added := r.fetched.Upsert(keys, nil)
+	r.marks = Extend(r.marks, r.fetched.Cap())
+	units := make([]Unit, len(added))
+	f.units, f.read = vector.Gather(slots, added), make([]bool, len(added))
+	for i, slot := range f.units {
+		units[i], r.marks[slot] = UnitOf(r.fetched.Key(slot)), int32(i)+1
+	}
+	for i, slot := range slots {
+		slots[i] = r.marks[slot] - 1
+	}
+	for _, slot := range f.units {
+		r.marks[slot] = 0
+	}
+	f.unitOf = slots
+
+	room, limit, total, start := min(r.memory.budget.fairShare()/2, maxFetchBytes), r.memory.UnitLimit(), 0, 0
 	err := r.Load(units, func(i int, key, value []byte) error {
-		if !visited[i] {
+		if !f.read[i] {
 			if total > room {
 				return errNoRoom
 			}
-			if loaded.Keys.Size()+loaded.Values.Size() > restoreBytes {
-				restore()
-			}
-			visited[i], start = true, total
+			f.read[i], start = true, total
 		}
 		if total += len(key) + len(value) + 2*entryOverhead; total-start > limit {
 			return r.memory.UnitTooLarge(r.operator())
 		}
-		loaded.Units = append(loaded.Units, units[i].Key)
-		loaded.Keys.Add(key)
-		loaded.Values.Add(value)
+		f.loaded.add(units[i].Key, key, value)
+		f.owners = append(f.owners, int32(i))
 		return nil
 	})
-	if err == nil || errors.Is(err, errNoRoom) {
-		restore()
+	if f.stopped = errors.Is(err, errNoRoom); f.stopped {
+		return f, nil
 	}
-	return visited, err
+	return f, err
+}
+
+// Has reports whether the unit of the ith key is resident, or has been read.
+func (f *Fetch) Has(i int) bool { return !f.stopped || f.unitOf[i] < 0 || f.read[f.unitOf[i]] }
+
+// Admit restores the units of the wanted keys, which f must have. The rest stay on the shelf.
+func (f *Fetch) Admit(wanted func(i int) bool) {
+	admitted := make([]bool, len(f.units))
+	for i, unit := range f.unitOf {
+		if unit >= 0 && wanted(i) {
+			admitted[unit] = true
+		}
+	}
+	loaded := &f.loaded
+	if slices.ContainsFunc(f.owners, func(unit int32) bool { return !admitted[unit] }) {
+		loaded = &Loaded{}
+		for i, unit := range f.owners {
+			if admitted[unit] {
+				loaded.add(f.loaded.Units[i], f.loaded.Keys.At(i), f.loaded.Values.At(i))
+			}
+		}
+	}
+	if len(loaded.Units) > 0 {
+		f.residents.Restore(loaded)
+	}
+	var refused []Slot
+	for unit, slot := range f.units {
+		if !admitted[unit] {
+			refused = append(refused, slot)
+		}
+	}
+	if len(refused) > 0 {
+		f.residents.fetched.Remove(refused)
+	}
 }
 
 // Upcoming returns the times of the next reminder that Due would give, and of the one n later, or else the last.
