@@ -50,6 +50,16 @@ func (s *statement) planJob(record *catalog.Relation) (*jobPlan, error) {
 			return nil, err
 		}
 		return &jobPlan{root: view.Root, order: view.Order}, nil
+	case *ast.CreateSink:
+		query, err := binder.StoredSink(create, record)
+		if err != nil {
+			return nil, err
+		}
+		_, view, err := lowerSink(binder, create, record, query)
+		if err != nil {
+			return nil, err
+		}
+		return s.sinkPlan(create, record, view.Root)
 	default:
 		return nil, sqlerr.Unsupported(sqlerr.Pos{}, "the job of "+record.String())
 	}

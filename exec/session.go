@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -32,6 +33,8 @@ type Session struct {
 	stateTTL atomic.Int64 // a time.Duration
 	// tx is the open transaction, or nil.
 	tx atomic.Pointer[transaction]
+	// namedSinks has the name of each sink that FinishSinks waits for.
+	namedSinks sync.Map
 }
 
 // Notice is a message to the user that is no error.
@@ -152,6 +155,8 @@ func (s *statement) run() (*Result, error) {
 		return s.createTable(node)
 	case *ast.CreateMaterializedView:
 		return command("CREATE MATERIALIZED VIEW", s.createMaterializedView(node))
+	case *ast.CreateSink:
+		return command("CREATE SINK", s.createSink(node))
 	case *ast.QueryStatement:
 		return s.query(node)
 	case *ast.Explain:

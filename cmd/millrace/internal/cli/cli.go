@@ -95,16 +95,24 @@ func (in *invocation) run(stdin io.Reader, std streams, onTerminal bool) (status
 	return ExitSuccess, nil
 }
 
+// failure is the exit status for an error of the script.
+func (s script) failure() int {
+	if s.isFile {
+		return ExitScriptFailed
+	}
+	return ExitFailure
+}
+
 func (in *invocation) runScripts(ctx context.Context, sh *shell.Shell, stdin io.Reader) (status int, _ error) {
 	if len(in.scripts) == 0 {
 		in.scripts = []script{{text: "-", isFile: true}}
 	}
 	for _, s := range in.scripts {
 		var err error
-		failure := ExitScriptFailed
+		failure := s.failure()
 		switch {
 		case !s.isFile:
-			err, failure = sh.RunScript(ctx, "", strings.NewReader(s.text)), ExitFailure
+			err = sh.RunScript(ctx, "", strings.NewReader(s.text))
 		case s.text == "-":
 			err = sh.RunScript(ctx, "<stdin>", stdin)
 		default:
@@ -124,6 +132,13 @@ func (in *invocation) runScripts(ctx context.Context, sh *shell.Shell, stdin io.
 		case err != nil:
 			return ExitFailure, err
 		}
+	}
+	if in.headless {
+		return status, nil
+	}
+	if failure := sh.FinishSinks(ctx); failure != nil {
+		sh.Report(failure)
+		status = cmp.Or(status, in.scripts[len(in.scripts)-1].failure())
 	}
 	return status, nil
 }

@@ -52,6 +52,9 @@ func New(engine *exec.Engine, settings Settings, stdout, stderr io.Writer) *Shel
 // Close ends the session.
 func (s *Shell) Close() { s.session.Close() }
 
+// FinishSinks returns when the sinks that the shell's statements have named have written all the input that there is.
+func (s *Shell) FinishSinks(ctx context.Context) error { return s.session.FinishSinks(ctx) }
+
 // Failed reports whether any statement or command has failed.
 func (s *Shell) Failed() bool { return s.failed }
 
