@@ -166,7 +166,7 @@ func (a *accumulate) upsert(keys vector.Batch) ([]state.Slot, error) {
 		a.calls.grow(a.integers.index.Cap())
 		return slots, nil
 	}
-	slots, added, err := a.table.Upsert(a.encode(keys), func(dst []byte, row int) []byte { return codec.AppendRow(dst, keys.Columns, row) })
+	slots, added, err := a.table.Upsert(a.encode(keys), codec.RowsOf(keys.Columns).Append)
 	a.calls.grow(a.table.Cap())
 	a.timing.touch(a.table, a.timing.column(a.node.Keys, keys), slots, added)
 	if a.node.Emit == plan.OnChange {

@@ -207,8 +207,9 @@ func (a *accumulate) spillStates() {
 		for _, c := range a.calls.calls {
 			columns = append(columns, c.State(slots)...)
 		}
+		rows := codec.RowsOf(columns)
 		for i, u := range a.units(slots) {
-			row = codec.AppendRow(row[:0], columns, i)
+			row = rows.Append(row[:0], i)
 			a.spilled.Append(u, row)
 		}
 	}

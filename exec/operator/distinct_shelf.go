@@ -155,10 +155,10 @@ func (s *distinctShelf) dropGroups(slots []state.Slot) error {
 
 // putOff keeps for replay the rows that a call would be given.
 func (s *distinctShelf) putOff(call int, groups, entries []state.Slot, args vector.Batch) {
-	columns := s.of.keys(groups).With(args.Columns...).Columns
+	rows := codec.RowsOf(s.of.keys(groups).With(args.Columns...).Columns)
 	units, _ := s.units(entries)
 	for i, u := range units {
-		s.scratch = codec.AppendRow(binary.AppendUvarint(s.scratch[:0], uint64(call)), columns, i)
+		s.scratch = rows.Append(binary.AppendUvarint(s.scratch[:0], uint64(call)), i)
 		s.Append(u, s.scratch)
 	}
 }

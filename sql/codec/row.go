@@ -22,10 +22,52 @@ func AppendRow(dst []byte, columns []*vector.Vector, row int) []byte {
 	return dst
 }
 
+// Rows is columns that are ready to have many of their rows encoded, which is quicker than by AppendRow.
+type Rows []rowColumn
+
+// rowColumn has a column's values at hand, if it is of a common kind.
+type rowColumn struct {
+	vector   *vector.Vector
+	valid    vector.Validity
+	integers []int64
+	strings  vector.Strings
+}
+
+// RowsOf returns the rows of columns.
+func RowsOf(columns []*vector.Vector) Rows {
+	rows := make(Rows, len(columns))
+	for i, v := range columns {
+		switch rows[i].vector, rows[i].valid = v, v.Validity(); {
+		case v.IsConstant():
+		case v.Type().Layout() == types.LayoutInt64:
+			rows[i].integers = vector.Values[int64](v)
+		case v.Type().Layout() == types.LayoutBytes:
+			rows[i].strings = v.Strings()
+		}
+	}
+	return rows
+}
+
+// Append is AppendRow.
+func (r Rows) Append(dst []byte, row int) []byte {
+	for i := range r {
+		switch c := &r[i]; {
+		case c.integers != nil && !c.valid.IsNull(row):
+			dst = packed.AppendInteger(dst, c.integers[row])
+		case c.strings.Offsets != nil && !c.valid.IsNull(row):
+			dst = packed.AppendString(dst, c.strings.At(row))
+		default:
+			dst = AppendValue(dst, c.vector.Type(), c.vector.Datum(row))
+		}
+	}
+	return dst
+}
+
 // AddRows appends each of the n rows of columns.
 func (e *Encoded) AddRows(columns []*vector.Vector, n int) {
+	rows := RowsOf(columns)
 	for row := range n {
-		e.bytes = AppendRow(e.bytes, columns, row)
+		e.bytes = rows.Append(e.bytes, row)
 		e.ends = append(e.ends, len(e.bytes))
 	}
 }

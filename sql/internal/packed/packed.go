@@ -49,6 +49,22 @@ func Append(dst []byte, t types.Type, d types.Datum) []byte {
 	return dst
 }
 
+// AppendInteger is Append for a value that is only a whole number in Lo.
+func AppendInteger(dst []byte, value int64) []byte {
+	if value == 0 {
+		return append(dst, 0)
+	}
+	return binary.AppendVarint(append(dst, hasVarint), value)
+}
+
+// AppendString is Append for a value that is only Bytes.
+func AppendString(dst []byte, value string) []byte {
+	if value == "" {
+		return append(dst, 0)
+	}
+	return append(binary.AppendUvarint(append(dst, hasBytes), uint64(len(value))), value...)
+}
+
 // Read returns the first value of row, whose bytes it points into, and the
 // rest of the row. Past the end of a row there are NULLs.
 func Read(row []byte) (d types.Datum, rest []byte) {
