@@ -90,6 +90,11 @@ func NewConnector(dir string, options ...Option) (*Connector, error) {
 	if err != nil {
 		return nil, err
 	}
+	if s.notify != nil {
+		for _, notice := range engine.StartNotices() {
+			s.notify(notice)
+		}
+	}
 	return &Connector{engine: engine, notify: s.notify}, nil
 }
 

@@ -105,16 +105,22 @@ func (s *statement) createJob(how creation, node ast.Statement, set *options.Set
 	record, err := func() (_ *catalog.Relation, err error) {
 		defer sqlerr.Recover(&err)
 		binder = runner.newBinder()
-		return define(runner, binder)
+		record, err := define(runner, binder)
+		if err = cmp.Or(err, set.Err()); err != nil {
+			return nil, err
+		}
+		record.Job = &settings
+		view, err := runner.planText(record)
+		if err == nil && record.Kind == catalog.KindMaterializedView {
+			view.Rows.ID, record.Rows = runner.job.id, &view.Rows
+		} else {
+			settings.ID = runner.job.id
+		}
+		return record, err
 	}()
-	if err = cmp.Or(err, set.Err()); err != nil {
+	if err != nil {
 		runner.abandon()
 		return err
-	}
-	if record.Job, settings.Pins = &settings, runner.pins.Held(); record.Rows != nil {
-		record.Rows.ID = runner.job.id
-	} else {
-		settings.ID = runner.job.id
 	}
 	j, err := runner.supervise(record)
 	if err != nil {
@@ -165,7 +171,7 @@ func (e *Engine) resumeJobs() error {
 	for _, record := range inOrderOfCreation(relations) {
 		runner, err := e.beginStoredJob(record)
 		if err == nil {
-			_, err = runner.supervise(record)
+			_, err = runner.supervise(runner.adoptPlan(record))
 		}
 		if ids[record.JobID()] = true; err != nil {
 			return err
@@ -175,7 +181,7 @@ func (e *Engine) resumeJobs() error {
 	if err := cmp.Or(table.Sweep(e.store, batch, kv.SpaceRejected, ids), batch.Apply()); err != nil {
 		return err
 	}
-	lastID, err := e.jobs.ResumeAll(relations)
+	lastID, err := e.jobs.ResumeAll(e.catalog.Snapshot().Relations())
 	e.lastRelationID.Store(lastID)
 	return err
 }

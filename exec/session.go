@@ -170,6 +170,12 @@ func (s *statement) run() (*Result, error) {
 			return command("CREATE AGGREGATE", s.createFunction(node))
 		}
 		return command("CREATE FUNCTION", s.createFunction(node))
+	case *ast.AlterJob:
+		return command("ALTER "+string(node.Kind), s.alterJob(node))
+	case *ast.AlterOptions:
+		return command("ALTER "+string(node.Kind), s.alterSource(node))
+	case *ast.AddColumns:
+		return command("ALTER "+string(node.Kind), s.addColumns(node))
 	case *ast.RollbackFunction:
 		return command("ALTER "+string(node.Kind), s.rollbackFunction(node))
 	case *ast.VacuumFunctions:

@@ -38,10 +38,7 @@ func jobOptions(list []ast.Option) *options.Set {
 func (s *statement) createSink(create *ast.CreateSink) error {
 	how := creation{name: create.Name, ifNotExists: create.IfNotExists}
 	err := s.createJob(how, create, jobOptions(create.Options), func(_ *statement, binder *bind.Binder) (*catalog.Relation, error) {
-		record, query, err := binder.Sink(create)
-		if err == nil {
-			_, _, err = lowerSink(binder, create, record, query)
-		}
+		record, _, err := binder.Sink(create)
 		return record, err
 	})
 	if err == nil {

@@ -82,12 +82,17 @@ func (r *Registry) checkRestorable(snapshot *catalog.Snapshot, old, current *cat
 		// Another function with the same signature may have another result, which the old code would misread.
 		if callee := snapshot.Function(signature); callee == nil || callee.Since.After(old.CreatedAt) {
 			return gone("function", signature)
+		} else if callee.Planned && !old.Planned && callee != current {
+			return sqlerr.New(sqlerr.ObjectNotInRequiredState, "it calls %s a row at a time, which is now planned as a subquery", callee)
 		}
 	}
 	for _, name := range old.Uses.Relations {
 		if snapshot.Relation(name) == nil {
 			return gone("relation", name)
 		}
+	}
+	if caller := snapshot.ModuleCaller(current); old.Planned && caller != nil {
+		return sqlerr.New(sqlerr.DependentObjectsStillExist, "it is planned as a subquery, and %s calls it a row at a time", caller)
 	}
 	if dependents := snapshot.Dependents(current); len(old.Defaults) < len(current.Defaults) && len(dependents) > 0 {
 		return sqlerr.New(sqlerr.DependentObjectsStillExist, "it lacks parameter defaults that %s may rely on", dependents[0].Object)

@@ -131,20 +131,9 @@ func (b *Binder) checkPlannedBody(spec *catalog.FunctionSpec, q *ast.Query) {
 		unsupported(q, "on_error = 'null' for a function that is planned as a subquery")
 	}
 	if current := b.Catalog.Function(spec.Signature()); current != nil {
-		for _, d := range b.Catalog.Dependents(current) {
-			if d.On == current && callsModule(d.Object) {
-				panic(errorAt(q, sqlerr.DependentObjectsStillExist, "cannot make %s a subquery, because %s calls it a row at a time", current, d.Object).
-					WithHint("Keep relations out of the body, or drop what depends on it first."))
-			}
+		if caller := b.Catalog.ModuleCaller(current); caller != nil {
+			panic(errorAt(q, sqlerr.DependentObjectsStillExist, "cannot make %s a subquery, because %s calls it a row at a time", current, caller).
+				WithHint("Keep relations out of the body, or drop what depends on it first."))
 		}
 	}
-}
-
-// callsModule reports whether an object calls its functions outside of a query's plan.
-func callsModule(object catalog.Object) bool {
-	if f, ok := object.(*catalog.Function); ok {
-		return !f.Planned
-	}
-	kind := object.(*catalog.Relation).Kind
-	return kind == catalog.KindSource || kind == catalog.KindTable
 }

@@ -34,7 +34,7 @@ func essence(definition string) []lexer.Token {
 			switch token := p.Next(); {
 			case body != nil && int(token.Start) < body.Pos.Offset && body.Pos.Offset < int(token.End):
 				add(newParser(body.Text, sqlerr.Pos{}), nil)
-			case token.Kind == lexer.QuotedName:
+			case token.Kind == lexer.QuotedName && QuoteName(token.Text) == token.Text:
 				tokens = append(tokens, lexer.Token{Kind: lexer.Word, Text: token.Text})
 			default:
 				tokens = append(tokens, lexer.Token{Kind: token.Kind, Text: token.Text})

@@ -84,6 +84,18 @@ func (s *Snapshot) Dependents(targets ...Object) []Dependent {
 	return found
 }
 
+// ModuleCaller returns an object that calls f outside of any plan, and so needs it to be a module; or nil.
+func (s *Snapshot) ModuleCaller(f *Function) Object {
+	for _, d := range s.Dependents(f) {
+		caller, isFunction := d.Object.(*Function)
+		r, isRelation := d.Object.(*Relation)
+		if d.On == f && (isFunction && !caller.Planned || isRelation && (r.Kind == KindSource || r.Kind == KindTable)) {
+			return d.Object
+		}
+	}
+	return nil
+}
+
 // Drop removes the targets and their dependents. Dependents block the drop
 // unless it cascades, and a cascade stops at a source, a table or a job: it never removes one.
 func (tx *Tx) Drop(targets []Object, dependents []Dependent, cascade bool) error {

@@ -127,8 +127,8 @@ func TestRisingWaveFunctions(t *testing.T) {
 // The cases lie beside the suites, and have no exceptions.
 func TestFunctionCases(t *testing.T) {
 	tally := newTally(t)
-	path := filepath.Join(suitesDir(), "../cases/functions.slt")
-	runScripts(t, []string{path}, sqllogic.Options{}, func(o sqllogic.Outcome) { tally.add(listedVerdictOf(o), o) })
+	paths := []string{filepath.Join(suitesDir(), "../cases/functions.slt"), filepath.Join(suitesDir(), "../cases/lifecycle.slt")}
+	runScripts(t, paths, sqllogic.Options{}, func(o sqllogic.Outcome) { tally.add(listedVerdictOf(o), o) })
 }
 
 func must[T any](value T, err error) T {

@@ -43,9 +43,11 @@ type Shell struct {
 // New starts a session on engine. Rows go to stdout, and errors and notices to stderr.
 func New(engine *exec.Engine, settings Settings, stdout, stderr io.Writer) *Shell {
 	s := &Shell{Settings: settings, stdout: &checkedWriter{w: stdout}, stderr: stderr}
-	s.session = engine.NewSession(func(n exec.Notice) {
-		fmt.Fprintf(stderr, "%s:  %s\n", n.Severity, output.Harmless(n.Message))
-	})
+	notify := func(n exec.Notice) { fmt.Fprintf(stderr, "%s:  %s\n", n.Severity, output.Harmless(n.Message)) }
+	for _, notice := range engine.StartNotices() {
+		notify(notice)
+	}
+	s.session = engine.NewSession(notify)
 	return s
 }
 

@@ -1,0 +1,55 @@
+package exec
+
+import (
+	"slices"
+
+	"github.com/millrace-sql/millrace/planner/plan"
+	"github.com/millrace-sql/millrace/sql/ast"
+	"github.com/millrace-sql/millrace/sql/expr"
+	"github.com/millrace-sql/millrace/sql/sqlerr"
+	"github.com/millrace-sql/millrace/storage/catalog"
+	"github.com/millrace-sql/millrace/udf"
+)
+
+// upgradeJob moves a job to the current revisions, and restarts it if it has failed.
+//
+// The plan stays as it is, so the state fits it. Wherever a row can be taken back, the plan remembers what each
+// call gave for it, so no retraction meets the new code.
+func (s *statement) upgradeJob(record *catalog.Relation) error {
+	upgrade, err := s.pins.Upgrade(record.Job.Pins)
+	if err == nil {
+		err = s.checkPositions(record, upgrade)
+	}
+	if err != nil {
+		refusal := sqlerr.From(err).Within("cannot upgrade %s without a REBUILD", record)
+		return refusal.WithHint("%s computes it anew with the current functions.", alterStatement(record, ast.RebuildJob))
+	}
+	return s.session.engine.changeJobs(s.ctx, []*catalog.Relation{record}, func(tx *catalog.Tx) error {
+		current := tx.Relation(record.Name)
+		if current == nil || current.Job == nil || current.JobID() != record.JobID() || !slices.EqualFunc(current.Job.Pins, record.Job.Pins, catalog.Pin.Equal) {
+			return catalog.Changed(record)
+		}
+		next, job := *current, *current.Job
+		job.Pins, next.Job = upgrade.Pins, &job
+		tx.PutRelation(&next)
+		return nil
+	})
+}
+
+// checkPositions fails if a function that an upgrade changes decides which input a job has. Its position would be one in other rows.
+func (s *statement) checkPositions(record *catalog.Relation, upgrade *udf.Upgrade) error {
+	view, err := s.loadPlan(record)
+	if err != nil {
+		return err
+	}
+	plan.Walk(view.Root, func(node plan.Node) {
+		if scan, ok := node.(*plan.FunctionScan); ok {
+			for _, f := range plan.UserFunctionsOf(scan) {
+				if slices.ContainsFunc(upgrade.Changed, func(changed expr.Signature) bool { return changed.Equal(f.Signature) }) {
+					err = sqlerr.New(sqlerr.ObjectNotInRequiredState, "function %s has changed, and decides which rows %s gives", f.Signature, scan.Func)
+				}
+			}
+		}
+	})
+	return err
+}
