@@ -56,7 +56,8 @@ func (p *Pins) Resolve(name string, choose func([]*expr.UserFunc) int) *expr.Use
 	}
 	p.pin(snapshot, records[chosen])
 	p.direct[records[chosen].Signature().String()] = true
-	return p.describe(p.held[records[chosen].Signature().String()])
+	*offered[chosen] = *p.describe(p.held[records[chosen].Signature().String()]) // choose may have kept the pointer
+	return offered[chosen]
 }
 
 // Function returns a function that the statement holds, as a plan sees it.
