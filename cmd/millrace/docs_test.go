@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/millrace-sql/millrace/cmd/millrace/internal/shell"
@@ -38,25 +39,43 @@ func runExamples(t *testing.T, page string) {
 		t.Fatal(err)
 	}
 	langtest.RequireUsed(t, strings.Join(example.FindAllString(string(text), -1), "\n"))
-	engine, err := exec.Open(exec.Config{})
+	var out screen
+	engine, err := exec.Open(exec.Config{Stdout: &out})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer engine.Close()
-	var out bytes.Buffer
 	sh := shell.New(engine, shell.DefaultSettings(), &out, &out)
 	defer sh.Close()
 	for _, match := range example.FindAllStringSubmatch(string(text), -1) {
 		sql, want := match[1], trimLines(match[2])
-		out.Reset()
 		err := sh.RunScript(t.Context(), "", strings.NewReader(sql))
-		got := trimLines(out.String())
+		printed := out.take()
+		got := trimLines(printed)
 		if want == "" && err != nil {
 			t.Errorf("%s\nfailed: %v\n%s", sql, err, got)
-		} else if want != "" && want != got && want != trimLines(commandTag.ReplaceAllString(out.String(), "")) {
+		} else if want != "" && want != got && want != trimLines(commandTag.ReplaceAllString(printed, "")) {
 			t.Errorf("%s\nprinted:\n%s\n\nand the page says:\n%s", sql, got, want)
 		}
 	}
+}
+
+// screen collects what the shell and sinks print.
+type screen struct {
+	mu   sync.Mutex
+	text bytes.Buffer
+}
+
+func (s *screen) Write(p []byte) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.text.Write(p)
+}
+
+func (s *screen) take() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return string(s.text.Next(s.text.Len()))
 }
 
 var trailingSpace = regexp.MustCompile(`(?m) +$`)

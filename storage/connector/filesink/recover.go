@@ -19,9 +19,9 @@ func (s *sink) Recover(_ context.Context, request connector.SinkRequest) error {
 		return err
 	}
 	if len(last.Files) > 0 {
-		// A sink that has been given another directory does not wait for its old one.
-		if err := checkDirectory(request.Files, last.Dir); isAbsent(err) && last.Dir != s.dir {
-			request.Log.Warn("the former directory of a sink is gone, with any files that it had yet to publish", "path", last.Dir)
+		// A sink that has been given another directory does not wait for its old one, and a copy of it stays out of there.
+		if err := checkDirectory(request.Files, last.Dir); last.Dir != s.dir && (isAbsent(err) || last.Owner != request.Owner) {
+			request.Log.Warn("a sink leaves any files that it had yet to publish in its former directory", "path", last.Dir)
 		} else if err != nil {
 			return err
 		} else if err := last.finish(request); err != nil {

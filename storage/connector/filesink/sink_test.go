@@ -210,8 +210,11 @@ func TestCopyOfACheckpoint(t *testing.T) {
 	original := newDriver(t, dir, "a", "roll_interval=1 hour")
 	original.write("early")
 	original.checkpoint(false)
-	early, late := *original, *original
-	early.request.Owner, late.request.Owner = "b", "c"
+	early, late, moved := *original, *original, *original
+	early.request.Owner, late.request.Owner, moved.request.Owner = "b", "c", "d"
+	moved.define(t.TempDir())
+	moved.restart()
+	expect(t, dir, 1)
 	original.write("later")
 	original.checkpoint(false)
 
