@@ -142,12 +142,13 @@ func TestFailedSinkFailsTheCommand(t *testing.T) {
 }
 
 func TestStdoutSinkIntoAClosedPipe(t *testing.T) {
+	data := t.TempDir()
 	for _, mode := range []string{"run", "-f"} {
-		p := newProcess(t, "-q", mode, "-")
-		p.Stdin = strings.NewReader(`CREATE SINK other AS SELECT 1 FROM generate_series(1, 1000000000000) n WHERE n < 0 WITH (connector = 'blackhole');
-			CREATE SINK k AS SELECT n FROM generate_series(1, 1000000000000) n WITH (connector = 'stdout');`)
+		p := newProcess(t, "-q", "--data", data, mode, "-")
+		p.Stdin = strings.NewReader(`CREATE SINK IF NOT EXISTS other AS SELECT 1 FROM generate_series(1, 1000000000000) n WHERE n < 0 WITH (connector = 'blackhole');
+			CREATE SINK IF NOT EXISTS k AS SELECT n FROM generate_series(1, 1000000000000) n WITH (connector = 'stdout');`)
 		stderr := p.startPiped()
-		p.expect(`{"n":1}` + "\n" + `{"n":2}` + "\n")
+		p.expect("000}\n" + `{"n":`)
 		p.must(p.out.Close())
 		if p.expectStatus(141); strings.Contains(stderr.String(), "ERROR:") {
 			t.Errorf("stderr %q", stderr)

@@ -6,6 +6,8 @@ package stdout
 
 import (
 	"context"
+	"errors"
+	"syscall"
 
 	"github.com/millrace-sql/millrace/sql/options"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
@@ -41,11 +43,17 @@ type writer struct {
 func (w *writer) NewEncoder() connector.Encoder { return &encoder{writer: w} }
 
 func (w *writer) print(text []byte) error {
-	if _, err := w.request.Stdout.Write(text); err != nil {
-		// A stream that has failed stays so, and may have part of a line: there is no trying again.
-		return sqlerr.New(sqlerr.ObjectNotInRequiredState, "could not write to standard output: %w", err)
+	_, err := w.request.Stdout.Write(text)
+	if err == nil {
+		return nil
 	}
-	return nil
+	// A closed pipe is no fault of the job, which goes on in the next process. Any
+	// other failure may have left part of a line, so it must not be tried again.
+	code := sqlerr.ObjectNotInRequiredState
+	if errors.Is(err, syscall.EPIPE) {
+		code = sqlerr.IOError
+	}
+	return sqlerr.New(code, "could not write to standard output: %w", err)
 }
 
 type encoder struct {
