@@ -1,0 +1,118 @@
+package exec
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// restarter is an engine that is stopped, and started again with other settings.
+type restarter struct {
+	*Session
+	t      *testing.T
+	random *rand.Rand
+	dir    string
+}
+
+func newRestarter(t *testing.T, random *rand.Rand) *restarter {
+	r := &restarter{t: t, random: random, dir: t.TempDir()}
+	r.restart()
+	return r
+}
+
+func (r *restarter) restart() {
+	if r.Session != nil {
+		if err := r.engine.Close(); err != nil {
+			r.t.Fatal(err)
+		}
+	}
+	r.Session = openSession(r.t, Config{
+		DataDir: r.dir, Workers: 1 + r.random.IntN(4), BatchRows: []int{0, 5, 50}[r.random.IntN(3)],
+		Memory: []int64{0, 0, budgets[0], budgets[1]}[r.random.IntN(4)],
+	})
+}
+
+// sameAcrossRestarts keeps a view of each query in an engine that is left alone, and in one that restarts after
+// each step. They must agree after each.
+func sameAcrossRestarts(t *testing.T, random *rand.Rand, definitions, queries []string, steps [][]string) {
+	calm, disturbed := openSession(t, Config{Workers: 2}), newRestarter(t, random)
+	for i, query := range queries {
+		definitions = append(slices.Clip(definitions), fmt.Sprintf("CREATE MATERIALIZED VIEW kept%d AS %s", i, query))
+	}
+	for step, statements := range append([][]string{definitions}, steps...) {
+		for _, sql := range statements {
+			run(t, calm, sql)
+			run(t, disturbed.Session, sql)
+		}
+		for i := range queries {
+			read := fmt.Sprint("SELECT * FROM kept", i)
+			want := sorted(run(t, calm, read))
+			sameRows(t, fmt.Sprint(queries[i], " after step ", step), sorted(run(t, disturbed.Session, read)), want)
+		}
+		disturbed.restart()
+	}
+}
+
+func TestRestartsChangeNoViewOfChangingTables(t *testing.T) {
+	forEachSeed(t, *generatedSeeds/3, func(t *testing.T, seed int, random *rand.Rand) {
+		g, queries, steps := newGenerator(seed), []string(nil), make([][]string, 6)
+		for _, form := range g.forms {
+			queries = append(queries, g.expand(form, 1+seed%2))
+		}
+		// A retraction must meet the verdict that its row had.
+		queries = append(queries, "SELECT count(a.k) FROM (SELECT DISTINCT k FROM heap) a WHERE NOT EXISTS (SELECT FROM keyed b WHERE a.k = b.k AND b.v + random() < -99)")
+		for i := range 8 * len(steps) {
+			steps[i/8] = append(steps[i/8], g.write())
+		}
+		sameAcrossRestarts(t, random, generatedTables, queries, steps)
+	})
+}
+
+func TestRestartsChangeNoViewOverEventTime(t *testing.T) {
+	forEachSeed(t, *generatedSeeds/2, func(t *testing.T, seed int, random *rand.Rand) {
+		// Half of the worlds have late rows.
+		w, emit := newTimeWorld(seed, 3+seed/2%2*6), []string{" EMIT ON WINDOW CLOSE", ""}[seed%2]
+		definitions, steps := slices.Clone(timeDefinitions), make([][]string, timeRounds+1)
+		for _, stream := range timeStreams {
+			definitions = append(definitions, "CREATE TABLE "+stream+" "+timeColumns+" APPEND ONLY")
+			for round, rows := range w.rounds[stream] {
+				steps[round] = append(steps[round], insertion(stream, rows...))
+			}
+			steps[timeRounds] = append(steps[timeRounds], insertion(stream, "9,9,2024-01-01 01:00"))
+		}
+		var queries []string
+		for _, form := range w.forms {
+			queries = append(queries, w.expand(form, 1+seed/4%2)+emit)
+		}
+		sameAcrossRestarts(t, random, definitions, queries, steps)
+	})
+}
+
+func TestRestartsChangeNoNexmarkQuery(t *testing.T) {
+	const rounds = 5
+	events, steps := nexmarkEvents(t), make([][]string, rounds)
+	var definitions, queries []string
+	eachNexmarkQuery(t, func(_ *testing.T, q nexmarkQuery) {
+		for _, definition := range q.definitions {
+			if !slices.Contains(definitions, definition) {
+				definitions = append(definitions, definition)
+			}
+		}
+		queries = append(queries, q.plain+" EMIT "+q.emit)
+	})
+	// Each source becomes a table, which gets a part of the events at each step.
+	for i, table := range nexmarkTables {
+		columns, options, _ := strings.Cut(strings.TrimPrefix(definitions[i], "CREATE SOURCE "+table), " WITH ")
+		path := "'" + filepath.Join(events, table) + "'"
+		definitions[i] = "CREATE TABLE " + table + columns + " APPEND ONLY"
+		definitions = append(definitions, "CREATE SOURCE all_"+table+columns+" WITH "+strings.Replace(options, ":'"+table+"'", path, 1))
+		for round := range steps {
+			steps[round] = append(steps[round], fmt.Sprintf(
+				"INSERT INTO %s SELECT * FROM all_%[1]s WHERE floor(extract(epoch FROM date_time) / 13) - %d = (SELECT floor(extract(epoch FROM min(date_time)) / 13) FROM all_bid) ORDER BY date_time", table, round))
+		}
+	}
+	sameAcrossRestarts(t, rand.New(rand.NewPCG(1, 2)), definitions, queries, steps)
+}
