@@ -40,7 +40,7 @@ func (s *statement) alterJob(alter *ast.AlterJob) error {
 	case alter.Action == ast.UpgradeJob:
 		return s.upgradeJob(record)
 	}
-	return sqlerr.Unsupported(alter.Pos, string(alter.Action))
+	return s.rebuildJob(record)
 }
 
 // positionFree lists the options of sources that say neither which input there is nor how it is cut into rows.

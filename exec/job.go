@@ -34,7 +34,10 @@ func (e *Engine) jobOf(s *statement) *job.Job {
 	if s.job == nil {
 		return nil
 	}
-	return e.jobs.Job(s.job.id)
+	if j := e.jobs.Job(s.job.id); j != nil && j.IsListed() {
+return j
+}
+return nil
 }
 
 // WaitForJobs returns when every job has ended, or ctx has. It returns the error of a job that has failed.

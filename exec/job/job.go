@@ -147,6 +147,13 @@ func (j *Job) trouble() error {
 	return nil
 }
 
+// IsListed reports whether the job's record has been put in the catalog.
+func (j *Job) IsListed() bool {
+	j.supervisor.mu.Lock()
+	defer j.supervisor.mu.Unlock()
+	return j.isListed
+}
+
 // Record returns the record that the job runs from.
 func (j *Job) Record() *catalog.Relation {
 	j.supervisor.mu.Lock()

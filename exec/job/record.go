@@ -50,6 +50,7 @@ const (
 	forDependent Reason = "dependent"
 	atLimit      Reason = "limit"
 	atStop       Reason = "stop"
+	atRebuild    Reason = "rebuild"
 	atEnd        Reason = "end"
 )
 

@@ -139,7 +139,7 @@ func (s *Supervisor) Flush(ctx context.Context, jobs []*Job) error {
 	failures := make([]error, len(jobs))
 	for i, j := range jobs {
 		j.retryNow()
-		failures[i] = j.withRun(ctx, func(r *run) error { return r.takeInAll(ctx) })
+		failures[i] = j.takeInAll(ctx)
 	}
 	var flushes sync.WaitGroup
 	for i, j := range jobs {

@@ -72,6 +72,15 @@ func Open(store *kv.Store, job uint64) (*Log, error) {
 // Drop adds the removal of a job's log to a batch.
 func Drop(batch kv.Batch, job uint64) { batch.DeletePrefix(prefix(job)) }
 
+// Replace has batch give a job the stored rows of another, in place of its own.
+func Replace(store *kv.Store, batch kv.Batch, job, from uint64) error {
+	Drop(batch, job)
+	return store.Scan(prefix(from), func(key, value []byte) error {
+		batch.Set(append(prefix(job), key[len(prefix(from)):]...), value)
+		return nil
+	})
+}
+
 // Add adds a row that comes after the given number of this run's checkpoints.
 func (l *Log) Add(passed uint64, row Row) {
 	l.mu.Lock()

@@ -30,8 +30,9 @@ func (q *query) cursors(files []entry) ([]*cursor, error) {
 	if q.follow {
 		return q.resumeRotated(cursors, stored)
 	}
+	listed := map[string]bool{}
 	for _, c := range cursors {
-		c.partition = c.path
+		c.partition, listed[c.path] = c.path, true
 		if at, ok := stored[c.path]; ok {
 			if err := c.resume(at); errors.Is(err, errChanged) {
 				return nil, sqlerr.New(sqlerr.ObjectNotInRequiredState, "file %q no longer holds the rows that were read from it", c.path).
@@ -39,6 +40,11 @@ func (q *query) cursors(files []entry) ([]*cursor, error) {
 			} else if err != nil {
 				return nil, err
 			}
+		}
+	}
+	for _, path := range slices.Sorted(slices.Values(q.request.Unfinished)) {
+		if !listed[path] {
+			return nil, sqlerr.New(sqlerr.UndefinedFile, "file %q was removed before it was read to its end", path).WithHint("Restore the file.")
 		}
 	}
 	return cursors, nil
