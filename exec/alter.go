@@ -30,6 +30,9 @@ func (s *statement) alterTarget(snapshot *catalog.Snapshot, target ast.AlterTarg
 func (s *statement) alterJob(alter *ast.AlterJob) error {
 	engine := s.session.engine
 	record, err := s.alterTarget(engine.catalog.Snapshot(), alter.AlterTarget)
+	if record != nil && record.Kind == catalog.KindSink {
+		s.session.namedSinks.Store(record.Name, true)
+	}
 	switch {
 	case record == nil:
 		return err

@@ -58,6 +58,20 @@ func (e *Engine) changeJobs(ctx context.Context, records []*catalog.Relation, ed
 	})
 }
 
+// RetryFailedJobs has each job that has failed go on from its checkpoint, unless it is paused too.
+func (e *Engine) RetryFailedJobs(ctx context.Context) error {
+	var failed []*catalog.Relation
+	for _, j := range e.jobs.Jobs() {
+		if state, _ := j.State(); state == job.Failed && !e.config.Paused {
+			failed = append(failed, j.Record())
+		}
+	}
+	if len(failed) == 0 {
+		return nil
+	}
+	return e.changeJobs(ctx, failed, func(*catalog.Tx) error { return nil })
+}
+
 // flushJobs is FLUSH for the jobs of records, and those that they read.
 func (e *Engine) flushJobs(ctx context.Context, records []*catalog.Relation) error {
 	return e.jobs.Flush(ctx, e.jobsBehind(records...))

@@ -173,6 +173,9 @@ func (s *statement) run() (*Result, error) {
 	case *ast.AlterJob:
 		return command("ALTER "+string(node.Kind), s.alterJob(node))
 	case *ast.AlterOptions:
+		if node.Kind == ast.SinkObject {
+			return command("ALTER SINK", s.alterSink(node))
+		}
 		return command("ALTER "+string(node.Kind), s.alterSource(node))
 	case *ast.AddColumns:
 		return command("ALTER "+string(node.Kind), s.addColumns(node))

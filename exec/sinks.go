@@ -10,6 +10,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/millrace-sql/millrace/exec/job"
 	"github.com/millrace-sql/millrace/exec/sink"
 	"github.com/millrace-sql/millrace/planner/bind"
 	"github.com/millrace-sql/millrace/planner/physical"
@@ -41,10 +42,63 @@ func (s *statement) createSink(create *ast.CreateSink) error {
 		record, _, err := binder.Sink(create)
 		return record, err
 	})
-	if err == nil {
-		s.session.namedSinks.Store(create.Name.Name, true)
+	if err != nil {
+		return err
 	}
-	return err
+	s.session.namedSinks.Store(create.Name.Name, true)
+	if existing := s.session.engine.catalog.Snapshot().Relation(create.Name.Name); existing != nil && existing.Kind == catalog.KindSink && create.IfNotExists {
+		s.noticeStopped(existing)
+	}
+	return nil
+}
+
+// noticeStopped says so if a sink, which a script takes to be writing, is not.
+func (s *statement) noticeStopped(record *catalog.Relation) {
+	if j := s.session.engine.jobs.Job(record.JobID()); j != nil {
+		if state, _ := j.State(); state == job.Failed || state == job.Paused {
+			s.notice("%s is in state %s, and writes nothing until ALTER SINK ... RESUME", record, state)
+		}
+	}
+}
+
+func (s *statement) alterSink(alter *ast.AlterOptions) error {
+	engine, binder := s.session.engine, s.newBinder()
+	old, err := s.alterTarget(binder.Catalog, alter.AlterTarget)
+	if old == nil {
+		return err
+	}
+	record, create, err := bind.SetSinkOptions(old, alter)
+	if err != nil {
+		return err
+	}
+	settings, set := *old.Job, jobOptions(create.Options)
+	set.String(stateTTLSetting, "")
+	settings.CheckpointInterval, err = checkpointInterval(set)
+	if record.Job, err = &settings, cmp.Or(err, set.Err()); err != nil {
+		return err
+	}
+	destination, err := destinationOf(binder, create, record)
+	if err == nil && record.Path != old.Path {
+		err = s.tryOpen(destination, record)
+	}
+	if err != nil {
+		return err
+	}
+	s.session.namedSinks.Store(old.Name, true)
+	return engine.changeJobs(s.ctx, []*catalog.Relation{old}, func(tx *catalog.Tx) error { return tx.Alter(old, record) })
+}
+
+// tryOpen has a destination that cannot be written to fail a statement, rather than a job.
+func (s *statement) tryOpen(destination connector.Sink, record *catalog.Relation) error {
+	request, err := s.sinkRequest(record)
+	if err != nil {
+		return err
+	}
+	writer, err := destination.Open(s.ctx, request)
+	if err != nil {
+		return err
+	}
+	return writer.Close()
 }
 
 // sinkPlan returns the plan of a sink's job that writes root out.
@@ -53,19 +107,21 @@ func (s *statement) sinkPlan(create *ast.CreateSink, record *catalog.Relation, r
 	if err != nil {
 		return nil, err
 	}
+	request, err := s.sinkRequest(record)
+	_, canReplace := destination.(connector.Replaceable)
+	return &jobPlan{root: root, open: sink.Opener(destination, request, s.session.engine.config.Workers), canReplace: canReplace}, err
+}
+
+func (s *statement) sinkRequest(record *catalog.Relation) (_ connector.SinkRequest, err error) {
 	engine, home := s.session.engine, ""
 	if engine.dir != nil {
-		if home, err = engine.dir.Identity(); err != nil {
-			return nil, err
-		}
+		home, err = engine.dir.Identity()
 	}
-	request := connector.SinkRequest{
+	return connector.SinkRequest{
 		Owner:   fmt.Sprintf("%016x", xxh3.HashString(record.Mark+home)),
 		Durable: engine.dir != nil, Zone: s.session.Zone(), Log: engine.config.Logger.With("query", record.Name),
 		Files: engine.config.FS, Stdout: cmp.Or[io.Writer](engine.config.Stdout, os.Stdout),
-	}
-	_, canReplace := destination.(connector.Replaceable)
-	return &jobPlan{root: root, open: sink.Opener(destination, request, engine.config.Workers), canReplace: canReplace}, nil
+	}, err
 }
 
 // FinishSinks is FLUSH for the sinks that the session's statements have created, found existing or altered.

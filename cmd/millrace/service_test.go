@@ -138,6 +138,12 @@ func TestFailedSinkFailsTheCommand(t *testing.T) {
 		}
 		// It is no reason for a command that has nothing to do with it to fail.
 		p.finish(0, "--data", "data", "-c", "SHOW SINKS")
+
+		if err := os.Truncate(filepath.Join(p.dir, "in.csv"), int64(len("1\n"))); err != nil {
+			t.Fatal(err)
+		}
+		p.finish(0, "--data", "data", "run", "job.sql")
+		p.expectPublished("00:00:00,1\n")
 	}
 }
 

@@ -18,21 +18,9 @@ import (
 // SetOptions validates an ALTER SOURCE ... SET. It returns the source's new record, and the options whose values change.
 func (b *Binder) SetOptions(source *catalog.Relation, options []ast.Option) (_ *catalog.Relation, changed []ast.Option, err error) {
 	defer sqlerr.Recover(&err)
-	record, before := *source, definitionOf[*ast.CreateSource](options[0], source)
-	record.Definition, err = parser.SetOptions(source.Definition, options)
-	check(options[0], err)
-	if slices.ContainsFunc(options, isPath) {
-		record.Path, err = Path(options)
-		check(options[0], err)
-	}
-	// The options come from the statement, so that an error points into that.
-	after := *before
-	after.Options = slices.Clone(options)
-	for _, old := range before.Options {
-		if !slices.ContainsFunc(options, func(o ast.Option) bool { return o.Name == old.Name }) {
-			after.Options = append(after.Options, old)
-		}
-	}
+	before := definitionOf[*ast.CreateSource](options[0], source)
+	record, after := *source, *before
+	after.Options = setOptions(&record, before.Options, options)
 	for _, o := range options {
 		isOld := func(old ast.Option) bool { return old.Name == o.Name && old.Value.Text == o.Value.Text }
 		if isPath(o) && record.Path != source.Path || !isPath(o) && !slices.ContainsFunc(before.Options, isOld) {
@@ -45,6 +33,25 @@ func (b *Binder) SetOptions(source *catalog.Relation, options []ast.Option) (_ *
 		}
 	})
 	return &record, changed, nil
+}
+
+// setOptions changes options in a record, whose definition had those of before, and returns all that it has now.
+// Those that change come from the statement, so that an error points into that.
+func setOptions(record *catalog.Relation, before, options []ast.Option) (all []ast.Option) {
+	var err error
+	record.Definition, err = parser.SetOptions(record.Definition, options)
+	check(options[0], err)
+	if slices.ContainsFunc(options, isPath) {
+		record.Path, err = Path(options)
+		check(options[0], err)
+	}
+	all = slices.Clone(options)
+	for _, old := range before {
+		if !slices.ContainsFunc(options, func(o ast.Option) bool { return o.Name == old.Name }) {
+			all = append(all, old)
+		}
+	}
+	return all
 }
 
 // AddColumn validates one more column of a source or a table, and returns the new record. For a table,

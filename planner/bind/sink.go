@@ -50,6 +50,21 @@ func (b *Binder) StoredSink(create *ast.CreateSink, record *catalog.Relation) (_
 	return query, err
 }
 
+// SetSinkOptions returns the record of a sink with some options changed, and its definition, for Destination to validate.
+func SetSinkOptions(sink *catalog.Relation, alter *ast.AlterOptions) (_ *catalog.Relation, _ *ast.CreateSink, err error) {
+	defer sqlerr.Recover(&err)
+	record, create := *sink, *definitionOf[*ast.CreateSink](alter.Name, sink)
+	before := Options(create.Options)
+	for _, o := range alter.Options {
+		// The plan and the state depend on these.
+		if (o.Name == "connector" || o.Name == "state_ttl") && o.Value.Text != before.String(o.Name, "") {
+			panic(errorAt(o, sqlerr.FeatureNotSupported, "the %s of a sink cannot be changed", o.Name).WithHint("Create another sink."))
+		}
+	}
+	create.Name, create.Options = alter.Name, setOptions(&record, create.Options, alter.Options)
+	return &record, &create, nil
+}
+
 // Destination returns where a sink writes. Set holds the options of create, as OptionsAt gives them for the record's path.
 func (b *Binder) Destination(create *ast.CreateSink, record *catalog.Relation, set *options.Set) (_ connector.Sink, err error) {
 	defer sqlerr.Recover(&err)

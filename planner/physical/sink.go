@@ -28,7 +28,18 @@ func Sink(root plan.Node, columns []*expr.Column, ids *plan.IDs, create *ast.Cre
 		root = unordered
 	}
 	l := &lowering{ids: ids, emit: ast.EmitChanges, pos: create.Pos}
-	out := exchange(l.lower(rewrite.Optimize(root, columns, ids, folder)))
+	// An outermost LIMIT of rows that are only added ends the job, as it does a live query.
+	unlimited, limit := peel[*plan.Limit](root)
+	if _, order := peel[*plan.Sort](unlimited); order != nil {
+		unlimited, limit = root, nil
+	}
+	out := l.lower(rewrite.Optimize(unlimited, columns, ids, folder))
+	if limit != nil && out.Retracts {
+		out = l.topN(out, plan.NewTopN(out.Node, nil, nil, limit.Offset, limit.Count, limit.Pos))
+	} else if limit != nil {
+		out = l.limit(out, limit)
+	}
+	out = exchange(out)
 	if view.Rows.AppendOnly = !out.Retracts; out.Retracts && !updatable {
 		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "sink %q is append-only, but its query can update or delete rows", create.Name.Name).At(create.Name.Pos).
 			WithDetail("Aggregates, outer joins, top-N and tables that are not APPEND ONLY all take back rows that they have given.").

@@ -85,6 +85,12 @@ func (in *invocation) run(stdin io.Reader, std streams, onTerminal bool) (status
 	if interactive {
 		return ExitSuccess, sh.Interact(ctx, in.banner())
 	}
+	// Whoever starts a service again has usually mended what made it fail.
+	if in.headless {
+		if err := engine.RetryFailedJobs(ctx); err != nil && ctx.Err() == nil {
+			return ExitFailure, err
+		}
+	}
 	if status, err = in.runScripts(ctx, sh, stdin); !in.headless || status != ExitSuccess || err != nil {
 		return status, err
 	}
