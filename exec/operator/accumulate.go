@@ -40,6 +40,8 @@ type accumulate struct {
 	earlierSize int
 	resultTypes []types.Type
 	watermark   int64
+	// draining says that each group in spilled is being read for the last time.
+	draining bool
 }
 
 func newAccumulate(n *plan.Accumulate, task *Task, next dataflow.Sink) (_ *accumulate, err error) {

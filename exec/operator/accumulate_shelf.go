@@ -79,6 +79,12 @@ func (a *accumulate) fit() error {
 }
 
 func (a *accumulate) evict() (err error) {
+	if a.node.Emit == plan.OnChange && len(a.node.Calls) == 0 {
+		// These rows are only ever added, so the barrier would emit the same.
+		if err := a.emitChanges(); err != nil {
+			return err
+		}
+	}
 	if a.spilled == nil && (a.merges() || len(a.changes.before) > 0) {
 		if a.spilled, err = a.scope.NewScratchShelf(); err != nil {
 			return err
@@ -126,7 +132,7 @@ func (a *accumulate) spillChanges() {
 func (a *accumulate) loadChanges(slots []state.Slot) error {
 	units := a.units(slots)
 	var rows codec.Encoded
-	err := a.spilled.Load(units, func(i int, _, value []byte) error {
+	err := a.spilled.LoadLatest(units, func(i int, _, value []byte) error {
 		before := noRow
 		if len(value) > 0 {
 			before = vector.Ref{Source: int32(len(a.changes.earlier)), Row: int32(rows.Len())}
@@ -134,7 +140,9 @@ func (a *accumulate) loadChanges(slots []state.Slot) error {
 		}
 		a.table.Touch(a.changes.touched.Add(slots[i : i+1])) // the barrier may give it a held result
 		a.changes.before = append(a.changes.before, before)
-		a.spilled.Drop(units[i])
+		if !a.draining {
+			a.spilled.Drop(units[i])
+		}
 		return nil
 	})
 	if rows.Len() > 0 {
@@ -149,7 +157,11 @@ func (a *accumulate) emitSpilledChanges() error {
 	if a.spilled == nil || !a.spilled.Cold() {
 		return nil
 	}
-	defer a.spilled.Clear()
+	a.draining = true
+	defer func() {
+		a.draining = false
+		a.spilled.Clear()
+	}()
 	return a.spilled.Units(func(units []state.Unit) error {
 		if err := a.table.Fetch(units); err != nil {
 			return err

@@ -85,7 +85,7 @@ func (s *distinctShelf) load(entries []state.Slot, added []int32) error {
 	}
 	entries = vector.Gather(entries, added)
 	units, _ := s.units(entries)
-	return s.Load(units, func(i int, _, counts []byte) error {
+	return s.LoadLatest(units, func(i int, _, counts []byte) error {
 		for call := 0; len(counts) > 0; call++ {
 			count, size := binary.Varint(counts)
 			s.values.set(entries[i], call, count)

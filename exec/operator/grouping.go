@@ -178,11 +178,13 @@ func (a *accumulators) output(slots []state.Slot) (columns []*vector.Vector, _ e
 
 // savedWithGroup returns the calls whose states are not saved an item at a time.
 func (a *accumulators) savedWithGroup() []*accumulator {
-	return slices.DeleteFunc(slices.Clone(a.calls), func(c *accumulator) bool {
-		_, itemized := c.Accumulator.(aggregate.Itemized)
-		_, listed := c.Accumulator.(aggregate.Listed)
-		return itemized || listed
-	})
+	return slices.DeleteFunc(slices.Clone(a.calls), (*accumulator).hasParts)
+}
+
+func (c *accumulator) hasParts() bool {
+	_, itemized := c.Accumulator.(aggregate.Itemized)
+	_, listed := c.Accumulator.(aggregate.Listed)
+	return itemized || listed
 }
 
 func (a *accumulators) save(slots []state.Slot, out *codec.Encoded) {

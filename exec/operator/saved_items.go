@@ -2,6 +2,7 @@ package operator
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/millrace-sql/millrace/sql/aggregate"
 	"github.com/millrace-sql/millrace/sql/codec"
@@ -40,6 +41,9 @@ func (s *savedItems) trackItems(on bool) {
 		}
 	}
 }
+
+// HasParts implements state.Parts.
+func (s *savedItems) HasParts() bool { return slices.ContainsFunc(s.calls, (*accumulator).hasParts) }
 
 // SaveParts implements state.Parts.
 func (s *savedItems) SaveParts(slots []state.Slot) {

@@ -15,6 +15,7 @@ type cursor struct {
 	record
 	extent extent
 	fences fences
+	filter filter
 	// ahead is how many blocks are read at a time. Those from first up to end are in loaded.
 	ahead, first, end int
 	buffer, loaded    []byte

@@ -84,7 +84,7 @@ func (x *Index) Upsert(keys *codec.Encoded, payload func(dst []byte, row int) []
 		cell, slot := x.probe(key, hash)
 		if slot == Missing {
 			e := entry{offset: len(x.arena), keyLen: uint32(len(key))}
-			x.arena = append(x.arena, key...)
+			x.arena = append(withRoom(x.arena, 2*len(key)), key...) // a payload is often the key again
 			if payload != nil {
 				x.arena = payload(x.arena, row)
 				e.dataLen = uint32(len(x.arena) - e.offset - len(key))

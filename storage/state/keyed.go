@@ -18,6 +18,8 @@ type Values interface {
 
 // Parts is Values that keeps more in a key's unit, so that a small change to a large state is a small write.
 type Parts interface {
+	// HasParts reports whether SaveParts ever writes anything.
+	HasParts() bool
 	// SaveParts writes to the shelf what has changed, which is all in the given slots. No key may be a lone zero.
 	SaveParts(slots []Slot)
 	// LoadParts follows Load, with each entry that SaveParts had written. One whose slot is Missing is to be ignored.
@@ -41,6 +43,17 @@ type Keyed struct {
 	stored   []bool
 	reminded []int64
 	scratch  []byte
+	buffers  keyedBuffers
+}
+
+// keyedBuffers hold a batch of entries on their way to the shelf or from it.
+type keyedBuffers [3]codec.Encoded
+
+func (b *keyedBuffers) reset() (keys, payloads, saved *codec.Encoded) {
+	for i := range b {
+		b[i].Reset()
+	}
+	return &b[0], &b[1], &b[2]
 }
 
 var mainEntry = []byte{0}
@@ -101,11 +114,11 @@ func (k *Keyed) Touch(slots []Slot) {
 func (k *Keyed) Fetch(units []Unit) error { return k.load(k.absent(units), math.MaxInt64) }
 
 func (k *Keyed) absent(units []Unit) (absent []Unit) {
-	var keys codec.Encoded
+	keys, _, _ := k.buffers.reset()
 	for _, u := range units {
 		keys.Add(u.Key)
 	}
-	for i, slot := range k.Find(&keys) {
+	for i, slot := range k.Find(keys) {
 		if slot == Missing {
 			absent = append(absent, units[i])
 		}
@@ -118,11 +131,16 @@ func storedDeadline(time int64) int64 { return time ^ noDeadline }
 
 // load brings units into memory, apart from those whose deadlines are after until.
 func (k *Keyed) load(units []Unit, until int64) error {
-	var keys, payloads, saved, partKeys, parts codec.Encoded
+	var partKeys, parts codec.Encoded
+	keys, payloads, saved := k.buffers.reset()
+	read := k.shelf.LoadLatest
+	if withParts, ok := k.values.(Parts); ok && withParts.HasParts() {
+		read = k.shelf.Load
+	}
 	var times []int64
 	var owners []Slot
 	rows := make([]Slot, len(units)) // one more than the row in keys
-	err := k.shelf.Load(units, func(i int, key, value []byte) error {
+	err := read(units, func(i int, key, value []byte) error {
 		if len(key) != 1 || key[0] != 0 {
 			owners = append(owners, Slot(i))
 			partKeys.Add(key)
@@ -142,13 +160,13 @@ func (k *Keyed) load(units []Unit, until int64) error {
 	if err != nil || keys.Len() == 0 {
 		return err
 	}
-	slots, _ := k.Index.Upsert(&keys, func(dst []byte, row int) []byte { return append(dst, payloads.At(row)...) })
+	slots, _ := k.Index.Upsert(keys, func(dst []byte, row int) []byte { return append(dst, payloads.At(row)...) })
 	for i, slot := range slots {
 		if k.noteStored(slot, times[i]); times[i] != noDeadline {
 			k.deadlines.set(slots[i:i+1], times[i])
 		}
 	}
-	if err := k.values.Load(slots, &saved); err != nil || len(owners) == 0 {
+	if err := k.values.Load(slots, saved); err != nil || len(owners) == 0 {
 		return err
 	}
 	for i, unit := range owners {
@@ -218,10 +236,10 @@ func (k *Keyed) save() {
 	if !k.shelf.Tracks() {
 		live = k.Slots()
 	}
-	var saved codec.Encoded
+	_, _, saved := k.buffers.reset()
 	for slots := range slices.Chunk(live, savedRows) {
 		saved.Reset()
-		k.values.Save(slots, &saved)
+		k.values.Save(slots, saved)
 		for i, slot := range slots {
 			u, payload, deadline := k.Unit(slot), k.Payload(slot), k.deadlines.of(slot)
 			k.scratch = binary.AppendUvarint(binary.AppendVarint(k.scratch[:0], storedDeadline(deadline)), uint64(len(payload)))
@@ -261,4 +279,6 @@ func (k *Keyed) Evict() error {
 }
 
 // Forget empties the memory without saving it.
-func (k *Keyed) Forget() { *k = Keyed{Route: k.Route, shelf: k.shelf, values: k.values} }
+func (k *Keyed) Forget() {
+	*k = Keyed{Route: k.Route, shelf: k.shelf, values: k.values, buffers: k.buffers}
+}

@@ -18,7 +18,10 @@ const (
 	actionDelete
 )
 
-const placeBytes = 8
+const (
+	placeBytes     = 8
+	maxHeaderBytes = placeBytes + 3*binary.MaxVarintLen64
+)
 
 // record is one change. Its slices point into a buffer or a block.
 type record struct {

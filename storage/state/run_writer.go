@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 	"math/rand/v2"
+	"sync"
 
 	"github.com/millrace-sql/millrace/storage/kv"
 )
@@ -15,6 +16,7 @@ type runWriter struct {
 	budget *Budget
 	// buffer has what is not yet in the file, and its open block starts at block.
 	buffer  []byte
+	pooled  *[]byte
 	block   int
 	written int64
 	fences  fences
@@ -22,12 +24,16 @@ type runWriter struct {
 	err     error
 }
 
+var transferBuffers = sync.Pool{New: func() any { return new(make([]byte, 0, transferBytes+4*blockBytes)) }}
+
 // newRunWriter starts a run that will have at most the given number of units.
 func (t *tree) newRunWriter(units int64) *runWriter {
 	if t.scanOnly {
 		units = 0 // the smallest filter is soon full, and so is still true
 	}
 	w := &runWriter{run: &run{job: t.job}, budget: t.budget, filter: make(filter, 8*t.budget.filterWords(units))}
+	w.pooled = transferBuffers.Get().(*[]byte)
+	w.buffer = (*w.pooled)[:0]
 	w.run.ID = rand.Uint64() //nolint:gosec // it need only differ from the others
 	w.run.holders.Store(1)
 	return w
@@ -103,6 +109,7 @@ func (w *runWriter) create() error {
 
 // finish returns the run, held once, or nil if it is empty.
 func (w *runWriter) finish() (*run, error) {
+	defer transferBuffers.Put(w.pooled)
 	r := w.run
 	if r.Records == 0 {
 		return nil, nil

@@ -181,6 +181,37 @@ func TestShelvesHoldTheLastCheckpointAtAnyTaskCount(t *testing.T) {
 	}
 }
 
+func TestLoadLatestGivesTheLastWrite(t *testing.T) {
+	random, s := rand.New(rand.NewPCG(1, 2)), openShelves(openStore(t, ""), NewBudget(1<<20, ""), 1)
+	defer s.close()
+	shelf, want, units := s.tasks[0], map[int]string{}, make([]Unit, 200)
+	for i := range units {
+		units[i] = Unit{Key: fmt.Append(nil, i), place: uint64(i/2) << 50} // pairs collide
+	}
+	for round := range 40 {
+		for range 50 {
+			if i := random.IntN(len(units)); random.IntN(3) == 0 {
+				shelf.Drop(units[i])
+				delete(want, i)
+			} else {
+				want[i] = fmt.Sprint(round)
+				shelf.Put(units[i], nil, []byte(want[i]))
+			}
+		}
+		check(shelf.Evicted())
+		got := map[int]string{}
+		for first, size := 0, 1+round%3; first < len(units); first += size {
+			check(shelf.LoadLatest(units[first:min(first+size, len(units))], func(i int, _, value []byte) error {
+				got[first+i] += string(value)
+				return nil
+			}))
+		}
+		if !maps.Equal(got, want) {
+			t.Fatalf("got %v, want %v", got, want)
+		}
+	}
+}
+
 func TestDamagedRunsAreDetected(t *testing.T) {
 	dir := t.TempDir()
 	store, budget := openStore(t, dir), NewBudget(1<<10, "")

@@ -74,10 +74,11 @@ type tree struct {
 	// buffers has the changes of each key group apart, so that sorting stays in the processor's cache.
 	buffers           [][]byte
 	buffered, records int
-	room              int
-	sorter            sorter
-	extents           []extent // oldest first
-	merging           *merging
+	// room is the capacity of the buffers, and usual is what one needed the last time.
+	room, usual int
+	sorter      sorter
+	extents     []extent // oldest first
+	merging     *merging
 	// changed says that extents are not those of the last checkpoint.
 	changed bool
 }
@@ -97,6 +98,9 @@ func (t *tree) add(u Unit, act action, key, value []byte) {
 	}
 	buffer := &t.buffers[groupAt(u.place)]
 	size, room := len(*buffer), cap(*buffer)
+	if need := maxHeaderBytes + len(u.Key) + len(key) + len(value); room-size < need {
+		*buffer = withRoom(*buffer, max(need, t.usual-size))
+	}
 	*buffer = appendRecord(*buffer, u, act, key, value)
 	t.buffered, t.records, t.room = t.buffered+len(*buffer)-size, t.records+1, t.room+cap(*buffer)-room
 }
@@ -112,6 +116,7 @@ func (t *tree) isCold() bool { return len(t.extents) > 0 && t.extents[0].cold }
 func (t *tree) seal() error {
 	if t.records > 0 {
 		w, current := t.newRunWriter(int64(t.records)), resolver{complete: len(t.extents) == 0}
+		used := int(t.bounds.To - t.bounds.From)
 		for group, buffer := range t.buffers {
 			order := t.sorter.sort(buffer)
 			var r record
@@ -123,6 +128,7 @@ func (t *tree) seal() error {
 			}
 			t.buffers[group] = buffer[:0]
 		}
+		t.usual = t.buffered / used * 9 / 8
 		t.buffered, t.records = 0, 0
 		sealed, err := w.finish()
 		if err != nil {
@@ -253,6 +259,6 @@ func (t *tree) clear() {
 	}
 	release(t.extents)
 	t.changed = t.changed || len(t.extents) > 0
-	t.extents, t.merging, t.buffered, t.records = nil, nil, 0, 0
+	t.extents, t.merging, t.buffered, t.records, t.usual = nil, nil, 0, 0, 0
 	t.free()
 }
