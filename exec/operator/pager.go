@@ -311,8 +311,7 @@ func (p *pager) Barrier(b dataflow.Barrier) error {
 // The last input goes first, since a lookup or an as-of join needs its right side whole.
 func (p *pager) catchUp() error {
 	for input := len(p.backlog) - 1; input >= 0 && p.gate.cold; input-- {
-		backlog := &p.backlog[input]
-		if err := backlog.replay(backlog.tapes, p.task.BatchRows, func(b vector.Batch) error { return p.feed(input, b) }); err != nil {
+		if err := p.drain(input); err != nil {
 			return err
 		}
 		p.given[input] = p.received[input]
@@ -325,6 +324,24 @@ func (p *pager) catchUp() error {
 			continue
 		}
 		if err := s.Due(s.until(), func(units []state.Unit, _ int64) error { return p.wake(units, p.settle) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// drain feeds the operator the backlog of an input.
+func (p *pager) drain(input int) error {
+	backlog, feed := &p.backlog[input], func(b vector.Batch) error { return p.feed(input, b) }
+	if p.task.Eval.Live || len(p.backlog) > 1 {
+		return backlog.replay(backlog.tapes, p.task.BatchRows, feed)
+	}
+	// The input of a plain SELECT has ended. So the keys of a tape are complete after it, and need never be saved.
+	for tape := range slices.Chunk(backlog.tapes, 1) {
+		if err := backlog.replay(tape, p.task.BatchRows, feed); err != nil {
+			return err
+		}
+		if err := p.inner.Advance(input, p.received[input]); err != nil {
 			return err
 		}
 	}
