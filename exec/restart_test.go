@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 )
 
 // restarter is an engine that is stopped, and started again with other settings.
@@ -62,6 +63,11 @@ func TestRestartsChangeNoViewOfChangingTables(t *testing.T) {
 		for _, form := range g.forms {
 			queries = append(queries, g.expand(form, 1+seed%2))
 		}
+		// One side has ended, so the join keeps nothing of the other.
+		for _, kind := range joinKinds {
+			queries = append(queries, g.expand("SELECT * FROM heap a "+kind+" JOIN generate_series(1, 3) n ON a.k = n {|AND a.v > n}", 1),
+				g.expand("SELECT * FROM generate_series(1, 5) n "+kind+" JOIN keyed b ON b.k = n {|AND b.v > n}", 1))
+		}
 		// A retraction must meet the verdict that its row had.
 		queries = append(queries, "SELECT count(a.k) FROM (SELECT DISTINCT k FROM heap) a WHERE NOT EXISTS (SELECT FROM keyed b WHERE a.k = b.k AND b.v + random() < -99)")
 		for i := range 8 * len(steps) {
@@ -115,4 +121,22 @@ func TestRestartsChangeNoNexmarkQuery(t *testing.T) {
 		}
 	}
 	sameAcrossRestarts(t, rand.New(rand.NewPCG(1, 2)), definitions, queries, steps)
+}
+
+// The rows that a filter on the time holds are each shown once and taken back once, wherever they wait.
+func TestClockReachesRowsAcrossRestarts(t *testing.T) {
+	forEachSeed(t, 3, func(t *testing.T, _ int, random *rand.Rand) {
+		r := newRestarter(t, random)
+		run(t, r.Session, "CREATE TABLE due (id INTEGER, ts TIMESTAMPTZ)")
+		run(t, r.Session, "CREATE MATERIALIZED VIEW begun AS SELECT count(*), sum(id) FROM due WHERE ts <= now()")
+		run(t, r.Session, "CREATE MATERIALIZED VIEW pending AS SELECT count(*) FROM due WHERE ts > now() AND id > extract(epoch FROM now()) / 1e15")
+		run(t, r.Session, "INSERT INTO due SELECT id, now() + id * CASE WHEN id > 200 THEN INTERVAL '1 day' ELSE INTERVAL '10 ms' END FROM generate_series(1, 300) AS id")
+		const counts = "SELECT begun.*, pending.* FROM begun, pending"
+		for run(t, r.Session, "SELECT count(*) FROM due WHERE ts <= now()")[0] != "200" {
+			r.restart()
+			time.Sleep(200 * time.Millisecond)
+		}
+		run(t, r.Session, "DELETE FROM due WHERE id IN (100, 300)")
+		equalRows(t, run(t, r.Session, counts), "199|20000|99")
+	})
 }

@@ -85,3 +85,19 @@ func TestAKeyThatCannotFitNamesItsOperator(t *testing.T) {
 		})
 	}
 }
+
+func TestLiveOperatorsGiveOneAnswerAtAnyBudget(t *testing.T) {
+	big, small := scrambled(900, 400), scrambled(60, 400)
+	changing := "(SELECT k, (count(*) % 3)::int AS v FROM " + big + " a GROUP BY k)"
+	queries := []string{
+		"SELECT * FROM " + changing + " a LEFT JOIN " + small + " FOR SYSTEM_TIME AS OF proctime() AS b ON a.k = b.k",
+		"SELECT k, rank() OVER (PARTITION BY k % 50 ORDER BY v) FROM " + changing + " a",
+	}
+	for _, kind := range joinKinds {
+		queries = append(queries, "SELECT * FROM "+small+" a "+kind+" JOIN "+changing+" b ON a.k = b.k",
+			"SELECT * FROM "+changing+" a "+kind+" JOIN "+big+" b ON a.k = b.k AND b.v * 0 + random() < a.v")
+	}
+	sameWithinBudgets(t, 16, func(t *testing.T, s *Session, query string) []string {
+		return fold(t, run(t, s, query+" EMIT CHANGES"))
+	}, queries...)
+}

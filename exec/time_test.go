@@ -77,7 +77,7 @@ func TestRowsComeAndGoWithTheClock(t *testing.T) {
 	} {
 		t.Run(strconv.Itoa(i), func(t *testing.T) {
 			t.Parallel()
-			dir, s := t.TempDir(), openSession(t, Config{})
+			dir, s := t.TempDir(), openSession(t, shapes[i])
 			run(t, s, fmt.Sprintf(`CREATE SOURCE s (id INTEGER, ts TIMESTAMPTZ) WITH (connector = 'file', path = '%s/*.json', follow = true)`, dir))
 			live := mustStart(t, s, "SELECT id FROM s WHERE "+cond+" EMIT CHANGES")
 			shown, stopped := make(chan struct{}), make(chan struct{})

@@ -29,7 +29,7 @@ type clockFilter struct {
 	keys    codec.Encoded
 }
 
-// boundsKey is where the current values are saved.
+// boundsKey is where the current values are saved, as a row, which ends in whether the input has ended.
 var boundsKey = []byte{0}
 
 func newClockFilter(n *plan.ClockFilter, task *Task, next dataflow.Sink) (dataflow.Sink, error) {
@@ -58,6 +58,8 @@ func restoreClockFilter(n *plan.ClockFilter, p *pager, task *Task, next dataflow
 			for i := range f.current {
 				f.current[i], value = codec.ReadValue(value)
 			}
+			ended, _ := codec.ReadValue(value)
+			f.ended = ended.Bool()
 		}
 		return nil
 	})
@@ -206,7 +208,7 @@ func (f *clockFilter) Barrier(b dataflow.Barrier) error {
 		for i, bound := range f.Bounds {
 			saved = codec.AppendValue(saved, bound.Current.Typ, f.current[i])
 		}
-		f.scope.Put(b.State, boundsKey, saved)
+		f.scope.Put(b.State, boundsKey, codec.AppendValue(saved, types.Boolean, types.NewBool(f.ended)))
 	}
 	return nil
 }

@@ -28,8 +28,7 @@ type join struct {
 	verdicts   *verdicts // nil unless the join remembers
 	watermarks inputWatermarks
 	// monotone says that no row ever loses a match.
-	monotone     bool
-	checkpointed bool
+	monotone bool
 	// pager is nil in a plain SELECT.
 	pager   *pager
 	encoded codec.Encoded
@@ -38,7 +37,7 @@ type join struct {
 func newJoin(n *plan.HashJoin, task *Task, next dataflow.Sink) (_ *join, err error) {
 	j := &join{
 		HashJoin: n, task: task, next: next, watermarks: newInputWatermarks(2),
-		monotone: !n.Sides[0].Retracts && !n.Sides[1].Retracts, checkpointed: task.Scope(n).Stored != nil,
+		monotone: !n.Sides[0].Retracts && !n.Sides[1].Retracts,
 	}
 	var tested []*expr.Column
 	for i := range j.sides {
@@ -177,10 +176,8 @@ func (j *join) Barrier(b dataflow.Barrier) error {
 		if s.ttl != nil {
 			s.expire(time.Now())
 		}
-		// A job's input may have more after a restart, and rows on a shelf cannot all be freed at once.
-		if j.watermarks[i] == dataflow.EndOfTime && !s.ended && !j.checkpointed && !j.pager.gate.cold && !b.Final && j.Emit == plan.OnChange {
-			s.ended = true
-			s.other().remove(s.other().store.Slots())
+		if j.watermarks[i] == dataflow.EndOfTime && !b.Final && j.Emit == plan.OnChange {
+			s.end(b.State)
 		}
 	}
 	if j.verdicts != nil && j.verdicts.haveDoubled() {

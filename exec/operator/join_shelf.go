@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"cmp"
 	"encoding/binary"
 	"math/rand/v2"
 	"time"
@@ -19,6 +20,8 @@ import (
 //	totalKey      →  how many rows of the other side have passed, which a job never has
 //
 // A row that never changes is appended, with a value of its id and then the same.
+//
+// Beside the shelves, every key group has the number of a side as a key once that side's input has ended.
 var totalKey = []byte{0}
 
 const rowIDBytes = 8
@@ -53,8 +56,35 @@ func newHashJoin(n *plan.HashJoin, task *Task, next dataflow.Sink) (dataflow.Ope
 		if n.Remembers {
 			j.verdicts = newVerdicts(p.newShelf(), &j.buckets.index)
 		}
-		return j, err
+		return j, cmp.Or(err, p.scope.Restore(func(side, _ []byte) error {
+			j.sides[side[0]].ended, j.sides[side[0]].endSaved = true, true
+			return nil
+		}))
 	})
+}
+
+// goesByTotals reports whether a side's rows stand alone by the number of the other's under their key.
+func (s *joinSide) goesByTotals() bool { return s.alone && s.join.residual == nil }
+
+// end frees the other side's rows, now that this one can bring them no more partners. w is nil but for a checkpoint.
+func (s *joinSide) end(w state.Writer) {
+	pager := s.join.pager
+	// Totals are saved only by an eviction, and only those in memory are known.
+	if !s.ended && (!s.goesByTotals() || pager.scope.Stored == nil && !pager.gate.cold) {
+		s.ended = true
+		s.other().remove(s.other().store.Slots())
+		s.other().forget()
+		s.other().shelf.Clear()
+	}
+	if !s.ended || s.endSaved || w == nil {
+		return
+	}
+	s.endSaved = true
+	for group := range state.Group(state.Groups) {
+		if pager.scope.Share.Owns(group) {
+			w.Put(pager.scope.Operator, group, []byte{byte(s.index)}, nil)
+		}
+	}
 }
 
 func wallClock() int64 { return time.Now().UnixMicro() }
@@ -64,7 +94,7 @@ func (j *join) needs(input int) []need {
 	keys := func(b vector.Batch) *codec.Encoded { return s.keysOf(b.Pick(s.positions)) }
 	needs := []need{{s.other().shelf, keys}}
 	// A row needs those of its own side only if it can meet its equal there, or if they are counted by key.
-	if s.table != nil || s.AwaitsBoth || s.other().alone && j.residual == nil {
+	if s.table != nil || s.AwaitsBoth || s.other().goesByTotals() {
 		needs = append(needs, need{s.shelf, keys})
 	}
 	if j.verdicts != nil {
@@ -108,7 +138,6 @@ func (j *join) forget() {
 	j.buckets = joinBuckets{}
 	for _, s := range j.sides {
 		s.forget()
-		s.shelvedRows = shelvedRows{shelf: s.shelf, firstID: s.lastID, lastID: s.lastID}
 	}
 }
 
@@ -170,7 +199,7 @@ func (s *joinSide) save() {
 			reminded = due
 		}
 	}
-	if s.ended && s.alone && s.join.residual == nil {
+	if s.ended && s.goesByTotals() {
 		for _, bucket := range s.join.buckets.index.Slots() {
 			s.shelf.Put(s.unit(bucket), totalKey, binary.AppendVarint(entry[:0], s.join.buckets.all[bucket].sides[1-s.index].total))
 		}

@@ -25,7 +25,8 @@ type joinSide struct {
 	alone bool
 	// isThreshold says that a row does nothing but bound the other side's.
 	isThreshold bool
-	ended       bool
+	// ended says that no more rows come, and endSaved that a checkpoint says so.
+	ended, endSaved bool
 
 	shelvedRows
 	store rowStore
@@ -80,6 +81,7 @@ func (s *joinSide) forget() {
 	}
 	s.rows, s.standing, s.orders, s.closing, s.unsettled = nil, nil, nil, nil, state.SlotSet{}
 	s.columnar, s.reads = vector.Batch{}, 0
+	s.shelvedRows = shelvedRows{shelf: s.shelf, firstID: s.lastID, lastID: s.lastID}
 	s.ttl.Reset()
 }
 
