@@ -24,6 +24,7 @@
 //
 //	place (8) | unit's length | key's length | 4 × value's length + action | unit | key | value
 //
+// The actions are drop, append, put and delete, from 0. The value of an append is one or more, each after its length.
 // A place is the key group in 7 bits, and then the low 57 of the unit's XXH3-64. The place of a reminder is its time
 // with the sign flipped, and its unit is the place and the bytes of the unit that is due. Records are in the order of place, unit,
 // action and key. Lengths are varints, and other numbers are big-endian. The hash, the number of groups and these

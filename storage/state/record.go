@@ -13,14 +13,14 @@ type action uint8
 
 const (
 	actionDrop   action = iota // removes all that came before
-	actionAppend               // adds a value without a key
+	actionAppend               // adds values without a key, each after its length
 	actionPut
 	actionDelete
 )
 
 const (
 	placeBytes     = 8
-	maxHeaderBytes = placeBytes + 3*binary.MaxVarintLen64
+	maxHeaderBytes = placeBytes + 4*binary.MaxVarintLen64
 )
 
 // record is one change. Its slices point into a buffer or a block.
@@ -34,10 +34,61 @@ type record struct {
 	age int
 }
 
+// openValueBytes bounds a value whose length and action fit in two bytes.
+const openValueBytes = 1 << 12
+
 func appendRecord(dst []byte, u Unit, act action, key, value []byte) []byte {
+	size := len(value)
+	if act == actionAppend {
+		size += (bits.Len(uint(size)|1) + 6) / 7
+	}
 	dst = binary.AppendUvarint(binary.BigEndian.AppendUint64(dst, u.place), uint64(len(u.Key)))
-	dst = binary.AppendUvarint(binary.AppendUvarint(dst, uint64(len(key))), uint64(len(value))<<2|uint64(act))
-	return append(append(append(dst, u.Key...), key...), value...)
+	dst = binary.AppendUvarint(dst, uint64(len(key)))
+	if act == actionAppend && size < openValueBytes {
+		dst = appendOpenLength(dst, size)
+	} else {
+		dst = binary.AppendUvarint(dst, uint64(size)<<2|uint64(act))
+	}
+	if dst = append(append(dst, u.Key...), key...); act == actionAppend {
+		dst = binary.AppendUvarint(dst, uint64(len(value)))
+	}
+	return append(dst, value...)
+}
+
+// appendOpenLength writes the length of appended values as a varint of two bytes, even where one would do, so that it can grow.
+func appendOpenLength(dst []byte, size int) []byte {
+	return append(dst, byte(size<<2)|byte(actionAppend)|0x80, byte(size>>5))
+}
+
+// extendRecord adds a value to the record at buffer[at:], if that is the last, has u's appended values, and has room.
+func extendRecord(buffer []byte, at int, u Unit, value []byte) (_ []byte, ok bool) {
+	if at >= len(buffer) || binary.BigEndian.Uint64(buffer[at:]) != u.place {
+		return buffer, false
+	}
+	var r record
+	r.read(buffer[at:])
+	if r.action != actionAppend || len(r.value)+2+len(value) >= openValueBytes || !bytes.Equal(r.unit, u.Key) {
+		return buffer, false
+	}
+	start := len(buffer) - len(r.value)
+	buffer = append(binary.AppendUvarint(buffer, uint64(len(value))), value...)
+	appendOpenLength(buffer[:start-len(r.unit)-2], len(buffer)-start)
+	return buffer, true
+}
+
+// eachValue visits the value of an entry, or each of the appended ones.
+func (r *record) eachValue(visit func(value []byte) error) error {
+	if r.action != actionAppend {
+		return visit(r.value)
+	}
+	for rest := r.value; len(rest) > 0; {
+		length, start := lengthAt(rest, 0)
+		if err := visit(rest[start : start+length]); err != nil {
+			return err
+		}
+		rest = rest[start+length:]
+	}
+	return nil
 }
 
 // lengthAt reads the varint at b[at:], and returns where it ends.

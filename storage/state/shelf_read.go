@@ -40,10 +40,12 @@ func (s *Shelf) load(units []Unit, latest bool, visit func(i int, key, value []b
 	var same []ranked // the units of one place
 	current, size, large := resolver{complete: true}, 0, 0
 	deliver := func(r *record) error {
-		size += len(r.encoded) + entryOverhead
 		for _, w := range same {
 			if bytes.Equal(units[w.at].Key, r.unit) {
-				return visit(w.at, r.key, r.value)
+				return r.eachValue(func(value []byte) error {
+					size += len(r.key) + len(value) + entryOverhead
+					return visit(w.at, r.key, value)
+				})
 			}
 		}
 		return nil
@@ -117,7 +119,9 @@ func (s *Shelf) Scan(visit func(u Unit, key, value []byte) error) error {
 	}
 	extents := hold(s.entries.extents)
 	defer release(extents)
-	return scan(extents, s.entries.lastPlace(), true, func(r *record) error { return visit(Unit{r.unit, r.place}, r.key, r.value) })
+	return scan(extents, s.entries.lastPlace(), true, func(r *record) error {
+		return r.eachValue(func(value []byte) error { return visit(Unit{r.unit, r.place}, r.key, value) })
+	})
 }
 
 // ScanUnits is Scan that also calls end after each unit, and says which is the last.

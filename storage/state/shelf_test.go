@@ -87,8 +87,11 @@ func (m model) change(random *rand.Rand, s *shelves, units int, now int64) {
 		shelf.Drop(u)
 		entries = nil
 	case choice < 4:
-		shelf.Append(u, []byte(value))
-		entries = append(entries, "="+value)
+		for range 1 + random.IntN(3) {
+			value := strings.Repeat("a", random.IntN(1<<random.IntN(1+random.IntN(14))))
+			shelf.Append(u, []byte(value))
+			entries = append(entries, "="+value)
+		}
 	case choice < 8:
 		shelf.Delete(u, []byte(key))
 		entries = others()

@@ -72,7 +72,9 @@ type tree struct {
 	// scanOnly says that no unit is looked up, so that runs need no filters, and may be many.
 	scanOnly bool
 	// buffers has the changes of each key group apart, so that sorting stays in the processor's cache.
-	buffers           [][]byte
+	buffers [][]byte
+	// lasts has where each buffer's last record starts, if it has any.
+	lasts             []int
 	buffered, records int
 	// room is the capacity of the buffers, and usual is what one needed the last time.
 	room, usual int
@@ -94,15 +96,21 @@ type merging struct {
 
 func (t *tree) add(u Unit, act action, key, value []byte) {
 	if t.buffers == nil {
-		t.buffers = make([][]byte, Groups)
+		t.buffers, t.lasts = make([][]byte, Groups), make([]int, Groups)
 	}
 	buffer := &t.buffers[groupAt(u.place)]
 	size, room := len(*buffer), cap(*buffer)
 	if need := maxHeaderBytes + len(u.Key) + len(key) + len(value); room-size < need {
 		*buffer = withRoom(*buffer, max(need, t.usual-size))
 	}
-	*buffer = appendRecord(*buffer, u, act, key, value)
-	t.buffered, t.records, t.room = t.buffered+len(*buffer)-size, t.records+1, t.room+cap(*buffer)-room
+	extended, last := false, &t.lasts[groupAt(u.place)]
+	if act == actionAppend {
+		*buffer, extended = extendRecord(*buffer, *last, u, value)
+	}
+	if !extended {
+		*buffer, *last, t.records = appendRecord(*buffer, u, act, key, value), size, t.records+1
+	}
+	t.buffered, t.room = t.buffered+len(*buffer)-size, t.room+cap(*buffer)-room
 }
 
 func (t *tree) size() int { return t.room + SizeOf(t.sorter.order) + SizeOf(t.sorter.scratch) }
