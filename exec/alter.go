@@ -47,7 +47,7 @@ func (s *statement) alterJob(alter *ast.AlterJob) error {
 }
 
 // positionFree lists the options of sources that say neither which input there is nor how it is cut into rows.
-var positionFree = []string{"on_error", "idle_timeout", "follow", "rate", "epoch_unit"}
+var positionFree = []string{"on_error", "idle_timeout", "rate", "epoch_unit"}
 
 func (s *statement) alterSource(alter *ast.AlterOptions) error {
 	binder := s.newBinder()

@@ -3,12 +3,11 @@ package exec
 import (
 	"slices"
 
-	"github.com/millrace-sql/millrace/planner/plan"
+	"github.com/millrace-sql/millrace/planner/physical"
 	"github.com/millrace-sql/millrace/sql/ast"
 	"github.com/millrace-sql/millrace/sql/expr"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/storage/catalog"
-	"github.com/millrace-sql/millrace/udf"
 )
 
 // upgradeJob moves a job to the current revisions, and restarts it if it has failed.
@@ -18,7 +17,7 @@ import (
 func (s *statement) upgradeJob(record *catalog.Relation) error {
 	upgrade, err := s.pins.Upgrade(record.Job.Pins)
 	if err == nil {
-		err = s.checkPositions(record, upgrade)
+		err = s.checkPlanCarries(record, upgrade.Changed)
 	}
 	if err != nil {
 		refusal := sqlerr.From(err).Within("cannot upgrade %s without a REBUILD", record)
@@ -36,20 +35,10 @@ func (s *statement) upgradeJob(record *catalog.Relation) error {
 	})
 }
 
-// checkPositions fails if a function that an upgrade changes decides which input a job has. Its position would be one in other rows.
-func (s *statement) checkPositions(record *catalog.Relation, upgrade *udf.Upgrade) error {
+func (s *statement) checkPlanCarries(record *catalog.Relation, changed []expr.Signature) error {
 	view, err := s.loadPlan(record)
 	if err != nil {
 		return err
 	}
-	plan.Walk(view.Root, func(node plan.Node) {
-		if scan, ok := node.(*plan.FunctionScan); ok {
-			for _, f := range plan.UserFunctionsOf(scan) {
-				if slices.ContainsFunc(upgrade.Changed, func(changed expr.Signature) bool { return changed.Equal(f.Signature) }) {
-					err = sqlerr.New(sqlerr.ObjectNotInRequiredState, "function %s has changed, and decides which rows %s gives", f.Signature, scan.Func)
-				}
-			}
-		}
-	})
-	return err
+	return physical.CheckUpgrade(view.Root, changed)
 }

@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/millrace-sql/millrace/planner/plan"
@@ -90,4 +91,44 @@ func identityOfScan(scan *plan.Scan) (columns []*expr.Column) {
 		}
 	}
 	return columns
+}
+
+// markPerValue marks the calls in a correlated subplan whose arguments are not those of one of its own rows.
+// Outer holds the outer columns that it reads, and gains the columns that follow from those or from nothing.
+func markPerValue(node plan.Node, outer expr.ColumnSet) {
+	given := expr.ColumnSet{}
+	for _, input := range node.Inputs() {
+		markPerValue(*input, outer)
+		maps.Copy(given, expr.SetOf((*input).Columns()...))
+	}
+	isOuter := func(e expr.Expr) bool { return outer.Meets(e) || len(expr.SetOf(e)) == 0 }
+	if _, isScan := node.(*plan.Scan); isScan {
+		return
+	}
+	for _, e := range plan.ExprsOf(node) {
+		expr.Any(*e, func(part expr.Expr) bool {
+			if call, ok := part.(*expr.UserCall); ok && call.Func.Upgradable && isOuter(call) {
+				call.Func.PerValue = true
+			}
+			return false
+		})
+	}
+	switch n := node.(type) {
+	case *plan.SharedScan:
+		return
+	case *plan.Project:
+		for _, a := range n.Assignments {
+			outer[a.Column.ID] = isOuter(a.Expr)
+		}
+		return
+	case *plan.ApplyFunctions:
+		for _, call := range n.Calls {
+			if f := call.Func.User; f != nil && f.Upgradable && (len(call.Args) == 0 || slices.ContainsFunc(call.Args, func(c *expr.Column) bool { return outer[c.ID] })) {
+				f.PerValue = true
+			}
+		}
+	}
+	for _, c := range node.Columns() {
+		outer[c.ID] = outer[c.ID] || !given[c.ID]
+	}
 }

@@ -64,6 +64,7 @@ func (c *correlation) overDomain(right plan.Node, guard *expr.Column) (plan.Node
 	}
 	d.rows = &plan.Shared{Unary: plan.Over(values), Name: "outer values", Once: true}
 
+	markPerValue(right, expr.SetOf(d.params...))
 	right, params := d.push(right)
 	conds := sameValues(d.params, params)
 	for i, param := range params {

@@ -73,7 +73,7 @@ func (e *encoder) reference(v reflect.Value) (_ any, ok bool) {
 	case *builtin.Func:
 		return x.ID(), true
 	case *expr.UserFunc:
-		return e.object(&userFunction{x.Signature, x.Result}), true
+		return e.object(&userFunction{x.Signature, x.Result, x.PerValue}), true
 	case *aggregate.Func:
 		return e.object(nameAggregate(x)), true
 	case *tablefunc.Func:

@@ -22,11 +22,12 @@ func builtinFunction(id string) *builtin.Func {
 type userFunction struct {
 	signature expr.Signature
 	result    types.Type
+	perValue  bool
 }
 
 func (d *decoder) userFunction(name userFunction) *expr.UserFunc {
 	f := *must(d.Function(name.signature))
-	f.Result = name.result
+	f.Result, f.PerValue = name.result, name.perValue
 	return &f
 }
 

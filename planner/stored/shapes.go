@@ -253,7 +253,9 @@ func exprShapes() []shape {
 			return fields{"null": &n.Null, "low": &n.Lo, "high": &n.Hi, "bytes": (*rawBytes)(&n.Bytes)}
 		}),
 		of("signature", func(n *expr.Signature) fields { return fields{"name": &n.Name, "args": &n.Args} }),
-		of("user_function", func(n *userFunction) fields { return fields{"signature": &n.signature, "result": &n.result} }),
+		of("user_function", func(n *userFunction) fields {
+			return fields{"signature": &n.signature, "result": &n.result, "per_value": &n.perValue}
+		}),
 		of("aggregate", func(n *aggregateName) fields { return fields{"user": &n.user, "builtin": &n.builtin, "args": &n.args} }),
 		of("table_function", func(n *tableFunctionName) fields {
 			return fields{"user": &n.user, "builtin": &n.builtin, "args": &n.args, "steps": &n.steps}

@@ -91,6 +91,8 @@ type UserFunc struct {
 	Overlap     Overlap
 	// Upgradable says that another revision may take over while the plan runs, as in a job.
 	Upgradable bool
+	// PerValue says that a subquery calls it once for all the outer rows that agree in what the subquery reads.
+	PerValue bool
 }
 
 // Overlap says how the calls of an async function, or of one that calls such, run beside each other.
