@@ -134,7 +134,9 @@ func (j *Job) checkReplay(ctx context.Context) (err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	pipeline, err := j.runner.Plan(ctx, j.Record())
-	if err != nil {
+	if err != nil && sqlerr.From(err).Code == sqlerr.DataCorrupted {
+		return nil // its positions mean nothing without its plan, and a rebuild is all that can mend it
+	} else if err != nil {
 		return err
 	}
 	defer pipeline.Close()

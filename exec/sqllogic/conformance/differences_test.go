@@ -74,10 +74,6 @@ var differences = []struct {
 	{"management/drop_function_cascade.slt", []int{22, 51}, "because it is in use"},
 	{"management/drop_function_cascade.slt", []int{26, 55, 58}, "no error"},
 	{"management/drop_function_cascade.slt", []int{86}, "materialized view mv_with_udf"},
-	// There is no CREATE SINK, so no sink keeps the function from the first of two drops.
-	{"management/create_and_drop.slt", []int{102, 108}, "SINK is not supported"},
-	{"management/create_and_drop.slt", []int{105}, "no error"},
-	{"management/create_and_drop.slt", []int{111}, `function "add" does not exist`},
 	// This copy of the suite leaves out the script that defines datetime for JavaScript and Python.
 	{"scalar/test_basic.slt.part", []int{28}, "function datetime("},
 	{"scalar/drop.slt.part", []int{19}, `function "datetime" does not exist`},
