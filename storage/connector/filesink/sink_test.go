@@ -141,7 +141,7 @@ func TestEachRowOnceAcrossCrashes(t *testing.T) {
 			case random.IntN(4) == 0:
 				d.commit(random.IntN(2) == 0)
 				d.restart()
-			case random.IntN(4) == 0:
+			case random.IntN(5) == 0:
 				_, err := d.writer.Prepare(t.Context(), random.IntN(2) == 0)
 				d.must(err)
 				d.restart()

@@ -7,6 +7,7 @@ package stdout
 import (
 	"context"
 	"errors"
+	"slices"
 	"syscall"
 
 	"github.com/millrace-sql/millrace/sql/options"
@@ -42,8 +43,18 @@ type writer struct {
 
 func (w *writer) NewEncoder() connector.Encoder { return &encoder{writer: w} }
 
-func (w *writer) print(text []byte) error {
-	_, err := w.request.Stdout.Write(text)
+// print gives up when ctx ends, so that a reader that has stalled cannot keep the job from stopping.
+func (w *writer) print(ctx context.Context, text []byte) (err error) {
+	written := make(chan error, 1)
+	go func() {
+		_, err := w.request.Stdout.Write(text)
+		written <- err
+	}()
+	select {
+	case err = <-written:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 	if err == nil {
 		return nil
 	}
@@ -70,10 +81,10 @@ func (e *encoder) Encode(b vector.Batch) error {
 	return nil
 }
 
-func (e *encoder) Send(context.Context) error {
+func (e *encoder) Send(ctx context.Context) error {
 	text := e.text
 	if e.header != nil {
-		text, e.header = append(e.header[:len(e.header):len(e.header)], text...), nil
+		text, e.header = slices.Concat(e.header, text), nil
 	}
-	return e.print(text)
+	return e.print(ctx, text)
 }
