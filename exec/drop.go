@@ -71,7 +71,9 @@ func (s *statement) drop(drop *ast.Drop) error {
 	for _, notice := range notices {
 		s.notice("%s", notice)
 	}
-	for _, r := range slices.Backward(stored) {
+	// Each job goes before what it reads.
+	slices.SortFunc(stored, func(a, b *catalog.Relation) int { return cmp.Compare(b.JobID(), a.JobID()) })
+	for _, r := range stored {
 		err = cmp.Or(err, engine.dropRows(r))
 	}
 	return err

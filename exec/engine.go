@@ -135,6 +135,7 @@ func Open(config Config) (*Engine, error) {
 	e.epochs = epoch.NewCoordinator(e.store)
 	e.jobs = job.NewSupervisor(job.Config{
 		Store: e.store, Epochs: e.epochs, Logger: config.Logger, Durable: config.DataDir != "", Paused: config.Paused, Interval: config.CheckpointInterval,
+		RecentBytes: int(config.Memory / 64),
 	})
 	e.languages = lang.All(sandbox.NewRuntime(sandbox.DefaultCacheDir()))
 	e.functions = udf.NewRegistry(e.catalog, e.artifacts, e.languages, policy, config.Logger)

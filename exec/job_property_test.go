@@ -22,7 +22,7 @@ type machine struct {
 }
 
 func newMachine(t *testing.T, random *rand.Rand, config Config) *machine {
-	config.DataDir = "/data"
+	config.DataDir = t.TempDir() // only temporary files are really there
 	m := &machine{t: t, random: random, config: config, disk: disktest.New(1 << 40)}
 	m.open()
 	return m
@@ -93,6 +93,7 @@ func cascadeWrite(random *rand.Rand) string {
 func TestCascadesSurviveAnything(t *testing.T) {
 	forEachSeed(t, 8, func(t *testing.T, seed int, random *rand.Rand) {
 		config := Config{BatchRows: []int{3, 0}[seed%2], ChunkBytes: []int{64, 0}[seed%2], CheckpointInterval: []time.Duration{5 * time.Millisecond, time.Hour}[seed/2%2]}
+		config.Memory = []int64{0, 0, 16 << 10}[seed%3]
 		m, undisturbed := newMachine(t, random, config), openSession(t, Config{Workers: 1})
 		both := func(sql string) {
 			run(t, m.Session, sql)

@@ -26,10 +26,7 @@ func (j *Job) checkpoint() checkpoint {
 
 // checkpoint takes one, if anything has changed. It returns errRunEnded if the dataflow stops first.
 func (r *run) checkpoint(reason Reason) error {
-	isKept := r.job.supervisor.Durable || r.view == nil || reason != atFlush
-	if !isKept {
-		return nil
-	} else if moved := r.flow.Graph.TakeMoved(); !moved && !r.output.HoldsBack() && (reason == atInterval || reason == atFlush) {
+	if moved := r.flow.Graph.TakeMoved(); !moved && !r.output.HoldsBack() && (reason == atInterval || reason == atFlush) {
 		return nil
 	}
 	began, commit := time.Now(), r.state.NewCheckpoint()

@@ -86,6 +86,11 @@ func (j *Job) halt(ctx context.Context, wait patience) {
 	})
 	if r != nil {
 		// Whatever keeps the job from these, the checkpoint that it is left at is sound.
+		if len(r.flow.Readers) == 0 {
+			// No write concerns it, and it may be making up rows without end.
+			writes, cancel = context.WithTimeout(writes, forClose.writes)
+			defer cancel()
+		}
 		_ = r.reach(writes, r.flow.EndEpoch())
 		barrier, cancel := context.WithTimeout(context.WithoutCancel(ctx), wait.barrier)
 		defer cancel()

@@ -193,6 +193,9 @@ func (j *Job) rewindAnd(cause error, change func()) {
 // fail leaves the job failed.
 func (j *Job) fail(err *sqlerr.Error, completed uint64) {
 	s := j.supervisor
+	if err.Hint == "" {
+		err = err.WithHint("Once the cause is mended, ALTER %s ... RESUME restarts the job from its last checkpoint.", strings.ToUpper(string(j.Record().Kind)))
+	}
 	failed := j.status()
 	failed.Failure = &failure{Code: err.Code, Message: err.Message, Detail: err.Detail, Hint: err.Hint, Completed: completed}
 	s.Logger.Error("a job has failed", "query", j.Record().Name, "error", err.Message)

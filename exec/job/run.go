@@ -118,7 +118,7 @@ func (r *run) openOutput(ctx context.Context) (err error) {
 		r.output, err = open(ctx, r.from.Output)
 		return err
 	}
-	writer := table.NewViewWriter(r.view.Log(), r.record, r.from.Storage, r.from.View, orders)
+	writer := table.NewViewWriter(r.view.Log(), r.record, r.from.Storage, r.from.View, orders, r.job.supervisor.RecentBytes)
 	r.output = &viewOutput{
 		view: r.view, writer: writer, hasClocks: len(r.record.Rows.Clocks) > 0, completed: r.from.epoch(),
 		content: epoch.Content{ID: r.from.Storage, Recent: writer.Recent, Watermark: r.from.Watermark},
@@ -183,7 +183,7 @@ func (r *run) flowUntilStopped() (err error) {
 }
 
 // startsWithCheckpoint reports whether the job is checkpointed from its start. A view in memory is so only once
-// it is stopped or read by a job that is, unless it calls functions, whose earlier results must outlast a failure.
+// it is flushed, stopped or read by a job that is, unless it calls functions, whose earlier results must outlast a failure.
 func (r *run) startsWithCheckpoint() bool {
 	return r.job.supervisor.Durable || r.view == nil || len(r.record.Job.Pins) > 0
 }
@@ -225,6 +225,8 @@ func (r *run) takeCheckpoints() error {
 		} else if err != nil || asked.reason == atStop {
 			return err
 		}
+		// However long one takes, the flow has the interval to itself.
+		timer.Reset(r.interval())
 		asked.outcome <- nil
 	}
 }

@@ -27,6 +27,8 @@ type Config struct {
 	Paused bool
 	// Interval is between the checkpoints of a job that sets none. Zero is a second.
 	Interval time.Duration
+	// RecentBytes is how much of a view's changes may stay in memory.
+	RecentBytes int
 }
 
 // Supervisor has an engine's jobs. It is safe for concurrent use.

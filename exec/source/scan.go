@@ -59,7 +59,8 @@ func openScan(ctx context.Context, n *plan.Scan, settings Settings) (_ *scan, er
 		node: n, settings: settings,
 		partitions: map[string]*progress{}, changed: map[string]bool{},
 	}
-	request := connector.Request{Live: settings.Live, ChunkBytes: settings.ChunkBytes, Zone: settings.Eval.Env.Zone, Positions: map[string][]byte{}}
+	request := connector.Request{Live: settings.Live, ChunkBytes: settings.ChunkBytes, Zone: settings.Eval.Env.Zone}
+	request.Positions, request.Lines = map[string][]byte{}, map[string]int64{}
 	for _, column := range n.Decoded {
 		request.Columns = append(request.Columns, column.Index)
 	}
@@ -68,7 +69,7 @@ func openScan(ctx context.Context, n *plan.Scan, settings Settings) (_ *scan, er
 	}
 	for name, p := range s.restored {
 		if p.position != nil {
-			request.Positions[name] = p.position
+			request.Positions[name], request.Lines[name] = p.position, p.lines
 		}
 		if !p.ended {
 			request.Unfinished = append(request.Unfinished, name)

@@ -95,7 +95,7 @@ type Job struct {
 	Plan json.RawMessage `json:"plan,omitempty"`
 }
 
-// JobID returns what names the checkpoints of a relation that has a Job.
+// JobID returns what names the checkpoints of a relation that has a Job, or the rows of a table. Later relations have higher ones.
 func (r *Relation) JobID() uint64 {
 	if r.Rows != nil {
 		return r.Rows.ID

@@ -37,6 +37,8 @@ type Request struct {
 	Zone *time.Location
 	// Positions resumes partitions, by name, from the Position of an earlier chunk.
 	Positions map[string][]byte
+	// Lines counts the lines before those positions, which spares a source that would have to.
+	Lines map[string]int64
 	// Unfinished names the partitions that an earlier run had opened, and had not read to their end.
 	Unfinished []string
 }

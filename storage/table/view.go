@@ -14,7 +14,7 @@ const (
 	rowLengthBytes = 4
 	// viewBatchBytes is how much a ViewWriter gathers before it writes.
 	viewBatchBytes = 1 << 20
-	// maxRecentBytes is how much of a counted view's changes stays in memory, where most
+	// maxRecentBytes is the most of a counted view's changes that stays in memory, where most
 	// of them cancel out. In the store, each would slow every reader until a compaction.
 	maxRecentBytes   = 8 << 20
 	recentEntryBytes = 96
@@ -48,8 +48,8 @@ type ViewWriter struct {
 	key      []byte
 	mark     ViewMark
 
-	recent      Overlay
-	recentBytes int
+	recent                 Overlay
+	recentBytes, maxRecent int
 
 	// undo has the keys that batch writes. The records from firstUndo up to nextUndo came since the last Cut.
 	undo                *Rows
@@ -64,11 +64,12 @@ type ViewWriter struct {
 }
 
 // NewViewWriter returns a writer for a view whose rows, which RestoreView has put at mark, are stored under id.
-// They are read in the order of the columns that follow the view's own in a batch.
-func NewViewWriter(log *Log, view *catalog.Relation, id uint64, mark ViewMark, orders []codec.Order) *ViewWriter {
+// They are read in the order of the columns that follow the view's own in a batch. Up to maxRecent bytes of changes stay in memory.
+func NewViewWriter(log *Log, view *catalog.Relation, id uint64, mark ViewMark, orders []codec.Order, maxRecent int) *ViewWriter {
 	w := &ViewWriter{
 		store: log.store, id: id, prefix: idPrefix(kv.SpaceViews, id), counted: isCounted(view), unjudged: view.Rows.Unjudged, columns: len(view.Columns),
 		sortOrders: slices.Clone(orders), batch: log.store.NewBatch(), mark: mark, recent: newOverlay(), undo: &Rows{}, undoable: mark.HasRows, log: log,
+		maxRecent: min(maxRecent, maxRecentBytes),
 	}
 	for i := range orders {
 		w.sortColumns = append(w.sortColumns, w.columns+i)
@@ -124,7 +125,7 @@ func (w *ViewWriter) Write(b vector.Batch) error {
 	if w.logging {
 		w.log.Add(w.batch, w.entry, changes)
 	}
-	if w.recentBytes > maxRecentBytes {
+	if w.recentBytes > w.maxRecent {
 		w.writeRecent()
 	}
 	if w.batch.Size() < viewBatchBytes {

@@ -15,10 +15,14 @@ import (
 func (q *query) cursors(files []entry) ([]*cursor, error) {
 	stored := map[string]position{}
 	for partition, encoded := range q.request.Positions {
-		var err error
-		if stored[partition], err = decodePosition(partition, encoded); err != nil {
+		at, err := decodePosition(partition, encoded)
+		if err != nil {
 			return nil, err
 		}
+		if lines, counted := q.request.Lines[partition]; counted && at.Lines == unknownLines {
+			at.Lines = lines
+		}
+		stored[partition] = at
 	}
 	cursors := make([]*cursor, len(files))
 	for i, file := range files {
