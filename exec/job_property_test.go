@@ -23,7 +23,7 @@ type machine struct {
 
 func newMachine(t *testing.T, random *rand.Rand, config Config) *machine {
 	config.DataDir = t.TempDir() // only temporary files are really there
-	m := &machine{t: t, random: random, config: config, disk: disktest.New(1 << 40)}
+	m := &machine{t: t, random: random, config: config, disk: disktest.New(128 << 20)}
 	m.open()
 	return m
 }
