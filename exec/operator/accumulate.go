@@ -300,7 +300,7 @@ func (a *accumulate) keys(slots []state.Slot) vector.Batch {
 // earlierResults is results, for rows that are kept until the barrier.
 func (a *accumulate) earlierResults(slots []state.Slot) (vector.Batch, vector.Bitmap, error) {
 	rows, present, err := a.results(slots)
-	a.earlierSize += sizeOfRows(rows)
+	a.earlierSize += rows.Size()
 	return rows, present, err
 }
 

@@ -5,7 +5,6 @@ import (
 
 	"github.com/millrace-sql/millrace/planner/plan"
 	"github.com/millrace-sql/millrace/sql/codec"
-	"github.com/millrace-sql/millrace/sql/types"
 	"github.com/millrace-sql/millrace/sql/vector"
 	"github.com/millrace-sql/millrace/storage/state"
 )
@@ -147,7 +146,7 @@ func (a *accumulate) loadChanges(slots []state.Slot) error {
 	})
 	if rows.Len() > 0 {
 		earlier := codec.DecodeRows(a.resultTypes, rows.Len(), rows.At)
-		a.changes.earlier, a.earlierSize = append(a.changes.earlier, earlier), a.earlierSize+sizeOfRows(earlier)
+		a.changes.earlier, a.earlierSize = append(a.changes.earlier, earlier), a.earlierSize+earlier.Size()
 	}
 	return err
 }
@@ -277,14 +276,3 @@ func (a *accumulate) mergeSpilled() error {
 
 // transferBytes is how many bytes of rows from a shelf make a batch, however few they are.
 const transferBytes = 1 << 20
-
-// sizeOfRows returns about how many bytes a batch takes.
-func sizeOfRows(b vector.Batch) (size int) {
-	const perValue, perColumn = 12, 256
-	for _, column := range b.Columns {
-		if size += perColumn + perValue*b.Len; column.Type().Layout() == types.LayoutBytes {
-			size += len(column.Flat().Strings().Heap)
-		}
-	}
-	return size
-}
