@@ -140,3 +140,22 @@ func TestClockReachesRowsAcrossRestarts(t *testing.T) {
 		equalRows(t, run(t, r.Session, counts), "199|20000|99")
 	})
 }
+
+func TestVerdictsOutliveRestarts(t *testing.T) {
+	forEachSeed(t, 3, func(t *testing.T, _ int, random *rand.Rand) {
+		r := newRestarter(t, random)
+		for _, sql := range []string{
+			"CREATE TABLE t (id INTEGER, k INTEGER)",
+			"CREATE MATERIALIZED VIEW v AS SELECT count(*), sum(a.id * b.id) FROM t a FULL JOIN t b ON a.k = b.k AND random() < 0.5",
+			"INSERT INTO t SELECT id, id % 20 FROM generate_series(1, 100) AS id",
+			"DELETE FROM t WHERE id % 3 = 0",
+			"UPDATE t SET k = id % 7 WHERE id > 50",
+			"DELETE FROM t",
+		} {
+			run(t, r.Session, sql)
+			run(t, r.Session, "FLUSH")
+			r.restart()
+		}
+		equalRows(t, run(t, r.Session, "SELECT * FROM v"), "0|NULL")
+	})
+}

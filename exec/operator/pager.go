@@ -287,24 +287,36 @@ func (p *pager) Barrier(b dataflow.Barrier) error {
 	if err != nil {
 		return err
 	}
-	if p.draining, p.pressed = false, max(0, p.pressed-1); b.State != nil {
-		p.inner.save()
-	}
-	for _, s := range p.shelves {
-		if s.keys != nil {
-			s.Prune(s.keys)
-		}
-		if b.State != nil {
-			err = cmp.Or(err, s.Checkpoint(b.State))
+	// An operator that gets no rows must make room for others too.
+	if !b.Final {
+		if err := p.relieve(); err != nil {
+			return err
 		}
 	}
-	if err != nil {
+	p.draining, p.pressed = false, max(0, p.pressed-1)
+	if err := p.checkpoint(b.State); err != nil {
 		return err
 	}
 	if err := p.gate.send(watermark); err != nil {
 		return err
 	}
 	return p.next.Barrier(b)
+}
+
+// checkpoint tidies the shelves, and makes the operator's state a part of w, unless that is nil.
+func (p *pager) checkpoint(w state.Writer) (err error) {
+	if w != nil {
+		p.inner.save()
+	}
+	for _, s := range p.shelves {
+		if s.keys != nil {
+			s.Prune(s.keys)
+		}
+		if w != nil {
+			err = cmp.Or(err, s.Checkpoint(w))
+		}
+	}
+	return err
 }
 
 // catchUp gives the operator the backlog and the watermarks that were kept, and the keys that are then due.
