@@ -159,3 +159,22 @@ func TestVerdictsOutliveRestarts(t *testing.T) {
 		equalRows(t, run(t, r.Session, "SELECT * FROM v"), "0|NULL")
 	})
 }
+
+// Each step takes back more rows from the top than are kept near it.
+func TestTopNIsRefilledFromDisk(t *testing.T) {
+	forEachSeed(t, 4, func(t *testing.T, seed int, random *rand.Rand) {
+		steps := [][]string{{"INSERT INTO t SELECT id % 500, id % 13 FROM generate_series(1, 1500) AS id"}}
+		for i := range 6 {
+			steps = append(steps, []string{
+				fmt.Sprintf("DELETE FROM t WHERE v = %d OR v = %d AND id %% 2 = 0", 2*i, 2*i+1),
+				fmt.Sprintf("UPDATE t SET v = v + 1 WHERE id %% 7 = %d OR v = %d", i, 2*i+1),
+			})
+		}
+		steps = append(steps, []string{"DELETE FROM t WHERE id > 2"}, []string{"DELETE FROM t"}, []string{"INSERT INTO t VALUES (1, 1)"})
+		sameAcrossRestarts(t, random, []string{"CREATE TABLE t (id INTEGER, v INTEGER)"}, []string{
+			fmt.Sprintf("SELECT * FROM t ORDER BY v LIMIT %d OFFSET %d", 1+20*seed, seed),
+			"SELECT * FROM (SELECT *, row_number() OVER (ORDER BY v, id DESC) AS n FROM t) AS numbered WHERE n <= 5",
+			"SELECT v FROM t ORDER BY v LIMIT 3",
+		}, steps)
+	})
+}

@@ -91,6 +91,7 @@ func TestLiveOperatorsGiveOneAnswerAtAnyBudget(t *testing.T) {
 	changing := "(SELECT k, (count(*) % 3)::int AS v FROM " + big + " a GROUP BY k)"
 	queries := []string{
 		"SELECT * FROM " + changing + " a LEFT JOIN " + small + " FOR SYSTEM_TIME AS OF proctime() AS b ON a.k = b.k",
+		"SELECT * FROM " + changing + " a ORDER BY v, k LIMIT 40 OFFSET 3",
 		"SELECT k, rank() OVER (PARTITION BY k % 50 ORDER BY v) FROM " + changing + " a",
 	}
 	for _, kind := range joinKinds {

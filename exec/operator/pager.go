@@ -39,6 +39,9 @@ type waiter interface {
 	takeWaiting() []vector.Batch
 }
 
+// shedder is a paged operator that can make its keys smaller before they are evicted.
+type shedder interface{ shed() }
+
 // holder is a paged operator whose keys can hold back its watermark.
 type holder interface {
 	// holds has a reminder for the earliest time that each key holds.
@@ -132,12 +135,15 @@ func newPager(n plan.Node, task *Task, next dataflow.Sink, build func(p *pager, 
 func (p *pager) newShelf() *shelf {
 	residents, err := p.scope.NewResidents(byte(len(p.shelves)), p.node.String)
 	s := &shelf{Residents: residents}
-	if p.err = cmp.Or(p.err, err); err == nil && s.Cold() {
+	if p.fail(err); err == nil && s.Cold() {
 		p.gate.cold = true
 	}
 	p.shelves = append(p.shelves, s)
 	return s
 }
+
+// fail notes a failure, unless it is nil, for the next eviction or barrier to report.
+func (p *pager) fail(err error) { p.err = cmp.Or(p.err, err) }
 
 // watermark returns the least that the operator has been given.
 func (p *pager) watermark() int64 { return slices.Min(p.given) }
@@ -157,66 +163,6 @@ func (p *pager) Push(input int, b vector.Batch) error {
 
 func (p *pager) setAside(input int, b vector.Batch) error {
 	return p.backlog[input].add(b, p.inner.needs(input)[0].keys(b))
-}
-
-// feed pushes each row of b when its key is in memory. The rows of one key keep their order.
-func (p *pager) feed(input int, b vector.Batch) error {
-	needs := p.inner.needs(input)
-	return p.inTurns(b.Len, len(needs), func(i int, rows []int32) (*state.Fetch, error) {
-		return needs[i].shelf.Fetch(needs[i].keys(b.Keep(rows)))
-	}, func(rows []int32) error {
-		if p.pressed > 0 && !p.draining {
-			return p.setAside(input, b.Keep(rows))
-		}
-		return p.inner.Push(input, b.Keep(rows))
-	})
-}
-
-// fetcher reads the units of some items from one of several shelves.
-type fetcher func(shelf int, items []int32) (*state.Fetch, error)
-
-// admit loads as many of items as there is room for, each from all of the shelves or from none, and marks them as done.
-func admit(items []int32, shelves int, fetch fetcher, done []bool) (admitted []int32, err error) {
-	asked, fetches := make([][]int32, shelves), make([]*state.Fetch, shelves)
-	for shelf := range shelves {
-		if fetches[shelf], err = fetch(shelf, items); err != nil {
-			return nil, err
-		}
-		asked[shelf], items = items, make([]int32, 0, len(items))
-		for i, item := range asked[shelf] {
-			if fetches[shelf].Has(i) {
-				items = append(items, item)
-			}
-		}
-	}
-	for _, item := range items {
-		done[item] = true
-	}
-	for shelf, fetched := range fetches {
-		fetched.Admit(func(i int) bool { return done[asked[shelf][i]] })
-	}
-	return items, nil
-}
-
-// inTurns has n items handled, as many at a time as can be loaded.
-func (p *pager) inTurns(n, shelves int, fetch fetcher, handle func(items []int32) error) error {
-	done := make([]bool, n)
-	for left := vector.Range(0, n); len(left) > 0; left = slices.DeleteFunc(left, func(item int32) bool { return done[item] }) {
-		items, err := admit(left, shelves, fetch, done)
-		if err != nil {
-			return err
-		}
-		if p.floor == 0 {
-			p.floor = p.size() * 5 / 4
-		}
-		if err := handle(items); err != nil {
-			return err
-		}
-		if err := cmp.Or(p.relieve(), p.task.Eval.Env.Context.Err()); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func (p *pager) size() int {
@@ -246,15 +192,16 @@ func (p *pager) relieve() error {
 	if err := p.settle(); err != nil {
 		return err
 	}
+	if s, ok := p.inner.(shedder); ok {
+		s.shed()
+	}
 	p.inner.save()
 	p.inner.forget()
 	p.account.Over(0)
 	for _, s := range p.shelves {
-		if err := s.Evicted(); err != nil {
-			return err
-		}
+		p.fail(s.Evicted())
 	}
-	return nil
+	return p.err
 }
 
 // settle has the operator give what is due for the keys in memory.
@@ -304,7 +251,7 @@ func (p *pager) Barrier(b dataflow.Barrier) error {
 }
 
 // checkpoint tidies the shelves, and makes the operator's state a part of w, unless that is nil.
-func (p *pager) checkpoint(w state.Writer) (err error) {
+func (p *pager) checkpoint(w state.Writer) error {
 	if w != nil {
 		p.inner.save()
 	}
@@ -313,89 +260,10 @@ func (p *pager) checkpoint(w state.Writer) (err error) {
 			s.Prune(s.keys)
 		}
 		if w != nil {
-			err = cmp.Or(err, s.Checkpoint(w))
+			p.fail(s.Checkpoint(w))
 		}
 	}
-	return err
-}
-
-// catchUp gives the operator the backlog and the watermarks that were kept, and the keys that are then due.
-// The last input goes first, since a lookup or an as-of join needs its right side whole.
-func (p *pager) catchUp() error {
-	for input := len(p.backlog) - 1; input >= 0 && p.gate.cold; input-- {
-		if err := p.drain(input); err != nil {
-			return err
-		}
-		p.given[input] = p.received[input]
-		if err := p.inner.Advance(input, p.given[input]); err != nil {
-			return err
-		}
-	}
-	for _, s := range p.shelves {
-		if s.until == nil {
-			continue
-		}
-		if err := s.Due(s.until(), func(units []state.Unit, _ int64) error { return p.wake(units, p.settle) }); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// drain feeds the operator the backlog of an input.
-func (p *pager) drain(input int) error {
-	backlog, feed := &p.backlog[input], func(b vector.Batch) error { return p.feed(input, b) }
-	if p.task.Eval.Live || len(p.backlog) > 1 {
-		return backlog.replay(backlog.tapes, p.task.BatchRows, feed)
-	}
-	// The input of a plain SELECT has ended. So the keys of a tape are complete after it, and need never be saved.
-	for tape := range slices.Chunk(backlog.tapes, 1) {
-		if err := backlog.replay(tape, p.task.BatchRows, feed); err != nil {
-			return err
-		}
-		if err := p.inner.Advance(input, p.received[input]); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// wake loads units from every shelf, and calls settle whenever some are there.
-func (p *pager) wake(units []state.Unit, settle func() error) error {
-	var keys codec.Encoded
-	return p.inTurns(len(units), len(p.shelves), func(shelf int, items []int32) (*state.Fetch, error) {
-		keys.Reset()
-		for _, i := range items {
-			keys.Add(units[i].Key)
-		}
-		return p.shelves[shelf].Fetch(&keys)
-	}, func([]int32) error { return settle() })
-}
-
-// releaseHolds lowers the watermark that the keys in memory allow to what those on the shelf do.
-func (p *pager) releaseHolds(watermark int64) (int64, error) {
-	h, ok := p.inner.(holder)
-	if !ok {
-		return watermark, nil
-	}
-	settle := func() error {
-		err := p.settle()
-		watermark = min(watermark, p.gate.offered)
-		return err
-	}
-	for more := true; more; {
-		first, last, found, err := h.holds().Upcoming(holdsAtOnce)
-		if err != nil {
-			return 0, err
-		}
-		if more = found && first <= watermark; !more {
-			last = watermark // what is left up to there is stale
-		}
-		if err := h.holds().Due(min(last, watermark), func(units []state.Unit, _ int64) error { return p.wake(units, settle) }); err != nil {
-			return 0, err
-		}
-	}
-	return watermark, nil
+	return p.err
 }
 
 // pagedSink is a pager with one input, as a Sink.

@@ -17,6 +17,7 @@ const maxWalkedRows = 32
 type topN struct {
 	leaders
 	rows *part
+	tail *tail
 	node *plan.TopN
 	out  rowWriter
 	// walks says that a partition's difference is found from its first row on. That is
@@ -53,16 +54,27 @@ func newTopN(n *plan.TopN, task *Task, next dataflow.Sink) (dataflow.Sink, error
 		if rows.readd, rows.restored = t.readd, t.restored; n.Emit == plan.AtEnd {
 			rows.alarm = atEnd
 		}
-		return t, nil
+		var err error
+		t.tail, err = newTail(n, p)
+		return t, err
 	})
 }
 
 func (t *topN) needs(input int) []need { return t.rows.needs(input) }
 
-func (t *topN) save() { t.rows.save() }
+func (t *topN) save() {
+	t.rows.save()
+	t.tail.save()
+}
+
+func (t *topN) shed() {
+	if t.tail != nil && t.Partitions.Len() > 0 {
+		t.tail.cut(t.Ordered, t.Partitions.Slots()[0])
+	}
+}
 
 func (t *topN) size() int {
-	return t.rows.size() + state.SizeOf(t.bars) + state.SizeOf(t.shown) + state.SizeOf(t.tallies) + t.touched.Size() + t.changed.Size()
+	return t.rows.size() + t.tail.size() + state.SizeOf(t.bars) + state.SizeOf(t.shown) + state.SizeOf(t.tallies) + t.touched.Size() + t.changed.Size()
 }
 
 func (t *topN) forget() {
@@ -97,6 +109,10 @@ func (t *topN) restored(slots []state.Slot) {
 }
 
 func (t *topN) Push(_ int, b vector.Batch) error {
+	if t.tail.exists() {
+		t.locate(b.Slice(0, 1)) // any row renews the time to live
+		b = t.tail.take(b)
+	}
 	if t.end > 0 {
 		t.add(b)
 	}
@@ -284,9 +300,19 @@ func (t *topN) Barrier(dataflow.Barrier) error {
 	if t.node.Emit != plan.OnChange {
 		return nil
 	}
+	if t.tail.exists() && t.Partitions.Len() > 0 && t.Total(t.Partitions.Slots()[0]) < t.end {
+		rows, err := t.tail.refill()
+		if err != nil {
+			return err
+		}
+		t.add(rows)
+	}
 	if err := t.flush(); err != nil {
 		return err
 	}
-	t.drop(t.ended(t.watermark))
+	if ended := t.ended(t.watermark); len(ended) > 0 {
+		t.drop(ended)
+		t.tail.clear()
+	}
 	return t.out.advance(t.watermark)
 }

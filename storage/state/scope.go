@@ -1,7 +1,5 @@
 package state
 
-import "github.com/millrace-sql/millrace/sql/codec"
-
 // Scope is where a task's state belongs.
 type Scope struct {
 	Operator OperatorID
@@ -13,15 +11,6 @@ type Scope struct {
 
 // Put saves an entry of an operator that has too little state to need a Shelf.
 func (s Scope) Put(w Writer, key, value []byte) { w.Put(s.Operator, GroupOf(key), key, value) }
-
-// deleteAll hands w the removal of each record, which is a group and then a key, and empties removed.
-func (s Scope) deleteAll(w Writer, removed *codec.Encoded) {
-	for i := range removed.Len() {
-		record := removed.At(i)
-		w.Delete(s.Operator, Group(record[0]), record[1:])
-	}
-	removed.Reset()
-}
 
 // Restore visits what Put has saved.
 func (s Scope) Restore(visit func(key, value []byte) error) error {
