@@ -18,21 +18,38 @@ import (
 )
 
 func (s *statement) createSource(create *ast.CreateSource) error {
-	binder := s.newBinder()
+	binder, how := s.newBinder(), creation{name: create.Name, ifNotExists: create.IfNotExists}
+	if s.skips(how, binder.Catalog) {
+		return nil
+	}
 	record, err := binder.Source(create)
 	if err == nil {
-		_, err = s.putRelation(creation{name: create.Name, ifNotExists: create.IfNotExists}, record, binder)
+		_, err = s.putRelation(how, record, binder)
 	}
 	return err
 }
 
 func (s *statement) createView(create *ast.CreateView) error {
-	binder := s.newBinder()
+	binder, how := s.newBinder(), creation{name: create.Name, ifNotExists: create.IfNotExists, replace: create.OrReplace}
+	if s.skips(how, binder.Catalog) {
+		return nil
+	}
+	// Bound again, the same text could take in a new column or overload, which the view's jobs have not.
+	if existing := binder.Catalog.Relation(create.Name.Name); create.OrReplace && existing != nil &&
+		len(binder.Catalog.JobsReading(existing)) > 0 && parser.SameDefinition(existing.Definition, create.Text) {
+		return nil
+	}
 	record, err := binder.View(create)
 	if err == nil {
-		_, err = s.putRelation(creation{name: create.Name, ifNotExists: create.IfNotExists, replace: create.OrReplace}, record, binder)
+		_, err = s.putRelation(how, record, binder)
 	}
 	return err
+}
+
+// skips reports whether IF NOT EXISTS has met a relation. The definition is then not bound, since it may no longer be valid.
+func (s *statement) skips(c creation, snapshot *catalog.Snapshot) bool {
+	free, err := s.claim(c, snapshot)
+	return !free && err == nil
 }
 
 func (s *statement) createTable(create *ast.CreateTable) (*Result, error) {

@@ -80,7 +80,7 @@ func (s *statement) control(action ast.TransactionAction) (*Result, error) {
 	default:
 		s.session.tx.Store(nil)
 		if action = ast.Rollback; s.tx.defined {
-			s.warn("CREATE and DROP take effect at once, and were not rolled back")
+			s.warn("ALTER, CREATE and DROP take effect at once, and were not rolled back")
 		}
 	}
 	return command(string(action), nil)
