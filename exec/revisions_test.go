@@ -3,6 +3,7 @@ package exec
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
@@ -206,4 +207,58 @@ func TestWritesRaceAddedColumns(t *testing.T) {
 		}
 	}, repeating(t, "UPDATE t SET n = n + 1"))
 	equalRows(t, run(t, s, "SELECT * FROM t"), run(t, s, "SELECT * FROM v")[0]+"|"+strings.Join(want, "|"))
+}
+
+// Whatever lies under a call, a view is right before an upgrade, and after one gives back all that it had.
+func TestEveryShapeSurvivesAnUpgrade(t *testing.T) {
+	queries := []string{
+		"SELECT f(n) FROM (SELECT n FROM t ORDER BY id LIMIT 5) AS x",
+		"SELECT f(n) FROM (SELECT DISTINCT ON (k) n FROM t ORDER BY k, id) AS x",
+		"SELECT f(n) FROM t QUALIFY row_number() OVER (PARTITION BY k ORDER BY id) <= 2",
+		"SELECT f((sum(n) OVER (PARTITION BY k ORDER BY id))::INT) FROM t",
+		"SELECT max(f(n)) OVER (PARTITION BY f(k)) FROM t",
+		"SELECT f(count(*)::INT) FROM t GROUP BY ROLLUP (k, n) HAVING f(max(n)) > 0",
+		"SELECT f(n) FROM (SELECT n FROM t UNION ALL SELECT k FROM u) AS x",
+		"SELECT f(n) FROM (SELECT n FROM t EXCEPT ALL SELECT k FROM u) AS x",
+		"WITH c AS (SELECT k, f(n) AS n FROM t) SELECT f(a.n + b.n) FROM c a JOIN c b USING (k)",
+		"SELECT f(t.n) FROM t FULL JOIN u ON t.k = u.k AND f(t.n) > u.id",
+		"SELECT n FROM t WHERE f(k) IN (SELECT f(k) FROM u)",
+		"SELECT f(n) FROM t WHERE NOT EXISTS (SELECT FROM u WHERE u.k = t.k AND f(u.id) > 3)",
+		"SELECT f(g) FROM t, generate_series(1, n) g WHERE f(k) > 0",
+		"SELECT f(x.id) FROM t, LATERAL (SELECT id FROM u WHERE u.k <= t.k ORDER BY id LIMIT 2) AS x",
+		"SELECT f(u.k) FROM t ASOF JOIN u ON t.id >= u.id",
+		"SELECT f(n) FROM TUMBLE((SELECT n, timestamp '2024-01-01' + id * INTERVAL '1 s' AS ts FROM t), ts, INTERVAL '5 s')",
+	}
+	forEachSeed(t, 2, func(t *testing.T, _ int, random *rand.Rand) {
+		s := openSession(t, Config{Workers: 2, BatchRows: 5})
+		run(t, s, "CREATE TABLE t (id INT PRIMARY KEY, k INT, n INT)")
+		run(t, s, "CREATE TABLE u (id INT PRIMARY KEY, k INT)")
+		run(t, s, "CREATE FUNCTION f(n INT) RETURNS INT IMMUTABLE RETURN n + 1")
+		for i, query := range queries {
+			run(t, s, fmt.Sprintf("CREATE MATERIALIZED VIEW v%d AS %s", i, query))
+		}
+		change := func() {
+			for range 15 {
+				run(t, s, fmt.Sprintf("INSERT INTO t VALUES (%d, %d, %d) ON CONFLICT (id) DO UPDATE SET n = excluded.n", random.IntN(20), random.IntN(3), random.IntN(3)))
+				run(t, s, fmt.Sprintf("INSERT INTO u VALUES (%d, %d) ON CONFLICT (id) DO UPDATE SET k = excluded.k", random.IntN(6), random.IntN(4)))
+				run(t, s, fmt.Sprintf("DELETE FROM t WHERE id = %d", random.IntN(40)))
+			}
+		}
+		compare := func() {
+			for i, query := range queries {
+				sameRows(t, query, sorted(run(t, s, fmt.Sprint("TABLE v", i))), sorted(run(t, s, query)))
+			}
+		}
+		change()
+		compare()
+		run(t, s, "CREATE OR REPLACE FUNCTION f(n INT) RETURNS INT IMMUTABLE RETURN 3 * n")
+		for i := range queries {
+			run(t, s, fmt.Sprintf("ALTER MATERIALIZED VIEW v%d UPGRADE FUNCTIONS", i))
+		}
+		change()
+		run(t, s, "DELETE FROM t")
+		run(t, s, "DELETE FROM u")
+		change()
+		compare()
+	})
 }
