@@ -35,9 +35,9 @@ func (e *Engine) jobOf(s *statement) *job.Job {
 		return nil
 	}
 	if j := e.jobs.Job(s.job.id); j != nil && j.IsListed() {
-return j
-}
-return nil
+		return j
+	}
+	return nil
 }
 
 // WaitForJobs returns when every job has ended, or ctx has. It returns the error of a job that has failed.
