@@ -41,16 +41,6 @@ func (l *lifetimes) touch(b vector.Batch, slots []state.Slot, added []int32) {
 	}
 }
 
-// restore notes partitions that come from a checkpoint. value returns one's encoded value on the clock.
-func (l *lifetimes) restore(slots []state.Slot, value func(state.Slot) []byte) {
-	if l.clock == nil {
-		l.expiry.Touch(slots, time.Now())
-		return
-	}
-	values := codec.DecodeRows([]types.Type{l.clock.Column.Typ}, len(slots), func(i int) []byte { return value(slots[i]) })
-	l.closing.add(*l.clock, values.Columns[0], slots)
-}
-
 // ended returns, once, the partitions that have ended.
 func (l *lifetimes) ended(watermark int64) []state.Slot {
 	if l.clock != nil {

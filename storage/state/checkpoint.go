@@ -13,7 +13,6 @@ import (
 // Writer takes the changes of one checkpoint. It is safe for concurrent use, and copies what it is given.
 type Writer interface {
 	Put(operator OperatorID, group Group, key, value []byte)
-	Delete(operator OperatorID, group Group, key []byte)
 	// keep takes the runs that a tree has now.
 	keep(t *tree)
 }
@@ -57,17 +56,10 @@ func (c *Checkpoint) Write(write func(kv.Batch)) {
 
 // Put implements Writer.
 func (c *Checkpoint) Put(operator OperatorID, group Group, key, value []byte) {
-	c.Write(func(b kv.Batch) { b.Set(c.storedKey(operator, group, key), value) })
-}
-
-// Delete implements Writer.
-func (c *Checkpoint) Delete(operator OperatorID, group Group, key []byte) {
-	c.Write(func(b kv.Batch) { b.Delete(c.storedKey(operator, group, key)) })
-}
-
-func (c *Checkpoint) storedKey(operator OperatorID, group Group, key []byte) []byte {
-	c.key = append(c.job.appendEntries(c.key[:0], operator, group), key...)
-	return c.key
+	c.Write(func(b kv.Batch) {
+		c.key = append(c.job.appendEntries(c.key[:0], operator, group), key...)
+		b.Set(c.key, value)
+	})
 }
 
 func (c *Checkpoint) keep(t *tree) {

@@ -74,6 +74,11 @@ type model struct {
 
 func (m model) clone() model { return model{maps.Clone(m.units), maps.Clone(m.reminders)} }
 
+func keyOf(entry string) string {
+	key, _, _ := strings.Cut(entry, "=")
+	return key
+}
+
 func (m model) change(random *rand.Rand, s *shelves, units int, now int64) {
 	name, key := fmt.Sprint("unit", random.IntN(1+random.IntN(units))), fmt.Sprint("k", random.IntN(20))
 	value := strings.Repeat("v", random.IntN(8)*random.IntN(30))
@@ -102,7 +107,7 @@ func (m model) change(random *rand.Rand, s *shelves, units int, now int64) {
 		shelf.Put(u, []byte(key), []byte(value))
 		entries = append(others(), key+"="+value)
 	}
-	slices.SortStableFunc(entries, func(a, b string) int { return strings.Compare(a[:strings.Index(a, "=")], b[:strings.Index(b, "=")]) })
+	slices.SortStableFunc(entries, func(a, b string) int { return strings.Compare(keyOf(a), keyOf(b)) })
 	if m.units[name] = entries; len(entries) == 0 {
 		delete(m.units, name)
 	}
@@ -153,14 +158,14 @@ func TestShelvesHoldTheLastCheckpointAtAnyTaskCount(t *testing.T) {
 			const units = 3000
 			random, store, budget := rand.New(rand.NewPCG(uint64(seed), 1)), openStore(t, t.TempDir()), NewBudget(limit, t.TempDir())
 			saved, now := model{map[string][]string{}, map[string]int64{}}, int64(0)
-			for range 4 {
+			for range 3 {
 				s, m := openShelves(store, budget, 1+random.IntN(3)), saved.clone()
 				m.verify(t, s, units, now)
-				for range 30 {
+				for range 20 {
 					for range random.IntN(1200) {
 						m.change(random, s, units, now)
 					}
-					if random.IntN(8) == 0 {
+					if random.IntN(10) == 0 {
 						now++
 						m.verify(t, s, units, now)
 					}

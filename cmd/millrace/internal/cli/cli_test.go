@@ -79,6 +79,9 @@ func TestCommandLine(t *testing.T) {
 		"stray argument":   {args: list("one.sql"), stderr: "unknown command", status: 1},
 		"run nothing":      {args: list("run"), stderr: "at least one file", status: 1},
 		"no workers":       {args: list("--workers", "0"), stderr: "at least 1", status: 1},
+		"memory":           {args: list("--memory", "1MB", "-c", "SELECT count(DISTINCT n % 40000) FROM generate_series(1, 99999) AS n"), stdout: "40000\n"},
+		"no unit":          {args: list("--memory", "256"), stderr: "at least 1MB", status: 1},
+		"no size":          {args: list("--memory", "lots"), stderr: "expected a size", status: 1},
 		"bad log format":   {args: list("--log-format", "xml"), stderr: "text or json", status: 1},
 	} {
 		t.Run(name, func(t *testing.T) {
