@@ -15,6 +15,7 @@ import (
 	"github.com/millrace-sql/millrace/planner/plan"
 	"github.com/millrace-sql/millrace/storage/catalog"
 	"github.com/millrace-sql/millrace/storage/state"
+	"github.com/millrace-sql/millrace/udf"
 )
 
 // flow builds the dataflow of a physical plan. A stage is the nodes between two exchanges.
@@ -260,10 +261,11 @@ func (f *flow) newTask(share state.Share, reject func(source.Rejection)) *operat
 	pins, start := f.statement.pins, *env
 	return &operator.Task{
 		Eval: &eval.Context{Env: env, UserFunction: pins.NewCaller(env, rejected).Kernel, Live: f.live},
-		NewLane: func(ctx context.Context) *eval.Context {
+		NewLane: func(ctx context.Context, later func(func())) *eval.Context {
 			own := start
 			own.Context = ctx
-			return &eval.Context{Env: &own, UserFunction: pins.NewLane(&own, rejected).Kernel, Live: f.live}
+			rejectLater := func(call udf.Rejection) { later(func() { rejected(call) }) }
+			return &eval.Context{Env: &own, UserFunction: pins.NewLane(&own, rejectLater).Kernel, Live: f.live}
 		},
 		BatchRows:  f.statement.session.engine.config.BatchRows,
 		WatchClock: f.graph.WatchClock,

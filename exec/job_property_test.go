@@ -23,7 +23,7 @@ type machine struct {
 
 func newMachine(t *testing.T, random *rand.Rand, config Config) *machine {
 	config.DataDir = t.TempDir() // only temporary files are really there
-	m := &machine{t: t, random: random, config: config, disk: disktest.New(128 << 20)}
+	m := &machine{t: t, random: random, config: config, disk: disktest.New(32 << 20)}
 	m.open()
 	return m
 }
@@ -141,6 +141,29 @@ func TestCascadesSurviveAnything(t *testing.T) {
 	})
 }
 
+// TestRejectedRowsAreCountedOnce has checkpoints pass while workers and lanes are ahead of them.
+func TestRejectedRowsAreCountedOnce(t *testing.T) {
+	m := newMachine(t, rand.New(rand.NewPCG(3, 4)), Config{BatchRows: 8, CheckpointInterval: time.Millisecond})
+	for _, async := range []bool{false, true} {
+		m.run("CREATE FUNCTION f_%t(n BIGINT) RETURNS BIGINT RETURN 1 / (n %% 2) WITH (on_error = 'null', async = %[1]t)", async)
+		m.run("CREATE MATERIALIZED VIEW v_%t AS SELECT count(f_%[1]t(n)) FROM generate_series(1, 4000) n", async)
+		for range 3 {
+			m.awaitCheckpoint(fmt.Sprint("v_", async), func() {})
+			m.reopen("kill")
+		}
+	}
+	m.run("FLUSH")
+	equalRows(t, m.run("SELECT count(*), count(DISTINCT data) FROM sys.rejected_rows GROUP BY query_name"), "2000|2000", "2000|2000")
+}
+
+// awaitCheckpoint calls meanwhile until a job has taken one more checkpoint, or no longer runs.
+func (m *machine) awaitCheckpoint(name string, meanwhile func()) {
+	const query = "SELECT coalesce(max(checkpoint), 0) FROM sys.queries LEFT JOIN sys.checkpoints ON query_id = id WHERE name = '%s' AND state = 'running' GROUP BY id"
+	for before := m.run(query, name); len(before) > 0 && slices.Equal(m.run(query, name), before); {
+		meanwhile()
+	}
+}
+
 // TestFirstFillResumesInTheMiddle stops views again and again while they fill, and changes what they read meanwhile.
 func TestFirstFillResumesInTheMiddle(t *testing.T) {
 	forEachSeed(t, 3, func(t *testing.T, seed int, random *rand.Rand) {
@@ -166,10 +189,7 @@ func TestFirstFillResumesInTheMiddle(t *testing.T) {
 			m.run("CREATE MATERIALIZED VIEW v%d AS %s", i, query)
 			for round := range 4 {
 				// Each round gets a little further than the last.
-				last := fmt.Sprintf("SELECT coalesce(max(checkpoint), 0) FROM sys.checkpoints WHERE query_name = 'v%d'", i)
-				for before := m.run("%s", last)[0]; m.run("%s", last)[0] == before && len(m.run("SELECT 1 FROM sys.queries WHERE name = 'v%d' AND state = 'running'", i)) > 0; {
-					m.run("UPDATE t SET n = n + 1 WHERE id %% 50 = %d", random.IntN(50))
-				}
+				m.awaitCheckpoint(fmt.Sprint("v", i), func() { m.run("UPDATE t SET n = n + 1 WHERE id %% 50 = %d", random.IntN(50)) })
 				m.run("DELETE FROM t WHERE id %% 40 = %d", round)
 				m.run("INSERT INTO t SELECT i, 1 FROM generate_series(%d, 4000, 80) i ON CONFLICT DO NOTHING", round)
 				m.reopen([]string{"kill", "power cut"}[round%2])

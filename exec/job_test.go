@@ -132,7 +132,7 @@ func TestFaultsOfAFile(t *testing.T) {
 }
 
 func TestChangelogIsKeptOnlyForWhoNeedsIt(t *testing.T) {
-	m := quietMachine(t)
+	m := &machine{t: t, Session: openSession(t, Config{DataDir: t.TempDir()})}
 	write := func() {
 		for range 8 {
 			m.run("INSERT INTO t SELECT repeat('x', 1000) FROM generate_series(1, 1000)")

@@ -44,7 +44,7 @@ type async struct {
 	// todo holds the batches with rows that no lane has taken, and untaken counts those.
 	todo           []*pending
 	untaken, lanes int
-	idle           []*eval.Program
+	idle           []*lane
 	resultBytes    int
 	failed         bool
 }
@@ -66,6 +66,14 @@ type pending struct {
 type outcome struct {
 	values []types.Datum
 	err    error
+	// later is done when the row leaves.
+	later []func()
+}
+
+// lane is what one goroutine at a time evaluates with. later is that of the row in hand.
+type lane struct {
+	program *eval.Program
+	later   []func()
 }
 
 func (o outcome) size() (bytes int) {
@@ -218,6 +226,9 @@ func (a *async) collect(p *pending) (rows []int32, values [][]types.Datum, failu
 		if done.err != nil {
 			return rows[:i], values, done.err
 		}
+		for _, do := range done.later {
+			do()
+		}
 		a.resultBytes -= done.size()
 		values, done.values = append(values, done.values), nil
 	}
@@ -242,9 +253,9 @@ func (a *async) startLanes() {
 func (a *async) runLane() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	var program *eval.Program
+	own := &lane{}
 	if last := len(a.idle) - 1; last >= 0 {
-		program, a.idle = a.idle[last], a.idle[:last]
+		own, a.idle = a.idle[last], a.idle[:last]
 	}
 	for a.hasWork() {
 		p := a.todo[0]
@@ -253,9 +264,9 @@ func (a *async) runLane() {
 			a.todo[0], a.todo = nil, a.todo[1:]
 		}
 		a.mu.Unlock()
-		values, err := a.evaluate(&program, p.batch, row)
+		values, err := a.evaluate(own, p.batch, row)
 		a.mu.Lock()
-		p.outcomes[row] = outcome{values, err}
+		p.outcomes[row], own.later = outcome{values, err, own.later}, nil
 		a.resultBytes, a.failed = a.resultBytes+p.outcomes[row].size(), a.failed || err != nil
 		if !a.node.Overlap.Ordered {
 			p.finished = append(p.finished, int32(row))
@@ -265,20 +276,21 @@ func (a *async) runLane() {
 		default:
 		}
 	}
-	a.lanes, a.idle = a.lanes-1, append(a.idle, program)
+	a.lanes, a.idle = a.lanes-1, append(a.idle, own)
 }
 
 // evaluate returns the added values of one row. It compiles the lane's program if that is nil.
-func (a *async) evaluate(program **eval.Program, b vector.Batch, row int) (_ []types.Datum, err error) {
+func (a *async) evaluate(own *lane, b vector.Batch, row int) (_ []types.Datum, err error) {
 	defer sqlerr.Recover(&err)
 	if b.Weights.At(row) < 0 {
 		return slices.Repeat([]types.Datum{types.Null}, len(a.added)), nil
 	}
-	if *program == nil {
+	if own.program == nil {
+		later := func(do func()) { own.later = append(own.later, do) }
 		computed := plan.Project{Assignments: a.node.Assignments}
-		if *program, err = eval.Compile(a.task.NewLane(a.ctx), a.node.Input.Columns(), nil, computed.Expressions()); err != nil {
+		if own.program, err = eval.Compile(a.task.NewLane(a.ctx, later), a.node.Input.Columns(), nil, computed.Expressions()); err != nil {
 			return nil, err
 		}
 	}
-	return (*program).RunRow(b, row)
+	return own.program.RunRow(b, row)
 }

@@ -23,7 +23,8 @@ import (
 type Task struct {
 	Eval *eval.Context
 	// NewLane returns what another goroutine evaluates with, until ctx ends. Any goroutine may call it.
-	NewLane func(ctx context.Context) *eval.Context
+	// later is given what is to be done when the row in hand leaves the operator, and so has its place among the checkpoints.
+	NewLane func(ctx context.Context, later func(func())) *eval.Context
 	// BatchRows is the most rows that an operator which makes rows puts in one batch.
 	BatchRows int
 	// Scope says where a node's state belongs.

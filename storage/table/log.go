@@ -14,8 +14,8 @@ const (
 	maxTailBytes = 4 << 20
 	// entryBytes is what an entry counts for beyond its rows.
 	entryBytes = 4 << 10
-	// trimBytes is how much a log grows from one trim to the next: each leaves a tombstone that reads pay for.
-	trimBytes = 1 << 20
+	// A trim waits for this much to remove, since each leaves a tombstone that reads pay for.
+	trimBytes, trimEntries = 1 << 20, 256
 )
 
 // Log is a relation's changelog: numbered entries, each the changes of one epoch. It keeps
@@ -29,9 +29,9 @@ type Log struct {
 	trimmed, next uint64
 	tail          []Entry
 	tailBytes     int64
-	// written counts the bytes of all entries since the log was opened, and writtenAtTrim is what it was at the last trim.
-	written, writtenAtTrim int64
-	holds                  map[*Hold]bool
+	// written counts the bytes of all entries since the log was opened, and writtenWhenEmpty is what it was when all were last trimmed.
+	written, writtenWhenEmpty int64
+	holds                     map[*Hold]bool
 }
 
 // Entry is the changes of one epoch.
@@ -56,7 +56,11 @@ type entryHeader struct {
 
 // NewLog returns the log of the relation with the given ID, whose next entry has the given number.
 func NewLog(store *kv.Store, id, next uint64) *Log {
-	return &Log{store: store, id: id, next: next, holds: map[*Hold]bool{}}
+	l := &Log{store: store, id: id, next: next, holds: map[*Hold]bool{}}
+	if next > 0 {
+		l.writtenWhenEmpty = -trimBytes // what an earlier process left is of unknown size
+	}
+	return l
 }
 
 // OpenTableLog returns a table's log, and the epoch of its last entry. Its numbers go on from no lower than next.
@@ -247,16 +251,15 @@ func (h *Hold) Release() {
 	h.log.trim()
 }
 
+// trim removes the entries that no one holds, unless there is still a reader and they are few.
 func (l *Log) trim() {
-	// What an earlier run of the engine left is of unknown size.
-	if l.written-l.writtenAtTrim < trimBytes && len(l.holds) > 0 && l.next-l.trimmed < trimBytes/entryBytes {
-		return
-	}
 	needed := l.next
 	for h := range l.holds {
 		needed = min(needed, h.number)
 	}
-	if needed <= l.trimmed || len(l.holds) > 0 && needed-l.trimmed < (l.next-l.trimmed+1)/2 && needed-l.trimmed < trimBytes/entryBytes {
+	isMost := needed > l.trimmed && needed-l.trimmed >= l.next-needed
+	isWorthIt := needed >= l.trimmed+trimEntries || isMost && l.written-l.writtenWhenEmpty >= trimBytes
+	if needed <= l.trimmed || len(l.holds) > 0 && !isWorthIt {
 		return
 	}
 	batch := l.store.NewBatch()
@@ -264,7 +267,9 @@ func (l *Log) trim() {
 	if batch.Apply() != nil {
 		return // the next trim covers the same entries
 	}
-	l.trimmed, l.writtenAtTrim = needed, l.written
+	if l.trimmed = needed; needed == l.next {
+		l.writtenWhenEmpty = l.written
+	}
 	l.tail = slices.DeleteFunc(l.tail, func(e Entry) bool {
 		if e.number < needed {
 			l.tailBytes -= e.bytes
