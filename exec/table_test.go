@@ -70,6 +70,7 @@ func TestTablesAndViewsOutliveTheEngine(t *testing.T) {
 		"CREATE OR REPLACE FUNCTION scaled(n INTEGER) RETURNS INTEGER RETURN n * 100",
 		"CREATE SOURCE numbers (n INTEGER) WITH (connector = 'file', path = '" + files + "/n.csv')",
 		"CREATE MATERIALIZED VIEW orphan AS SELECT * FROM numbers",
+		"FLUSH",
 		"BEGIN",
 		"INSERT INTO log VALUES (1000)",
 	} {
@@ -85,8 +86,7 @@ func TestTablesAndViewsOutliveTheEngine(t *testing.T) {
 	equalRows(t, run(t, second, "SELECT n, scaled(n) FROM log"), "1|100", "2|200", "3|300")
 	equalRows(t, run(t, second, "SELECT * FROM total"), "60")
 	equalRows(t, run(t, second, "SELECT query_name, revision FROM sys.function_pins"), "old|1")
-	_, err := try(t.Context(), second, "SELECT * FROM orphan")
-	expectError(t, err, sqlerr.UndefinedFile, "orphan has failed")
+	equalRows(t, run(t, second, "SELECT * FROM orphan"), "1")
 }
 
 func TestFlushTakesInWhatFilesHold(t *testing.T) {
