@@ -68,15 +68,21 @@ type reclaimer struct {
 	isStopped bool
 }
 
-// reclaim sets to work on deleted, and on whatever was deleted earlier.
-func (r *reclaimer) reclaim(deleted spans) {
+// note adds to what the next attempt works on.
+func (r *reclaimer) note(deleted spans) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, s := range deleted {
 		r.pending.add(s.start, s.end)
 	}
+}
+
+// reclaim starts an attempt, unless one is under way or could free nothing.
+func (r *reclaimer) reclaim() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	isDue := time.Since(r.triedAt) > reclaimInterval && !r.store.guard.struggling(reclaimIntervalOnFailure)
-	if r.done == nil && (len(deleted) > 0 || isDue) {
+	if r.done == nil && (len(r.pending) > 0 || isDue) {
 		r.done, r.triedAt = make(chan struct{}), time.Now()
 		go r.work()
 	}
@@ -109,6 +115,12 @@ func (r *reclaimer) work() {
 		for _, s := range taken {
 			r.unlessStopped(func() { _ = db.Compact(s.start, s.end, true) }) // a later attempt finds what this one leaves
 		}
+		r.unlessStopped(func() {
+			// Pebble removes the old tables a moment later.
+			for i := 0; i < 100 && db.Metrics().Table.ObsoleteCount > 0; i++ {
+				time.Sleep(retryDelay / 10)
+			}
+		})
 	}
 }
 

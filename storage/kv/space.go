@@ -42,6 +42,8 @@ type space struct {
 	headroom, reserve int64
 	// waiting counts the writes that the disk filled up under.
 	waiting atomic.Int32
+	// isTight is set once a write has been refused. From then on, deletions are noted.
+	isTight atomic.Bool
 
 	mu                 sync.Mutex
 	reserved, refusing bool
@@ -128,6 +130,9 @@ func (s *space) admit(size int64) error {
 	defer s.mu.Unlock()
 	needed := size + s.headroom
 	fits := s.waiting.Load() == 0 && s.holdReserve(needed)
+	if !fits {
+		s.isTight.Store(true)
+	}
 	switch {
 	case !fits && !s.refusing && size < s.headroom:
 		s.refusing = true
@@ -167,7 +172,7 @@ func (s *Store) Admit(size int64) error {
 	if s.guard == nil || s.admit(size) == nil {
 		return nil
 	}
-	s.reclaimer.reclaim(nil)
+	s.reclaimer.reclaim()
 	s.reclaimer.await()
 	return s.admit(size)
 }
@@ -181,21 +186,25 @@ func (s *Store) write(batch *pebble.Batch, options *pebble.WriteOptions) error {
 		return ioError(batch.Commit(options))
 	}
 	space, size := s.guard.space, 2*int64(batch.Len()) // once in the log, and once in a table
-	err := s.admit(size)
-	if err != nil {
-		switch deleted := deletedBy(batch); {
-		case len(deleted) > 0:
-			err = space.admitToReserve(size, minFree)
-			defer s.reclaimer.reclaim(deleted)
-		case !options.Sync && size <= space.reserve/8: // what keeps a view current, so that it can be read
-			err = space.admitToReserve(size, space.reserve/2)
-		default:
-			err = s.Admit(size)
-		}
+	refusal := s.admit(size)
+	var deleted spans
+	if refusal != nil || space.isTight.Load() {
+		deleted = deletedBy(batch)
 	}
-	if err != nil {
-		return err
+	switch {
+	case refusal == nil:
+	case len(deleted) > 0:
+		refusal = space.admitToReserve(size, minFree)
+		defer s.reclaimer.reclaim()
+	case !options.Sync && size <= space.reserve/8: // what keeps a view current, so that it can be read
+		refusal = space.admitToReserve(size, space.reserve/2)
+	default:
+		refusal = s.Admit(size)
 	}
+	if refusal != nil {
+		return refusal
+	}
+	defer s.reclaimer.note(deleted)
 	return ioError(batch.Commit(options))
 }
 
