@@ -4,7 +4,9 @@ GOLANGCI_LINT_VERSION := v2.12.2
 GOLANGCI_LINT := $(CACHE)/millrace-tools/golangci-lint-$(GOLANGCI_LINT_VERSION)
 BUILD_TAGS := services,conformance
 # The race detector needs a C compiler. Without one, the tests run without it.
-RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+# It leaves out the code that rewrites and compiles WebAssembly, which it would slow from seconds to minutes.
+UNWATCHED := github.com/tetratelabs/wazero/internal/... ./udf/wasm ./udf/lang/golang/reloop
+RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race $(foreach packages,$(UNWATCHED),-gcflags=$(packages)=-race=false))
 
 .PHONY: build runtimes dist demo test test-services lint conformance bench
 
@@ -22,9 +24,7 @@ dist: runtimes
 demo: build
 	bin/millrace run testdata/examples/campaigns.sql
 
-# The first line fills the cache with the interpreters' machine code, which takes minutes to compile under the race detector.
 test:
-	go test -run 'EveryTypeCrosses/(python|ruby)' .
 	go test $(RACE) -timeout 30m ./...
 	@go run ./cmd/millrace runtime list | awk '$$2 == "missing" || $$2 == "unusable" { $$2 = ""; print "Skipped the tests of " $$0 }'
 
