@@ -46,7 +46,7 @@ func TestEveryQuerySeesOneMoment(t *testing.T) {
 		if live.Ready() {
 			t.Fatal("the total has changed")
 		}
-		run(t, s, fmt.Sprintf("DROP MATERIALIZED VIEW low%d, whole%[1]d", i))
+		run(t, s, fmt.Sprintf("DROP MATERIALIZED VIEW low%d CASCADE", i))
 		_, err := live.Next()
 		expectError(t, err, sqlerr.UndefinedTable, "has been dropped")
 	}

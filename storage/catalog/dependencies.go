@@ -97,15 +97,15 @@ func (s *Snapshot) ModuleCaller(f *Function) Object {
 }
 
 // Drop removes the targets and their dependents. Dependents block the drop
-// unless it cascades, and a cascade stops at a source, a table or a job: it never removes one.
+// unless it cascades, and a cascade stops at a source, a table or a sink: it never removes one.
 func (tx *Tx) Drop(targets []Object, dependents []Dependent, cascade bool) error {
 	var blockers, reasons []string
 	hint := "Use DROP ... CASCADE to drop dependent views and functions too."
 	for _, d := range dependents {
 		r, isRelation := d.Object.(*Relation)
-		stays := isRelation && r.Kind != KindView
+		stays := isRelation && r.Kind != KindView && r.Kind != KindMaterializedView
 		if stays && r.Job != nil {
-			hint = "CASCADE does not remove a materialized view or a sink. Drop that first."
+			hint = "CASCADE does not remove a sink, whose position would be lost. Drop that first."
 		} else if stays {
 			hint = "CASCADE does not remove a source or a table whose columns call a function. Drop that first."
 		}

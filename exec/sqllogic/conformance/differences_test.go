@@ -45,10 +45,6 @@ var differences = []struct {
 	// RisingWave refuses a view with a cross join. Millrace keeps it, so it blocks the later drops.
 	{"natural_and_cross_join.slt", []int{37}, "no error"},
 	{"natural_and_cross_join.slt", []int{55, 58}, "employee_department_cross_join"},
-	// CASCADE drops no job, so what a materialized view reads stays.
-	{"now_semi_join.slt", []int{69}, "depend on it: materialized view"},
-	{"wrap_scalar.slt", []int{61}, "depend on it: materialized view"},
-	{"temporal_join_watermark.slt", []int{64, 67}, "depend on it: materialized view"},
 
 	// As in PostgreSQL: a function may call itself, and its result is cast as for an assignment.
 	{"language_specific/sql.slt", []int{355, 366, 378, 407}, "no error"},
