@@ -178,7 +178,7 @@ func (f *flow) addSource(leaf plan.Node, chain []plan.Node) (*dataflow.Stage, er
 	input, err := source.Open(f.graph.Context(), leaf, source.Settings{
 		Live: f.live, Job: f.statement.job != nil, Workers: engine.config.Workers,
 		BatchRows: engine.config.BatchRows, ChunkBytes: engine.config.ChunkBytes, ScanRows: engine.scanRows, SlowStart: !f.statement.pins.IsEmpty(),
-		Eval: reader.Eval, Scope: reader.Scope(leaf), Reject: reject, CatchesUp: f.catchesUp,
+		Eval: reader.Eval, Scope: reader.Scope(leaf), Reject: reject, Warn: f.statement.warn, CatchesUp: f.catchesUp,
 	})
 	if err != nil {
 		return nil, err

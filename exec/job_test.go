@@ -2,6 +2,7 @@ package exec
 
 import (
 	"fmt"
+	"log/slog"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -90,6 +91,25 @@ func TestFollowedFilesResumeAcrossRotation(t *testing.T) {
 	equalRows(t, sorted(m.run("SELECT * FROM v")), "1", "2", "3")
 	m.fails(sqlerr.ObjectNotInRequiredState, "ALTER MATERIALIZED VIEW v REBUILD", "n.json")
 	equalRows(t, sorted(m.run("SELECT * FROM v")), "1", "2", "3")
+}
+
+func TestFollowedFileThatWasReplacedIsReported(t *testing.T) {
+	m, dir := quietMachine(t), t.TempDir()
+	appendFile(t, dir, "n.json", "{\"n\": 1}\n")
+	m.numbersIn(dir, true)
+	m.run("CREATE MATERIALIZED VIEW v AS SELECT n FROM numbers")
+	m.run("FLUSH")
+	m.run("ALTER MATERIALIZED VIEW v PAUSE")
+	if err := os.WriteFile(filepath.Join(dir, "n.json"), []byte("{\"n\": 2}\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	var log strings.Builder
+	m.config.Logger = slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	m.reopen("close")
+	m.run("ALTER MATERIALIZED VIEW v RESUME")
+	if equalRows(t, m.run("SELECT * FROM v"), "1", "2"); !strings.Contains(log.String(), "n.json was truncated or replaced") {
+		t.Errorf("the log has %q", log.String())
+	}
 }
 
 func TestFaultsOfAFile(t *testing.T) {

@@ -178,7 +178,9 @@ func (s *scan) Finish(finished dataflow.Piece) (dataflow.Progress, error) {
 		opening := s.opening(p.Event)
 		// Another file has taken the name, so the rows that were read under it are out of reach.
 		if earlier := s.earlier(p.Partition); p.LinesBefore == 0 && earlier.position != nil {
-			opening.replaced = true
+			if opening.replaced = true; s.partitions[p.Partition] == nil {
+				s.settings.Warn(p.Partition + " was truncated or replaced while the job was stopped, and is read from its start")
+			}
 		} else {
 			opening.position, opening.replaced = earlier.position, earlier.replaced
 		}

@@ -49,6 +49,8 @@ type Settings struct {
 	Scope state.Scope
 	// Reject is called, in the order of the input, with each row that is set aside.
 	Reject func(Rejection)
+	// Warn tells a job's operator of something that is no error.
+	Warn func(message string)
 }
 
 // Reason is why a row was set aside.
