@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/millrace-sql/millrace/sql/sqlerr"
+	"github.com/millrace-sql/millrace/storage/catalog"
 	"github.com/millrace-sql/millrace/storage/kv"
 )
 
@@ -130,8 +131,15 @@ func TestFaultsOfAFile(t *testing.T) {
 	m.fails(sqlerr.InvalidTextRepresentation, "SELECT * FROM total", "materialized view v has failed", "line 3 of")
 
 	// Without follow, the file must stay as it was read.
-	m.run("ALTER SOURCE numbers SET (follow = false)")
-	m.fails(sqlerr.InvalidTextRepresentation, "FLUSH")
+	// No statement turns it off, but only with it could the checkpoint be placed within the file.
+	if err := m.engine.catalog.Update(func(tx *catalog.Tx) error {
+		source := *tx.Relation("numbers")
+		source.Definition = strings.Replace(source.Definition, "follow = true", "follow = false", 1)
+		tx.PutRelation(&source)
+		return nil
+	}); err != nil {
+		t.Fatal(err)
+	}
 	appendFile(t, dir, "_other.json", "{\"n\": 8}\n{\"n\": 9}\n")
 	move(t, filepath.Join(dir, "_other.json"), path)
 	m.run("ALTER MATERIALIZED VIEW v RESUME")
