@@ -43,7 +43,7 @@ func cached[T any](ctx context.Context, c cache, key string, load, fill func(dir
 		return fill("")
 	}
 	dir := filepath.Join(c.dir, fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, cacheLayout, key))))
-	if value, err := load(dir); err == nil {
+	if value, err := loadShared(dir, load); err == nil {
 		_ = os.Chtimes(dir, time.Time{}, time.Now()) // a cache that is read-only is never trimmed
 		return value, nil
 	}
@@ -69,6 +69,17 @@ func cached[T any](ctx context.Context, c cache, key string, load, fill func(dir
 	}
 	c.trim()
 	return value, err
+}
+
+// loadShared keeps other processes from filling an entry again during a load. That could hide from its checks
+// that wazero had compiled an outline, in which every function traps.
+func loadShared[T any](dir string, load func(dir string) (T, error)) (none T, _ error) {
+	lock := flock.New(filepath.Join(dir, lockFile))
+	if locked, err := lock.TryRLock(); !locked {
+		return none, errors.Join(errBadEntry, err)
+	}
+	defer lock.Close()
+	return load(dir)
 }
 
 // empty removes all of an entry but its lock.
