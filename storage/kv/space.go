@@ -137,7 +137,7 @@ func (s *space) admit(size int64) error {
 	case !fits && !s.refusing && size < s.headroom:
 		s.refusing = true
 		s.log.Warn("the disk is full, and writes are refused", "directory", s.dir)
-	case fits && s.refusing:
+	case fits && s.refusing && s.free() >= needed+s.headroom/2: // and not for a small write that just fits
 		s.refusing = false
 		s.log.Info("the disk has space again", "directory", s.dir)
 	}
