@@ -37,8 +37,8 @@ func (r *restarter) restart() {
 }
 
 // sameAcrossRestarts keeps a view of each query in an engine that is left alone, and in one that restarts after
-// each step. They must agree after each.
-func sameAcrossRestarts(t *testing.T, random *rand.Rand, definitions, queries []string, steps [][]string) {
+// each step. They must agree after each. It returns the first.
+func sameAcrossRestarts(t *testing.T, random *rand.Rand, definitions, queries []string, steps [][]string) *Session {
 	calm, disturbed := openSession(t, Config{Workers: 2}), newRestarter(t, random)
 	for i, query := range queries {
 		definitions = append(slices.Clip(definitions), fmt.Sprintf("CREATE MATERIALIZED VIEW kept%d AS %s", i, query))
@@ -55,6 +55,7 @@ func sameAcrossRestarts(t *testing.T, random *rand.Rand, definitions, queries []
 		}
 		disturbed.restart()
 	}
+	return calm
 }
 
 func TestRestartsChangeNoViewOfChangingTables(t *testing.T) {
@@ -98,7 +99,7 @@ func TestRestartsChangeNoViewOverEventTime(t *testing.T) {
 }
 
 func TestRestartsChangeNoNexmarkQuery(t *testing.T) {
-	const rounds = 5
+	const rounds = 3
 	events, steps := nexmarkEvents(t), make([][]string, rounds)
 	var definitions, queries []string
 	eachNexmarkQuery(t, func(_ *testing.T, q nexmarkQuery) {
@@ -116,11 +117,16 @@ func TestRestartsChangeNoNexmarkQuery(t *testing.T) {
 		definitions[i] = "CREATE TABLE " + table + columns + " APPEND ONLY"
 		definitions = append(definitions, "CREATE SOURCE all_"+table+columns+" WITH "+strings.Replace(options, ":'"+table+"'", path, 1))
 		for round := range steps {
-			steps[round] = append(steps[round], fmt.Sprintf(
-				"INSERT INTO %s SELECT * FROM all_%[1]s WHERE floor(extract(epoch FROM date_time) / 13) - %d = (SELECT floor(extract(epoch FROM min(date_time)) / 13) FROM all_bid) ORDER BY date_time", table, round))
+			steps[round] = append(steps[round], fmt.Sprintf(`INSERT INTO %s SELECT * FROM all_%[1]s
+				WHERE floor(extract(epoch FROM date_time - (SELECT min(date_time) FROM all_person)) / 10) = %d ORDER BY date_time`, table, round))
 		}
 	}
-	sameAcrossRestarts(t, rand.New(rand.NewPCG(1, 2)), definitions, queries, steps)
+	s := sameAcrossRestarts(t, rand.New(rand.NewPCG(1, 2)), definitions, queries, steps)
+	for i := range queries {
+		if run(t, s, fmt.Sprint("SELECT FROM kept", i, " LIMIT 1")) == nil {
+			t.Errorf("q%d gives no rows", i)
+		}
+	}
 }
 
 // The rows that a filter on the time holds are each shown once and taken back once, wherever they wait.
