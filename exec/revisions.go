@@ -4,10 +4,9 @@ import (
 	"fmt"
 	"math"
 	"strconv"
-	"strings"
 
+	"github.com/millrace-sql/millrace/exec/job"
 	"github.com/millrace-sql/millrace/sql/ast"
-	"github.com/millrace-sql/millrace/sql/parser"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/storage/catalog"
 	"github.com/millrace-sql/millrace/udf"
@@ -28,15 +27,11 @@ func outdatedJobs(snapshot *catalog.Snapshot, concerns func(*catalog.Function) b
 		for _, pin := range r.Job.Pins {
 			if current := snapshot.Function(pin.Function); current != nil && !current.Is(pin) && concerns(current) {
 				notices = append(notices, Notice{Severity: "NOTICE", Message: fmt.Sprintf(
-					"%s is at revision %d; %s keeps revision %d until %s", current, current.Revision, r, pin.Revision, alterStatement(r, ast.UpgradeJob))})
+					"%s is at revision %d; %s keeps revision %d until %s", current, current.Revision, r, pin.Revision, job.Statement(r, ast.UpgradeJob))})
 			}
 		}
 	}
 	return notices
-}
-
-func alterStatement(r *catalog.Relation, action ast.JobAction) string {
-	return fmt.Sprintf("ALTER %s %s %s", strings.ToUpper(string(r.Kind)), parser.QuoteName(r.Name), action)
 }
 
 // announce names all that keeps an older revision of a function that has a new one.

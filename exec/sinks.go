@@ -17,6 +17,7 @@ import (
 	"github.com/millrace-sql/millrace/planner/plan"
 	"github.com/millrace-sql/millrace/sql/ast"
 	"github.com/millrace-sql/millrace/sql/options"
+	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/storage/catalog"
 	"github.com/millrace-sql/millrace/storage/connector"
 )
@@ -112,9 +113,13 @@ func (s *statement) sinkPlan(create *ast.CreateSink, record *catalog.Relation, r
 	return &jobPlan{root: root, open: sink.Opener(destination, request, s.session.engine.config.Workers), canReplace: canReplace}, err
 }
 
-func (s *statement) sinkRequest(record *catalog.Relation) (_ connector.SinkRequest, err error) {
+func (s *statement) sinkRequest(record *catalog.Relation) (request connector.SinkRequest, err error) {
 	engine, home := s.session.engine, ""
 	if engine.dir != nil {
+		if record.Path != "" && engine.dir.Owns(record.Path) {
+			return request, sqlerr.New(sqlerr.InvalidParameterValue, "%s cannot write to %q, which is part of the data directory", record, record.Path).
+				WithHint("Give the sink a directory of its own.")
+		}
 		home, err = engine.dir.Identity()
 	}
 	return connector.SinkRequest{

@@ -12,6 +12,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/millrace-sql/millrace/sql/sqlerr"
 )
 
 // publishedFiles returns what a reader of a sink's directory sees, in the order of the names.
@@ -207,4 +209,42 @@ func TestStdoutSink(t *testing.T) {
 		t.Fatal(err)
 	}
 	sameRows(t, "stdout", strings.Fields(out.String()), append([]string{"n"}, run(t, s, "SELECT generate_series(1, 5000)")...))
+}
+
+func TestSinkFailsWhenItsUncommittedFileIsRemoved(t *testing.T) {
+	for _, data := range []string{"", t.TempDir()} {
+		dir, aside := t.TempDir(), filepath.Join(t.TempDir(), "aside")
+		s := tableSink(t, Config{DataDir: data}, dir, "roll_interval = '1 hour'")
+		run(t, s, "INSERT INTO t VALUES (1)")
+		var staged []string
+		for ; len(staged) == 0; time.Sleep(5 * time.Millisecond) {
+			staged, _ = filepath.Glob(filepath.Join(dir, ".*"))
+		}
+		const latest = "SELECT max(checkpoint) FROM sys.checkpoints"
+		for seen := run(t, s, latest)[0]; run(t, s, latest)[0] == seen; {
+			time.Sleep(5 * time.Millisecond)
+		}
+		if err := os.Rename(staged[0], aside); err != nil {
+			t.Fatal(err)
+		}
+		run(t, s, "INSERT INTO t VALUES (2)")
+		expectError(t, s.engine.WaitForJobs(t.Context()), sqlerr.DataCorrupted, "removed before it was published")
+		if err := os.Rename(aside, staged[0]); err != nil {
+			t.Fatal(err)
+		}
+		run(t, s, "ALTER SINK k RESUME")
+		run(t, s, "FLUSH")
+		equalRows(t, publishedRows(t, dir), "6", "3")
+	}
+}
+
+func TestSinkStaysOutOfTheStore(t *testing.T) {
+	data := t.TempDir()
+	s := tableSink(t, Config{DataDir: data}, filepath.Join(data, "out"), "roll_interval = '1 hour'")
+	for _, path := range []string{"store", "store/files/x", "artifacts", "out/../UNFINISHED", "BACKUP"} {
+		for _, sql := range []string{"CREATE SINK other FROM t WITH (connector = 'file', path = '%s/%s')", "ALTER SINK k SET (path = '%s/%s')", "BACKUP TO '%s/%s'"} {
+			_, err := try(t.Context(), s, fmt.Sprintf(sql, data, path))
+			expectError(t, err, sqlerr.InvalidParameterValue, "part of the data directory")
+		}
+	}
 }

@@ -3,6 +3,7 @@ package exec
 import (
 	"slices"
 
+	"github.com/millrace-sql/millrace/exec/job"
 	"github.com/millrace-sql/millrace/planner/physical"
 	"github.com/millrace-sql/millrace/sql/ast"
 	"github.com/millrace-sql/millrace/sql/expr"
@@ -21,15 +22,15 @@ func (s *statement) upgradeJob(record *catalog.Relation) error {
 	}
 	if err != nil {
 		refusal := sqlerr.From(err).Within("cannot upgrade %s without a REBUILD", record)
-		return refusal.WithHint("%s computes it anew with the current functions.", alterStatement(record, ast.RebuildJob))
+		return refusal.WithHint("%s computes it anew with the current functions.", job.Statement(record, ast.RebuildJob))
 	}
 	return s.session.engine.changeJobs(s.ctx, []*catalog.Relation{record}, func(tx *catalog.Tx) error {
 		current := tx.Relation(record.Name)
 		if current == nil || current.Job == nil || current.JobID() != record.JobID() || !slices.EqualFunc(current.Job.Pins, record.Job.Pins, catalog.Pin.Equal) {
 			return catalog.Changed(record)
 		}
-		next, job := *current, *current.Job
-		job.Pins, next.Job = upgrade.Pins, &job
+		next, settings := *current, *current.Job
+		settings.Pins, next.Job = upgrade.Pins, &settings
 		tx.PutRelation(&next)
 		return nil
 	})

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"math"
@@ -158,12 +159,15 @@ func (j *Job) adopt(next checkpoint) (err error) {
 }
 
 // forgetOutput notes that a finished sink has published everything, so that its destination is left alone from now on.
-func (j *Job) forgetOutput() error {
+func (j *Job) forgetOutput() error { return j.amendOutput(nil) }
+
+// amendOutput changes what the job's checkpoint has of its output. No checkpoint may be committing.
+func (j *Job) amendOutput(saved []byte) error {
 	last := j.checkpoint()
-	if last.Output == nil {
+	if bytes.Equal(last.Output, saved) {
 		return nil
 	}
-	last.Output = nil
+	last.Output = saved
 	batch := j.supervisor.Store.NewBatch()
 	put(batch, j.id, checkpointTag, last)
 	if err := batch.Commit(); err != nil {

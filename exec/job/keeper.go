@@ -3,12 +3,16 @@ package job
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/millrace-sql/millrace/exec/epoch"
+	"github.com/millrace-sql/millrace/sql/ast"
+	"github.com/millrace-sql/millrace/sql/parser"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
+	"github.com/millrace-sql/millrace/storage/catalog"
 	"github.com/millrace-sql/millrace/storage/table"
 )
 
@@ -194,7 +198,7 @@ func (j *Job) rewindAnd(cause error, change func()) {
 func (j *Job) fail(err *sqlerr.Error, completed uint64) {
 	s := j.supervisor
 	if err.Hint == "" {
-		err = err.WithHint("Once the cause is mended, ALTER %s ... RESUME restarts the job from its last checkpoint.", strings.ToUpper(string(j.Record().Kind)))
+		err = err.WithHint("%s", mendingHint(j.Record()))
 	}
 	failed := j.status()
 	failed.Failure = &failure{Code: err.Code, Message: err.Message, Detail: err.Detail, Hint: err.Hint, Completed: completed}
@@ -208,6 +212,19 @@ func (j *Job) fail(err *sqlerr.Error, completed uint64) {
 			j.view.Fail(err)
 		}
 	})
+}
+
+func mendingHint(r *catalog.Relation) string {
+	hint := fmt.Sprintf("Once the cause is mended, %s restarts the job from its last checkpoint.", Statement(r, ast.ResumeJob))
+	if len(r.Job.Pins) > 0 {
+		hint += fmt.Sprintf(" If that takes replacing a function, use %s.", Statement(r, ast.UpgradeJob))
+	}
+	return hint
+}
+
+// Statement returns the text of the ALTER that does something to the job of a relation.
+func Statement(r *catalog.Relation, action ast.JobAction) string {
+	return fmt.Sprintf("ALTER %s %s %s", strings.ToUpper(string(r.Kind)), parser.QuoteName(r.Name), action)
 }
 
 func (j *Job) store(status status) error {

@@ -9,7 +9,8 @@ import (
 // OpenOutput returns the output of one run of a job, which lasts until ctx ends. saved is what Stage
 // returned for the last checkpoint that committed, or nil if none has. It first recovers: it publishes
 // what that checkpoint holds, if that has not happened, and discards whatever was written after it.
-type OpenOutput func(ctx context.Context, saved []byte) (Output, error)
+// amend commits other bytes in place of the last checkpoint's. The output may call it as it opens, publishes or closes.
+type OpenOutput func(ctx context.Context, saved []byte, amend func(saved []byte) error) (Output, error)
 
 // Output is where a job's changes go. The job's last task calls it, and stops at its first error.
 type Output interface {

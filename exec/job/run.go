@@ -115,7 +115,7 @@ func (r *run) openOutput(ctx context.Context) (err error) {
 	}
 	open, orders := r.pipeline.Output()
 	if r.view == nil {
-		r.output, err = open(ctx, r.from.Output)
+		r.output, err = open(ctx, r.from.Output, r.job.amendOutput)
 		return err
 	}
 	writer := table.NewViewWriter(r.view.Log(), r.record, r.from.Storage, r.from.View, orders, r.job.supervisor.RecentBytes)

@@ -19,11 +19,18 @@ import (
 // smallBatch is the number of rows below which encoding costs less than handing it over.
 const smallBatch = 64
 
-// Opener returns what opens the destination for each run of a job, which fills in the request's State.
+// Opener returns what opens the destination for each run of a job, which fills in the request's State and Amend.
 func Opener(destination connector.Sink, request connector.SinkRequest, workers int) job.OpenOutput {
-	return func(ctx context.Context, saved []byte) (job.Output, error) {
+	return func(ctx context.Context, saved []byte, amend func([]byte) error) (job.Output, error) {
 		o := &output{ctx: ctx, destination: destination, request: request, workers: workers}
 		o.request.State = saved
+		o.request.Amend = func(state []byte) error {
+			err := amend(state)
+			if err == nil {
+				o.request.State = state
+			}
+			return err
+		}
 		err := destination.Recover(ctx, o.request)
 		if err == nil {
 			o.writer, err = destination.Open(ctx, o.request)

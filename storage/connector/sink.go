@@ -44,6 +44,9 @@ type SinkRequest struct {
 	Owner string
 	// State is that of the last Prepared that was committed, or nil. The sink's options may have changed since.
 	State []byte
+	// Amend commits another state in place of the last, in Recover or Publish. It is for a sink that
+	// cannot see at its destination what it has published.
+	Amend func(state []byte) error
 	// Durable says that State outlives the process.
 	Durable bool
 	// Zone is the time zone in which a TIMESTAMPTZ is written.

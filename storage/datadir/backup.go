@@ -42,10 +42,8 @@ func (d *Dir) Backup(ctx context.Context, store *kv.Store, path string) (damaged
 }
 
 func (d *Dir) checkTarget(target *Dir) error {
-	for _, own := range []string{storeName, artifactsName} {
-		if relative, err := filepath.Rel(resolve(d.join(own)), resolve(target.path)); err == nil && filepath.IsLocal(relative) {
-			return sqlerr.New(sqlerr.InvalidParameterValue, "cannot back up to %s, which is part of the data directory", target.path)
-		}
+	if d.Owns(target.path) {
+		return sqlerr.New(sqlerr.InvalidParameterValue, "cannot back up to %s, which is part of the data directory", target.path)
 	}
 	names, err := target.list("")
 	if slices.ContainsFunc(names, func(name string) bool { return name != "lost+found" }) {

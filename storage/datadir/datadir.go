@@ -75,6 +75,14 @@ func (d *Dir) Artifacts() artifact.Directory {
 	return artifact.Directory{FS: d.files, Path: d.join(artifactsName)}
 }
 
+// Owns reports whether an absolute path is, or lies under, one of the names that have a meaning in d.
+func (d *Dir) Owns(path string) bool {
+	return slices.ContainsFunc([]string{formatName, storeName, artifactsName, backupName, unfinishedName}, func(own string) bool {
+		relative, err := filepath.Rel(resolve(d.join(own)), resolve(path))
+		return err == nil && filepath.IsLocal(relative)
+	})
+}
+
 func (d *Dir) join(name string) string { return filepath.Join(d.path, name) }
 
 // list returns the names in a directory within d, which need not exist.

@@ -45,12 +45,13 @@ func OfFile(base string) Name {
 
 // Format is a source's columns and its options for reading them.
 type Format struct {
-	name      Name
-	columns   []types.Field
-	optional  int
-	header    bool
-	delimiter byte // 0 leaves it to the input
-	epochUnit grid.EpochUnit
+	name       Name
+	columns    []types.Field
+	optional   int
+	header     bool
+	delimiter  byte // 0 leaves it to the input
+	epochUnit  grid.EpochUnit
+	keepsEmpty bool
 }
 
 // New reads the format's options. Without the option format it takes fallback,
@@ -70,6 +71,13 @@ func New(columns []types.Field, opts *options.Set, fallback Name) (*Format, erro
 
 // SetOptional says that input may lack the last n columns, which are then NULL.
 func (f *Format) SetOptional(n int) { f.optional = n }
+
+// KeepingEmptyRows returns the format for a stream that no one has padded, in which a CSV row of only empty cells is a row of NULLs.
+func (f *Format) KeepingEmptyRows() *Format {
+	keeping := *f
+	keeping.keepsEmpty = true
+	return &keeping
+}
 
 // Name returns the format of every stream, or "" if each brings its own.
 func (f *Format) Name() Name { return f.name }

@@ -39,7 +39,7 @@ func (f *Format) Begin(name Name, head []byte, final bool) (*Layout, error) {
 		return l, nil
 	}
 
-	search := delimited.Search{Names: f.columnNames(), Optional: f.optional, Delimiters: f.delimiters(name), Newline: l.newline}
+	search := delimited.Search{Names: f.columnNames(), Optional: f.optional, Delimiters: f.delimiters(name), Newline: l.newline, KeepsEmpty: f.keepsEmpty}
 	var headerEnd int
 	var err error
 	if f.header {

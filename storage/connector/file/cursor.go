@@ -165,14 +165,18 @@ func (c *cursor) begin(buf *buffer, end ending) error {
 	if err != nil {
 		return err
 	}
+	rows := c.query.format
+	if isSinkFile(c.path) {
+		rows = rows.KeepingEmptyRows()
+	}
 	for size := headBytes; ; size = grown(size) {
 		head, atEnd, err := c.read(buf, 0, size)
 		if err != nil {
 			return err
 		}
-		c.layout, err = c.query.format.Begin(name, head, false)
+		c.layout, err = rows.Begin(name, head, false)
 		if c.layout == nil && err == nil && atEnd && (end != stillWriting || c.whole) {
-			if c.layout, err = c.query.format.Begin(name, head, true); end == maybeWriting && !endsLine(head) {
+			if c.layout, err = rows.Begin(name, head, true); end == maybeWriting && !endsLine(head) {
 				err = nil // the header is half written
 			}
 		}

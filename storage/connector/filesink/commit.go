@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/millrace-sql/millrace/sql/sqlerr"
+	"github.com/millrace-sql/millrace/storage/connector"
 	"github.com/millrace-sql/millrace/storage/disk"
 )
 
@@ -24,7 +25,7 @@ const parallelSyncs = 8
 // checkpoint implements connector.Prepared.
 type checkpoint struct {
 	manifest
-	files       disk.FS
+	request     connector.SinkRequest
 	unsynced    []string
 	hasNewNames bool
 }
@@ -33,7 +34,7 @@ func (c *checkpoint) Sync(context.Context) ([]byte, error) {
 	if c.hasNewNames {
 		c.unsynced = append(c.unsynced, c.Dir)
 	}
-	if err := syncAll(c.files, c.unsynced); err != nil {
+	if err := syncAll(c.request.Files, c.unsynced); err != nil {
 		return nil, writeError(c.Dir, err)
 	}
 	return json.Marshal(c.manifest)
@@ -41,7 +42,33 @@ func (c *checkpoint) Sync(context.Context) ([]byte, error) {
 
 func (c *checkpoint) Publish(context.Context) error {
 	complete := slices.DeleteFunc(slices.Clone(c.Files), func(e entry) bool { return !e.Complete })
-	return writeError(c.Dir, c.publish(c.files, complete, nil))
+	if len(complete) == 0 {
+		return nil
+	}
+	for _, e := range complete {
+		if _, err := c.request.Files.Stat(c.stagedPath(e)); err != nil {
+			return writeError(c.Dir, err)
+		}
+	}
+	rest := c.manifest
+	rest.Files = slices.DeleteFunc(slices.Clone(c.Files), func(e entry) bool { return e.Complete })
+	return writeError(c.Dir, rest.settle(c.request, func() error { return c.publish(c.request.Files, complete, nil) }))
+}
+
+// settle has publish rename files, and then commits m, which no longer names them. The receipt stands for them in between.
+func (m *manifest) settle(request connector.SinkRequest, publish func() error) error {
+	files := request.Files
+	if err := use(files, m.receiptPath(), os.O_WRONLY|os.O_CREATE, func(disk.File) error { return disk.SyncDir(files, m.Dir) }); err != nil {
+		return err
+	}
+	if err := publish(); err != nil {
+		return err
+	}
+	state, _ := json.Marshal(m) // its fields cannot fail
+	if err := request.Amend(state); err != nil {
+		return err
+	}
+	return files.Remove(m.receiptPath())
 }
 
 func syncAll(files disk.FS, paths []string) error {

@@ -2,12 +2,11 @@ package filesink
 
 import (
 	"encoding/json"
-	"fmt"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/millrace-sql/millrace/sql/sqlerr"
+	"github.com/millrace-sql/millrace/storage/connector/file"
 )
 
 // manifest is the sink's state in a checkpoint.
@@ -41,21 +40,21 @@ func decodeManifest(state []byte) (m manifest, _ error) {
 	return m, nil
 }
 
-const namePrefix, stagedPrefix, stagedSuffix = "part-", ".", ".tmp"
-
-func fileName(stamp int64, owner, extension string) string {
-	at := time.UnixMicro(stamp).UTC()
-	return fmt.Sprintf("%s%s%06d-%s.%s", namePrefix, at.Format("20060102T150405"), at.Nanosecond()/1000, owner, extension)
-}
+const stagedPrefix, stagedSuffix = ".", ".tmp"
 
 func (m *manifest) stagedPath(e entry) string {
-	return filepath.Join(m.Dir, stagedPrefix+fileName(e.Stamp, m.Owner, m.Extension)+stagedSuffix)
+	return filepath.Join(m.Dir, stagedPrefix+file.SinkName(e.Stamp, m.Owner, m.Extension)+stagedSuffix)
 }
 
 func (m *manifest) publishedPath(e entry) string {
-	return filepath.Join(m.Dir, e.Partition, fileName(e.Stamp, m.Owner, m.Extension))
+	return filepath.Join(m.Dir, e.Partition, file.SinkName(e.Stamp, m.Owner, m.Extension))
+}
+
+// receiptPath names the empty file which says that the files of m were all there when their renaming began.
+func (m *manifest) receiptPath() string {
+	return filepath.Join(m.Dir, stagedPrefix+file.SinkName(m.Stamp, m.Owner, "done")+stagedSuffix)
 }
 
 func isStagedBy(owner, name string) bool {
-	return strings.HasPrefix(name, stagedPrefix+namePrefix) && strings.HasSuffix(name, stagedSuffix) && strings.Contains(name, "-"+owner+".")
+	return strings.HasPrefix(name, stagedPrefix+file.SinkPrefix) && strings.HasSuffix(name, stagedSuffix) && strings.Contains(name, "-"+owner+".")
 }

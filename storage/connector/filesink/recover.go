@@ -40,7 +40,13 @@ func (s *sink) Recover(_ context.Context, request connector.SinkRequest) error {
 func (m *manifest) finish(request connector.SinkRequest) error {
 	// The owner of an incomplete file may still be writing to it, so another only takes a copy.
 	own := *m
-	own.Owner = request.Owner
+	own.Owner, own.Files = request.Owner, nil
+	_, err := request.Files.Stat(own.receiptPath())
+	if err != nil && !isAbsent(err) {
+		return err
+	}
+	// Readers are free to take published files away, and a copy cannot know what its original has published.
+	mayBePublished := err == nil || m.Owner != own.Owner
 	staged, renamed := map[*manifest][]entry{}, map[*manifest][]entry{}
 	for _, e := range m.Files {
 		holder := m
@@ -57,16 +63,15 @@ func (m *manifest) finish(request connector.SinkRequest) error {
 		case isPublished:
 			renamed[holder] = append(renamed[holder], e)
 			continue
-		case isAbsent(err):
-			// Readers are free to take published files away, so this need not be a loss.
-			if !e.Complete && holder == m {
-				request.Log.Warn("a file of a sink is gone; unless it had been published, so are its rows", "path", m.stagedPath(e))
-			}
+		case isAbsent(err) && mayBePublished:
 			continue
+		case isAbsent(err):
+			err = sqlerr.New(sqlerr.DataCorrupted, "file %q was removed before it was published", m.stagedPath(e)).
+				WithHint("Restore it and resume the sink. To go on without its rows, create the empty file %q first.", own.receiptPath())
 		case err != nil:
 		case info.Size() < e.Size:
 			err = sqlerr.New(sqlerr.DataCorrupted, "file %q has %d bytes, and had %d at the last checkpoint", m.stagedPath(e), info.Size(), e.Size).
-				WithHint("To go on without its rows, remove the file and resume the sink.")
+				WithHint("To go on without its rows, remove it, create the empty file %q, and resume the sink.", own.receiptPath())
 		case holder != m:
 			err = copyStart(request.Files, m.stagedPath(e), own.stagedPath(e), e.Size)
 		case !e.Complete:
@@ -79,10 +84,12 @@ func (m *manifest) finish(request connector.SinkRequest) error {
 		}
 		staged[holder] = append(staged[holder], e)
 	}
-	if err := m.publish(request.Files, staged[m], renamed[m]); err != nil {
-		return err
-	}
-	return own.publish(request.Files, staged[&own], renamed[&own])
+	return own.settle(request, func() error {
+		if err := m.publish(request.Files, staged[m], renamed[m]); err != nil {
+			return err
+		}
+		return own.publish(request.Files, staged[&own], renamed[&own])
+	})
 }
 
 func copyStart(files disk.FS, from, to string, size int64) error {

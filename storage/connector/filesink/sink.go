@@ -9,6 +9,11 @@
 // Recovery cuts each recorded file back to its size and publishes it, and removes
 // the owner's other staged files. Nothing else is ever changed or removed.
 //
+// A reader may take a published file away, so its absence proves nothing. Renames are
+// therefore bracketed: before them comes a receipt, the empty file .part-STAMP-OWNER.done.tmp,
+// and after them the checkpoint is amended to leave those files out, and the receipt goes.
+// A file that a checkpoint names, and that is missing without a receipt, has been lost.
+//
 // The state in a checkpoint is one JSON object, with the fields of type manifest.
 package filesink
 
@@ -86,7 +91,7 @@ func (s *sink) Feeds(path string) bool {
 	for _, key := range s.partitionBy {
 		levels = append(levels, key.prefix)
 	}
-	return file.Reads(path, s.dir, levels, fileName(time.Now().UnixMicro(), "0", s.output.Extension))
+	return file.Reads(path, s.dir, levels, file.SinkName(time.Now().UnixMicro(), "0", s.output.Extension))
 }
 
 func (s *sink) Open(_ context.Context, request connector.SinkRequest) (connector.Writer, error) {

@@ -56,6 +56,10 @@ func (d *driver) define(dir string, pairs ...string) {
 
 func (d *driver) restart() {
 	d.Helper()
+	d.request.Amend = func(state []byte) error {
+		d.request.State = state
+		return nil
+	}
 	err := d.sink.Recover(d.Context(), d.request)
 	d.must(err)
 	d.writer, err = d.sink.Open(d.Context(), d.request)
@@ -269,7 +273,7 @@ func TestTamperedFiles(t *testing.T) {
 	if err := d.sink.Recover(t.Context(), d.request); err == nil || sqlerr.From(err).Code != sqlerr.DataCorrupted {
 		t.Fatalf("got %v", err)
 	}
-	expect(t, dir, 1, "not the sink's")
+	expect(t, dir, 2, "not the sink's")
 }
 
 func TestPartitionNames(t *testing.T) {
@@ -291,5 +295,48 @@ func TestPartitionNames(t *testing.T) {
 	}
 	if len(names) != len(want)+len(long) || !utf8.ValidString(strings.Join(names, "")) {
 		t.Errorf("got %q", names)
+	}
+}
+
+func TestRemovedFileIsALoss(t *testing.T) {
+	for _, isComplete := range []bool{false, true} {
+		dir := t.TempDir()
+		d := newDriver(t, dir, "x", "roll_interval=1 hour")
+		d.write("a")
+		prepared := d.commit(isComplete).(*checkpoint)
+		d.must(os.Remove(prepared.stagedPath(prepared.Files[0])))
+		if err := prepared.Publish(t.Context()); (err != nil) != isComplete {
+			t.Fatalf("got %v", err)
+		}
+		for range 2 {
+			err := d.sink.Recover(t.Context(), d.request)
+			if err == nil || sqlerr.From(err).Code != sqlerr.DataCorrupted || !strings.Contains(sqlerr.From(err).Hint, prepared.receiptPath()) {
+				t.Fatalf("got %v", err)
+			}
+		}
+		d.must(os.WriteFile(prepared.receiptPath(), nil, 0o600))
+		d.restart()
+		d.write("b")
+		d.checkpoint(true)
+		expect(t, dir, 0, "b,1\n")
+	}
+}
+
+func TestFileThatAReaderTookIsNoLoss(t *testing.T) {
+	for _, isAmended := range []bool{false, true} {
+		dir := t.TempDir()
+		d := newDriver(t, dir, "x")
+		d.write("a")
+		prepared := d.commit(true).(*checkpoint)
+		if !isAmended {
+			prepared.request.Amend = func([]byte) error { return os.ErrClosed }
+		}
+		if err := prepared.Publish(t.Context()); (err == nil) != isAmended {
+			t.Fatalf("got %v", err)
+		}
+		d.must(os.Remove(prepared.publishedPath(prepared.Files[0])))
+		d.restart()
+		d.restart()
+		expect(t, dir, 0)
 	}
 }

@@ -138,7 +138,7 @@ func (w *writer) Prepare(_ context.Context, flush bool) (connector.Prepared, err
 		w.rolledAt = now
 		clear(w.open)
 	}
-	c := &checkpoint{manifest: w.manifest(), files: w.request.Files}
+	c := &checkpoint{manifest: w.manifest(), request: w.request}
 	for _, p := range w.parts {
 		p.Complete = p.Complete || roll
 		c.Files = append(c.Files, p.entry)

@@ -100,7 +100,7 @@ func (c *csv) AppendRow(dst []byte, columns []Column, i int) []byte {
 		}
 		dst = append(dst, c.delimiter)
 	}
-	// A reader skips a row of nothing but empty cells.
+	// A reader that does not know the file for a sink's skips a row of nothing but empty cells.
 	if len(dst) == row+len(columns) && c.filler >= 0 {
 		dst = slices.Insert(dst, row+c.filler, '"', '"')
 	}

@@ -24,6 +24,8 @@ type Search struct {
 	// Delimiters are the candidates, of which an earlier one wins a tie.
 	Delimiters []byte
 	Newline    byte
+	// KeepsEmpty is as in Shape.
+	KeepsEmpty bool
 }
 
 // candidate is one line, read as a record under one delimiter.
@@ -90,9 +92,12 @@ func (s Search) Positional(head []byte, final bool) *Shape {
 		}
 	}
 	if lines == 0 {
-		return nil
+		if !s.KeepsEmpty || bytes.IndexByte(head, s.Newline) < 0 {
+			return nil
+		}
+		best.delimiter = s.Delimiters[max(0, bytes.IndexByte(s.Delimiters, head[0]))]
 	}
-	shape := &Shape{Delimiter: best.delimiter, Newline: s.Newline, MinCells: len(s.required())}
+	shape := &Shape{Delimiter: best.delimiter, Newline: s.Newline, KeepsEmpty: s.KeepsEmpty, MinCells: len(s.required())}
 	for column := range s.Names {
 		shape.Columns = append(shape.Columns, column)
 	}
@@ -187,7 +192,7 @@ func (s Search) cellsNamed(line candidate, name string) []int {
 
 func (s Search) shapeOf(header candidate) (*Shape, error) {
 	shape := &Shape{
-		Delimiter: header.delimiter, Newline: s.Newline, FromHeader: true,
+		Delimiter: header.delimiter, Newline: s.Newline, FromHeader: true, KeepsEmpty: s.KeepsEmpty,
 		Columns: slices.Repeat([]int{-1}, len(header.cells)), MinCells: header.named,
 	}
 	for column, name := range s.Names {

@@ -23,6 +23,8 @@ type Shape struct {
 	MinCells int
 	// FromHeader says that a header gave the columns.
 	FromHeader bool
+	// KeepsEmpty says that a record of only empty cells is a row of NULLs, and no padding.
+	KeepsEmpty bool
 }
 
 // isSpace reports whether c may pad a cell.
@@ -143,7 +145,7 @@ func (s *Scanner) Scan(g *grid.Grid, shape *Shape) {
 		switch {
 		case s.fault != nil:
 			g.RejectRow(s.fault)
-		case filled == 0:
+		case filled == 0 && !shape.KeepsEmpty:
 			g.DropRow()
 		case count < shape.MinCells || filled > len(shape.Columns):
 			g.RejectRow(shape.countError(count))
