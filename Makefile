@@ -4,9 +4,10 @@ GOLANGCI_LINT_VERSION := v2.12.2
 GOLANGCI_LINT := $(CACHE)/millrace-tools/golangci-lint-$(GOLANGCI_LINT_VERSION)
 BUILD_TAGS := services,conformance
 # The race detector needs a C compiler. Without one, the tests run without it.
-# It leaves out the code that rewrites and compiles WebAssembly, which it would slow from seconds to minutes.
-UNWATCHED := github.com/tetratelabs/wazero/internal/... ./udf/wasm ./udf/lang/golang/reloop
-RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race $(foreach packages,$(UNWATCHED),-gcflags=$(packages)=-race=false))
+RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+# Under the race detector, compiling a large module takes minutes. So the tests that compile Go run first, without
+# it, and with them two that leave the interpreters' machine code in the cache.
+COMPILING_TESTS := EveryTypeCrosses|Misbehaving|Scripts/functions/go_|Examples/docs/go-functions
 
 .PHONY: build runtimes dist demo test test-services lint conformance bench
 
@@ -25,7 +26,9 @@ demo: build
 	bin/millrace run testdata/examples/campaigns.sql
 
 test:
-	go test $(RACE) -timeout 30m ./...
+	go test -run '$(COMPILING_TESTS)' . ./cmd/millrace
+	go test ./udf/lang/golang/...
+	go test $(RACE) -timeout 30m -skip '$(COMPILING_TESTS)' $$(go list ./... | grep -v /udf/lang/golang)
 	@go run ./cmd/millrace runtime list | awk '$$2 == "missing" || $$2 == "unusable" { $$2 = ""; print "Skipped the tests of " $$0 }'
 
 # Needs MILLRACE_TEST_POSTGRES, the URL of a PostgreSQL 15 in the C locale. .ci/run starts one.
