@@ -40,7 +40,7 @@ func resume(e *engine, files disk.FS, dir string) string {
 			results.WriteString(text + "\n  " + rows + "\n")
 		}
 	}
-	return results.String() + strings.Join(published(files, "/out"), "")
+	return results.String() + strings.Join(published(files), "")
 }
 
 func remakeFormat(t *testing.T, dir string) {

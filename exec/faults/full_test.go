@@ -90,7 +90,7 @@ func TestAnotherProcessFillsTheDisk(t *testing.T) {
 	}
 	e.run(`INSERT INTO t VALUES (8)`)
 	e.await(`FLUSH; SELECT * FROM total`, "11")
-	if got := fmt.Sprintf("%q", published(files, "/out")); got != `["{\"n\":1}\n" "{\"n\":2}\n" "{\"n\":8}\n"]` {
+	if got := fmt.Sprintf("%q", published(files)); got != `["{\"n\":1}\n" "{\"n\":2}\n" "{\"n\":8}\n"]` {
 		t.Errorf("the sink has %s", got)
 	}
 }

@@ -170,9 +170,9 @@ func plant(files disk.FS, dir string, contents map[string]string) {
 	}
 }
 
-// published returns, sorted, the lines that a reader finds in the directory of a sink. A partial one has no line break.
-func published(files disk.FS, dir string) (lines []string) {
-	contents := tree(files, dir)
+// published returns, sorted, the lines that a reader finds in /out, where the sinks write. A partial one has no line break.
+func published(files disk.FS) (lines []string) {
+	contents := tree(files, "/out")
 	for name := range maps.Keys(contents) {
 		if !strings.HasPrefix(filepath.Base(name), ".") {
 			lines = slices.AppendSeq(lines, strings.Lines(contents[name]))

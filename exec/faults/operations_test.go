@@ -340,7 +340,7 @@ func (r *trial) checkEnd(e *engine) error {
 		return err
 	}
 	if r.output == nil {
-		r.output, r.rejected = published(r.files.AfterKill(), "/out"), rejected
+		r.output, r.rejected = published(r.files.AfterKill()), rejected
 	}
 	if rejected != r.rejected {
 		return fmt.Errorf("rejected rows: got %s, want %s", rejected, r.rejected)
@@ -354,7 +354,7 @@ func (r *trial) checkEnd(e *engine) error {
 // checkOutput checks that a reader finds only whole rows, each once, and at the end all.
 func (r *trial) checkOutput(isEnd bool) error {
 	var files disk.FS = r.files.AfterKill()
-	lines := published(files, "/out")
+	lines := published(files)
 	isStray := func(line string) bool { return !slices.Contains(r.output, line) }
 	if slices.ContainsFunc(lines, isStray) || len(slices.Compact(slices.Clone(lines))) < len(lines) || isEnd && len(lines) < len(r.output) {
 		return fmt.Errorf("the sink has %q, of %q", lines, r.output)
