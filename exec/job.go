@@ -170,8 +170,11 @@ func (e *Engine) resumeJobs() error {
 	if e.config.DataDir == "" {
 		return nil
 	}
-	relations, ids := e.catalog.Snapshot().Relations(), map[uint64]bool{}
-	for _, record := range inOrderOfCreation(relations) {
+	records, ids := inOrderOfCreation(e.catalog.Snapshot().Relations()), map[uint64]bool{}
+	if err := e.jobs.ForgetStaleCheckpoints(records); err != nil {
+		return err
+	}
+	for _, record := range records {
 		runner, err := e.beginStoredJob(record)
 		if err == nil {
 			_, err = runner.supervise(runner.adoptPlan(record))

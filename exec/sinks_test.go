@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/millrace-sql/millrace/sql/sqlerr"
+	"github.com/millrace-sql/millrace/storage/kv"
 )
 
 // publishedFiles returns what a reader of a sink's directory sees, in the order of the names.
@@ -247,4 +248,53 @@ func TestSinkStaysOutOfTheStore(t *testing.T) {
 			expectError(t, err, sqlerr.InvalidParameterValue, "part of the data directory")
 		}
 	}
+}
+
+func TestStdoutSinkRepeatsNoRowWhenItIsMended(t *testing.T) {
+	var out bytes.Buffer
+	s := openSession(t, Config{Stdout: &out, CheckpointInterval: time.Hour})
+	for _, sql := range []string{
+		"CREATE TABLE t (n INT) APPEND ONLY", "CREATE FUNCTION f(n INT) RETURNS INT RETURN 6 / n",
+		"CREATE SINK k AS SELECT f(n) FROM t WITH (connector = 'stdout', format = 'csv', header = false)",
+		"INSERT INTO t VALUES (1)", "INSERT INTO t VALUES (2)", "INSERT INTO t VALUES (0)", "INSERT INTO t VALUES (7)",
+	} {
+		run(t, s, sql)
+	}
+	expectError(t, s.engine.WaitForJobs(t.Context()), sqlerr.DivisionByZero)
+	run(t, s, "ALTER SINK k RESUME")
+	expectError(t, s.engine.WaitForJobs(t.Context()), sqlerr.DivisionByZero)
+	run(t, s, "CREATE OR REPLACE FUNCTION f(n INT) RETURNS INT RETURN n")
+	run(t, s, "ALTER SINK k UPGRADE FUNCTIONS")
+	run(t, s, "FLUSH")
+	equalRows(t, strings.Fields(out.String()), "6", "3", "0", "7")
+}
+
+func TestJobsAfterTheFirstReleaseHasClearedTheViews(t *testing.T) {
+	config, out := Config{DataDir: t.TempDir()}, t.TempDir()
+	s := tableSink(t, config, out, "roll_interval = '1 hour'")
+	reopen := func() {
+		if err := s.engine.Close(); err != nil {
+			t.Fatal(err)
+		}
+		s = openSession(t, config)
+	}
+	run(t, s, "CREATE MATERIALIZED VIEW v AS SELECT n FROM t")
+	run(t, s, "CREATE MATERIALIZED VIEW total AS SELECT sum(n) FROM v")
+	run(t, s, "CREATE SINK of_view FROM v WITH (connector = 'blackhole')")
+	run(t, s, "INSERT INTO t VALUES (1)")
+	run(t, s, "FLUSH")
+	batch := s.engine.store.NewBatch()
+	batch.DeletePrefix([]byte{kv.SpaceViews})
+	if err := batch.Commit(); err != nil {
+		t.Fatal(err)
+	}
+	reopen()
+	run(t, s, "INSERT INTO t VALUES (2)")
+	equalRows(t, run(t, s, "SELECT n, sum FROM v, total ORDER BY n"), "1|3", "2|3")
+	equalRows(t, run(t, s, "SELECT name FROM sys.queries WHERE state = 'paused'"), "of_view")
+	run(t, s, "ALTER SINK of_view RESUME")
+	reopen()
+	run(t, s, "FLUSH")
+	equalRows(t, run(t, s, "SELECT name FROM sys.queries WHERE state <> 'running'"))
+	equalRows(t, publishedRows(t, out), "6", "3")
 }

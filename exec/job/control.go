@@ -138,7 +138,9 @@ func (j *Job) Resume(ctx context.Context) error {
 		j.retryNow()
 		return nil
 	}
-	j.abort()
+	if j.abort(); j.view == nil {
+		j.salvage(ctx) // or a sink that cannot take rows back would repeat them
+	}
 	defer j.start()
 	return j.setStatus(status{}, false)
 }

@@ -9,4 +9,6 @@
 //
 //	'c'  → the last checkpoint, as JSON
 //	's'  → whether the job is paused or has failed, as JSON
+//
+// The ID 0 has an empty value, there and in kv.SpaceViews, by which a visit of the first release is noticed.
 package job

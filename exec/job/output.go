@@ -26,6 +26,8 @@ type Output interface {
 	Prepare(flush bool) (Pending, error)
 	// HoldsBack reports, to any goroutine, that a checkpoint is wanted even if no more input comes.
 	HoldsBack() bool
+	// IsImmediate reports that rows have left for good by the end of their epoch, whether or not a checkpoint follows.
+	IsImmediate() bool
 	// Close is called last, once no Pending is in use.
 	Close() error
 }

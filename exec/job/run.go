@@ -282,6 +282,9 @@ func (r *run) wasInterrupted() bool {
 // Push implements dataflow.Sink.
 func (r *run) Push(b vector.Batch) error {
 	r.flow.Graph.MarkMoved()
+	if r.flow.OnlyReplay && r.output.IsImmediate() {
+		return nil // the run that failed has written these
+	}
 	return r.output.Push(b)
 }
 

@@ -104,6 +104,7 @@ func (s *Supervisor) ResumeAll(relations []*catalog.Relation) (lastID uint64, er
 			tables[r.Rows.ID], lastID = true, max(lastID, r.Rows.ID)
 		}
 	}
+	jobs[witnessID], storage[witnessID] = true, true
 	all := inOrder(slices.Collect(maps.Values(s.jobs)))
 	for _, j := range all {
 		jobs[j.id], storage[j.last.Storage], lastID = true, true, max(lastID, j.id, j.last.Storage)
@@ -113,7 +114,12 @@ func (s *Supervisor) ResumeAll(relations []*catalog.Relation) (lastID uint64, er
 		for id := range j.last.Progress.Inputs {
 			logs[id] = true
 		}
-		if j.release, err = s.Epochs.Keep(*j.last.Progress); err != nil {
+		progress := *j.last.Progress
+		if failure := j.stored.Failure; failure != nil {
+			// Its salvage is to reach that epoch, so none before it may be given out again.
+			progress.Epoch = max(progress.Epoch, failure.Completed)
+		}
+		if j.release, err = s.Epochs.Keep(progress); err != nil {
 			return 0, err
 		}
 	}

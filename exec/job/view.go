@@ -43,8 +43,9 @@ func (v *viewOutput) Prepare(bool) (Pending, error) {
 	return viewCut{mark, v.content.Watermark, keep}, err
 }
 
-func (*viewOutput) HoldsBack() bool { return false }
-func (*viewOutput) Close() error    { return nil }
+func (*viewOutput) HoldsBack() bool   { return false }
+func (*viewOutput) IsImmediate() bool { return false }
+func (*viewOutput) Close() error      { return nil }
 
 // viewCut is a Pending that is in the store itself, so the commit is all that it takes.
 type viewCut struct {

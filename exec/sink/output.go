@@ -113,6 +113,11 @@ func (o *output) Prepare(flush bool) (job.Pending, error) {
 
 func (o *output) HoldsBack() bool { return o.holding.Load() }
 
+func (o *output) IsImmediate() bool {
+	_, is := o.destination.(connector.Immediate)
+	return is
+}
+
 func (o *output) Close() error {
 	for _, l := range o.busy {
 		<-l.encoded

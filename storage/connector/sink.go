@@ -33,6 +33,9 @@ type Updatable interface{ Updatable() }
 // Replaceable is a Sink whose job may start again from its first position, as what it has written then no longer counts.
 type Replaceable interface{ Replaceable() }
 
+// Immediate is a Sink whose rows leave as they are sent, so that going back to a checkpoint does not take them back.
+type Immediate interface{ Immediate() }
+
 // Feeder is a Sink that can tell whether a file source with the given path would read what it writes.
 type Feeder interface{ Feeds(path string) bool }
 
@@ -93,6 +96,9 @@ type Prepared interface {
 
 // Unstaged supplies the methods of a Sink and of its Writer that have nothing to do when rows leave as they are sent.
 type Unstaged struct{}
+
+// Immediate implements that interface.
+func (Unstaged) Immediate() {}
 
 // Recover implements Sink.
 func (Unstaged) Recover(context.Context, SinkRequest) error { return nil }
