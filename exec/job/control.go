@@ -8,6 +8,7 @@ import (
 
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/storage/catalog"
+	"github.com/millrace-sql/millrace/storage/disk"
 	"github.com/millrace-sql/millrace/storage/kv"
 	"github.com/millrace-sql/millrace/storage/state"
 	"github.com/millrace-sql/millrace/storage/table"
@@ -94,8 +95,10 @@ func (j *Job) halt(ctx context.Context, wait patience) {
 		_ = r.reach(writes, r.flow.EndEpoch())
 		barrier, cancel := context.WithTimeout(context.WithoutCancel(ctx), wait.barrier)
 		defer cancel()
-		if r.ask(barrier, atStop) == errRunEnded { //nolint:errorlint // it is never wrapped
+		if err := r.ask(barrier, atStop); err == errRunEnded { //nolint:errorlint // it is never wrapped
 			_ = j.supervisor.await(barrier, func() bool { return j.keeper == nil || j.waits || j.run != nil })
+		} else if disk.IsFull(err) {
+			j.supervisor.update(func() { j.fault = err })
 		}
 	}
 	j.abort()
