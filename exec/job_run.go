@@ -11,6 +11,7 @@ import (
 	"github.com/millrace-sql/millrace/sql/codec"
 	"github.com/millrace-sql/millrace/sql/datetime"
 	"github.com/millrace-sql/millrace/storage/catalog"
+	"github.com/millrace-sql/millrace/storage/connector"
 	"github.com/millrace-sql/millrace/storage/kv"
 	"github.com/millrace-sql/millrace/storage/state"
 	"github.com/millrace-sql/millrace/udf"
@@ -80,6 +81,17 @@ func (p *pipeline) Start(joined *epoch.Flow, stored state.Reader, isRestart bool
 			}
 		}
 	}, nil
+}
+
+func (p *pipeline) Follows() (follows bool) {
+	plan.Walk(p.plan.root, func(node plan.Node) {
+		if scan, ok := node.(*plan.Scan); ok {
+			_, canGo := scan.Source.(connector.Replayer)
+			ending, knows := scan.Source.(connector.Ending)
+			follows = follows || canGo && knows && !ending.Ends()
+		}
+	})
+	return follows
 }
 
 func (p *pipeline) Save(n uint64, batch kv.Batch) func() { return p.flow.rejections.save(n, batch) }

@@ -254,3 +254,41 @@ func TestWindowsOverAViewCloseAfterACrash(t *testing.T) {
 	equalRows(t, m.run("SELECT * FROM b"), "2", "3")
 	equalRows(t, m.run("SELECT query_name, reason FROM sys.rejected_rows"), "b|late")
 }
+
+func TestBadLineCostsAViewInMemoryNoRows(t *testing.T) {
+	m, dir := &machine{t: t, Session: openSession(t, Config{CheckpointInterval: 10 * time.Millisecond})}, t.TempDir()
+	appendFile(t, dir, "a.json", "{\"n\": 1}\n")
+	m.numbersIn(dir, true)
+	m.run("CREATE MATERIALIZED VIEW v AS SELECT sum(n) FROM numbers")
+	for m.run("SELECT * FROM v")[0] != "1" {
+		time.Sleep(5 * time.Millisecond)
+	}
+	// The second checkpoint from now starts after the row, and only a change brings one about.
+	const latest = "SELECT max(checkpoint) FROM sys.checkpoints"
+	for range 2 {
+		for seen := m.run(latest)[0]; m.run(latest)[0] == seen; time.Sleep(5 * time.Millisecond) {
+			appendFile(t, dir, "b.json", "{\"n\": 0}\n")
+		}
+	}
+	move(t, filepath.Join(dir, "a.json"), filepath.Join(t.TempDir(), "a.json"))
+	appendFile(t, dir, "b.json", "bad\n{\"n\": 2}\n")
+	expectError(t, m.engine.WaitForJobs(t.Context()), sqlerr.InvalidTextRepresentation)
+	m.run("ALTER SOURCE numbers SET (on_error = 'skip')")
+	m.run("FLUSH")
+	equalRows(t, m.run("SELECT * FROM v"), "3")
+}
+
+func TestFailureNamesTheStatementsThatMendIt(t *testing.T) {
+	m := quietMachine(t)
+	m.run("CREATE TABLE t (n INTEGER)")
+	m.run("CREATE FUNCTION f(n INTEGER) RETURNS INTEGER RETURN 1 / n")
+	m.run(`CREATE MATERIALIZED VIEW "V" AS SELECT f(n) FROM t`)
+	m.run("FLUSH")
+	m.run("INSERT INTO t VALUES (0)")
+	hint := sqlerr.From(m.engine.WaitForJobs(t.Context())).Hint
+	for _, action := range []string{"RESUME", "UPGRADE FUNCTIONS", "REBUILD"} {
+		if !strings.Contains(hint, `ALTER MATERIALIZED VIEW "V" `+action) {
+			t.Errorf("the hint %q lacks %s", hint, action)
+		}
+	}
+}

@@ -28,6 +28,8 @@ type Pipeline interface {
 	Output() (OpenOutput, []codec.Order)
 	// Start runs the dataflow from a checkpoint into out, after it has completed flow and had it join. wait returns when it has stopped.
 	Start(flow *epoch.Flow, stored state.Reader, isRestart bool, out dataflow.Sink) (wait func() error, err error)
+	// Follows reports whether it reads, without end, input that can go away once it has been read.
+	Follows() bool
 	// Save adds to the commit of the run's nth checkpoint. After the end of the input, n is the largest number.
 	Save(n uint64, batch kv.Batch) (committed func())
 	// SavePositions writes, once the dataflow has stopped, how far each source was read.

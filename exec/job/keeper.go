@@ -198,7 +198,7 @@ func (j *Job) rewindAnd(cause error, change func()) {
 func (j *Job) fail(err *sqlerr.Error, completed uint64) {
 	s := j.supervisor
 	if err.Hint == "" {
-		err = err.WithHint("%s", mendingHint(j.Record()))
+		err = err.WithHint("%s", j.mendingHint())
 	}
 	failed := j.status()
 	failed.Failure = &failure{Code: err.Code, Message: err.Message, Detail: err.Detail, Hint: err.Hint, Completed: completed}
@@ -214,10 +214,14 @@ func (j *Job) fail(err *sqlerr.Error, completed uint64) {
 	})
 }
 
-func mendingHint(r *catalog.Relation) string {
+func (j *Job) mendingHint() string {
+	r, progress := j.Record(), j.checkpoint().Progress
 	hint := fmt.Sprintf("Once the cause is mended, %s restarts the job from its last checkpoint.", Statement(r, ast.ResumeJob))
 	if len(r.Job.Pins) > 0 {
 		hint += fmt.Sprintf(" If that takes replacing a function, use %s.", Statement(r, ast.UpgradeJob))
+	}
+	if j.view != nil && progress != nil && len(progress.Inputs) > 0 {
+		hint += fmt.Sprintf(" If it takes correcting a table, use %s.", Statement(r, ast.RebuildJob))
 	}
 	return hint
 }

@@ -17,7 +17,7 @@ import (
 
 const (
 	defaultInterval = time.Second
-	// lazyInterval is for a view in memory, whose checkpoints only let logs be trimmed.
+	// lazyInterval is for a view in memory, whose checkpoints only let logs be trimmed, and bound what a failure reads again.
 	lazyInterval = 10 * time.Second
 )
 
@@ -183,9 +183,11 @@ func (r *run) flowUntilStopped() (err error) {
 }
 
 // startsWithCheckpoint reports whether the job is checkpointed from its start. A view in memory is so only once
-// it is flushed, stopped or read by a job that is, unless it calls functions, whose earlier results must outlast a failure.
+// it is flushed, stopped or read by a job that is, unless it sets an interval, or a failure would cost it
+// what cannot be computed again: the earlier results of functions, or the rows of files that have been rotated away.
 func (r *run) startsWithCheckpoint() bool {
-	return r.job.supervisor.Durable || r.view == nil || len(r.record.Job.Pins) > 0
+	settings := r.record.Job
+	return r.job.supervisor.Durable || r.view == nil || settings.CheckpointInterval > 0 || len(settings.Pins) > 0 || r.pipeline.Follows()
 }
 
 func (r *run) interval() time.Duration {
