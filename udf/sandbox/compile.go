@@ -49,10 +49,10 @@ func (r *Runtime) compileCached(ctx context.Context, key codeKey, read func() (*
 	ctx = experimental.WithCompilationWorkers(ctx, max(runtime.GOMAXPROCS(0), 2))
 	load := func(dir string) (*machineCode, error) { return loadCode(ctx, dir, key.options) }
 	store := r.cache
-	if otherWazero() {
+	if listed := listedWazero(); listed != "" && listed != outlinedWazero {
 		store = cache{}
 	}
-	name := fmt.Sprintf("%s by %s for %s/%s", key, outlinedWazero, runtime.GOOS, runtime.GOARCH)
+	name := fmt.Sprintf("%s by %s (%s) for %s/%s", key, outlinedWazero, listedWazero(), runtime.GOOS, runtime.GOARCH)
 	return cached(ctx, store, name, load, func(dir string) (*machineCode, error) {
 		module, err := read()
 		if err != nil {

@@ -126,14 +126,19 @@ func codeFile(dir string) (string, fs.FileInfo, error) {
 // A program that is built with another keeps no machine code on disk.
 const outlinedWazero = "v1.12.0"
 
-// otherWazero reports whether the program was built with another. A test's binary lists no dependencies.
-var otherWazero = sync.OnceValue(func() bool {
+// listedWazero returns the release that the program's build information names, by which wazero
+// names its files. It is empty in a test's binary, which lists no dependencies.
+var listedWazero = sync.OnceValue(func() string {
 	if info, ok := debug.ReadBuildInfo(); ok {
 		for _, dependency := range info.Deps {
-			if dependency.Path == "github.com/tetratelabs/wazero" {
-				return dependency.Version != outlinedWazero || dependency.Replace != nil
+			if dependency.Path != "github.com/tetratelabs/wazero" {
+				continue
 			}
+			if dependency.Replace != nil {
+				return "replaced"
+			}
+			return dependency.Version
 		}
 	}
-	return false
+	return ""
 })
