@@ -5,9 +5,10 @@ GOLANGCI_LINT := $(CACHE)/millrace-tools/golangci-lint-$(GOLANGCI_LINT_VERSION)
 BUILD_TAGS := services,conformance
 # The race detector needs a C compiler. Without one, the tests run without it.
 RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
-# Under the race detector, compiling a large module takes minutes. So the tests that compile Go run first, without
-# it, and with them two that leave the interpreters' machine code in the cache.
-COMPILING_TESTS := EveryTypeCrosses|Misbehaving|Scripts/functions/go_|Examples/docs/go-functions
+# Under the race detector, compiling a large module takes minutes. So the tests of single languages run first,
+# without it, and leave the interpreters' machine code in the cache for the rest.
+LANGUAGE_TESTS := EveryTypeCrosses|Misbehaving|Examples|Scripts/functions/^(go_|rust|c\.|python|ruby)
+LANGUAGE_PACKAGES := /udf/lang/(golang|python|ruby|rust|c$$|native)
 
 .PHONY: build runtimes dist demo test test-services lint conformance bench
 
@@ -26,9 +27,9 @@ demo: build
 	bin/millrace run testdata/examples/campaigns.sql
 
 test:
-	go test -run '$(COMPILING_TESTS)' . ./cmd/millrace
-	go test ./udf/lang/golang/...
-	go test $(RACE) -timeout 30m -skip '$(COMPILING_TESTS)' $$(go list ./... | grep -v /udf/lang/golang)
+	go test -run '$(LANGUAGE_TESTS)' . ./cmd/millrace
+	go test $$(go list ./... | grep -E '$(LANGUAGE_PACKAGES)')
+	go test $(RACE) -timeout 30m -skip '$(LANGUAGE_TESTS)' $$(go list ./... | grep -Ev '$(LANGUAGE_PACKAGES)')
 	@go run ./cmd/millrace runtime list | awk '$$2 == "missing" || $$2 == "unusable" { $$2 = ""; print "Skipped the tests of " $$0 }'
 
 # Needs MILLRACE_TEST_POSTGRES, the URL of a PostgreSQL 15 in the C locale. .ci/run starts one.
