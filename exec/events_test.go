@@ -58,13 +58,13 @@ func checkChanges(t *testing.T, random *rand.Rand, query string, answer func([]e
 	data := storeEventSource(t, dir)
 	followEvents(t, s, dir)
 	var events []event
-	var changes, resumed []string
+	var changes []string
 	live := mustStart(t, s, query+" EMIT CHANGES")
 	for range 4 {
 		events = append(events, writeEvents(t, random, dir, 1, 20)[0]...)
 		want := sorted(answer(events))
 		equalRows(t, sorted(run(t, s, query)), want...)
 		await(t, live, &changes, want)
-		awaitResumed(t, random, data, query, &resumed, want)
+		expectResumed(t, random, data, query, want)
 	}
 }

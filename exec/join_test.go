@@ -141,10 +141,9 @@ func TestJoinStateRestoresAtAnyWorkerCount(t *testing.T) {
 		dir := t.TempDir()
 		data := storeEventSource(t, dir)
 		var events []event
-		var changes []string
 		for range 3 {
 			events = append(events, addEvents(t, random, dir)...)
-			awaitResumed(t, random, data, query, &changes, answer(events))
+			expectResumed(t, random, data, query, answer(events))
 		}
 	})
 }

@@ -84,8 +84,6 @@ type Graph struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 	stages []*Stage
-	// NewCheckpoint, unless it is nil, gives each barrier of SendBarrier its State.
-	NewCheckpoint func() state.Writer
 	// EndEpoch is how the graph asks for a barrier. It has SendBarrier called, by default at once and with the next number.
 	EndEpoch func()
 	// EndsTogether has a source that has ended pass on barriers until all have, so that every operator is part of every checkpoint.

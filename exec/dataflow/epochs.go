@@ -15,13 +15,9 @@ const tickInterval = 200 * time.Millisecond
 // SendBarrier has every source end an epoch: one that is paced, where its
 // Progress says so later, and any other after the piece that it is on. Epochs must rise.
 func (g *Graph) SendBarrier(epoch uint64) {
-	barrier := Barrier{Epoch: epoch}
-	if g.NewCheckpoint != nil {
-		barrier.State = g.NewCheckpoint()
-	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.send(barrier)
+	g.send(Barrier{Epoch: epoch})
 }
 
 // SendCheckpoint has every source save its position, after the epochs that have been sent and the piece that it is on.
