@@ -12,7 +12,7 @@ import (
 	"github.com/millrace-sql/millrace/storage/state"
 )
 
-func newConsolidate(n *plan.Consolidate, task *Task, next dataflow.Sink) (*consolidate, error) {
+func newConsolidate(n plan.Node, task *Task, next dataflow.Sink) (*consolidate, error) {
 	shelf, err := task.Scope(n).NewScratchShelf()
 	if err != nil {
 		return nil, err

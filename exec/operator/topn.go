@@ -45,6 +45,9 @@ type tally struct {
 
 func newTopN(n *plan.TopN, task *Task, next dataflow.Sink) (dataflow.Sink, error) {
 	return newPagedSink(n, task, next, func(p *pager, out dataflow.Sink) (paged, error) {
+		if n.Emit == plan.OnChange {
+			p.hideInterim()
+		}
 		rows := newPart(&n.Partitioned, p, newLifetimes(&n.Partitioned, task))
 		t := &topN{
 			leaders: newLeaders(n, &rows.partitions), rows: rows, node: n, out: newRowWriter(n, task, out),
