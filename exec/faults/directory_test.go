@@ -30,7 +30,11 @@ func TestADirectoryThatCannotBeUsedIsLeftAlone(t *testing.T) {
 	dir := t.TempDir()
 	plant(disk.OS{}, dir, map[string]string{"notes.txt": "other names are free"})
 	e := open(t, disk.OS{}, dir)
-	expectRefusal(t, dir, sqlerr.ObjectInUse, "is in use")
+	// The engine that has it open changes it meanwhile, so its files cannot be compared.
+	if _, err := exec.Open(exec.Config{DataDir: dir}); err == nil || sqlerr.From(err).Code != sqlerr.ObjectInUse {
+		t.Errorf("a second engine got %v", err)
+	}
+	e.expect(`CREATE TABLE t (n INTEGER); INSERT INTO t VALUES (1); SELECT n FROM t`, "1")
 	e.close()
 	expectRefusal(t, filepath.Join(dir, "store"), sqlerr.ObjectNotInRequiredState, "is not a Millrace data directory")
 	plant(disk.OS{}, dir, map[string]string{"FORMAT": "millrace 2\n"})
