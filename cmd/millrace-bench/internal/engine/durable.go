@@ -27,10 +27,12 @@ func (d durable) Name() string { return d.name }
 
 func (d durable) Run(ctx context.Context, t Task) (Result, error) {
 	args := slices.Concat(answerFlags, []string{"--workers", strconv.Itoa(t.Workers), "-v", fmt.Sprint("rows=", t.Rows), "-f", t.Job.File("millrace.sql")})
+	// A job either has a limit to keep to, or shows what checkpoints cost.
+	if d.limited != (t.Job.Memory != "") {
+		return Result{}, ErrNotDefined
+	}
 	if d.limited {
-		if t.Job.Memory == "" {
-			return Result{}, ErrNotDefined
-		}
+		t.Repeats = 1 // it takes a minute, and its figure is the memory
 		args = append(args, "--memory", t.Job.Memory)
 	}
 	return measure(t.Repeats, func(scratch string, outputs []string) (usages []Usage, _ error) {
