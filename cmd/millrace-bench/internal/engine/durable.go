@@ -32,7 +32,7 @@ func (d durable) Run(ctx context.Context, t Task) (Result, error) {
 		return Result{}, ErrNotDefined
 	}
 	if d.limited {
-		t.Repeats = 1 // it takes a minute, and its figure is the memory
+		t.Repeats = 1 // it takes minutes, and its figure is the memory
 		args = append(args, "--memory", t.Job.Memory)
 	}
 	return measure(t.Repeats, func(scratch string, outputs []string) (usages []Usage, _ error) {
