@@ -200,7 +200,7 @@ func (s *statement) createFunction(create *ast.CreateFunction) error {
 	case err != nil:
 		return err
 	case outcome == udf.Skipped:
-		s.skip(current.String(), !parser.SameDefinition(current.Definition, create.Text) || functions.FilesDiffer(request, current))
+		s.skip(current.String(), !parser.SameDefinition(current.Definition, create.Text) || request.FilesDiffer(current))
 	case outcome == udf.Repeated:
 		s.warn(fmt.Sprintf("this definition of %s was rolled back, and is now current again as revision %d", current, current.Revision))
 		fallthrough

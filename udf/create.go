@@ -34,6 +34,8 @@ type Request struct {
 	// Binder adds what the body refers to to Function.Uses.
 	Binder               guest.Binder
 	Replace, IfNotExists bool
+
+	filesRead bool
 }
 
 // Outcome says what a CREATE did.
@@ -57,14 +59,19 @@ func (r *Registry) Create(ctx context.Context, request *Request) (current *catal
 	}
 	readOptions(&f.FunctionSpec, request.Options)
 	f.Compiler = compilerVersion
+	// A definition that is skipped needs no files, but its options must be right.
+	attached, readErr := request.readFiles(language)
+	request.filesRead = readErr == nil
+	if err := request.Options.Err(); err != nil {
+		return nil, 0, err
+	}
 	// Checked here to spare the compiler, and again below, where it cannot race.
 	current = r.catalog.Snapshot().Function(f.Signature())
 	if outcome, err = request.against(current); err != nil || outcome == Skipped {
 		return current, outcome, err
 	}
-	attached, err := request.readFiles(language)
-	if err != nil {
-		return nil, 0, err
+	if readErr != nil {
+		return nil, 0, readErr
 	}
 	grants := r.policy.Grants(f.Grants)
 	defer grants.Close()
@@ -101,13 +108,9 @@ func (r *Registry) Create(ctx context.Context, request *Request) (current *catal
 }
 
 // FilesDiffer reports whether the files that a skipped request names can be read, and are not those that current was made of.
-func (r *Registry) FilesDiffer(request *Request, current *catalog.Function) bool {
-	language, err := r.languageFor(request)
-	if err == nil {
-		_, err = request.readFiles(language)
-	}
-	f := &request.Function
-	return err == nil && (f.Attached != current.Attached || request.BodyKind == ast.FileBody && f.Body != current.Body)
+func (q *Request) FilesDiffer(current *catalog.Function) bool {
+	f := &q.Function
+	return q.filesRead && (f.Attached != current.Attached || q.BodyKind == ast.FileBody && f.Body != current.Body)
 }
 
 // against says what the request does to the current revision, which may be nil.

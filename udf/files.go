@@ -20,7 +20,7 @@ import (
 // maxBodyFileBytes is several times the size of the largest interpreters.
 const maxBodyFileBytes = 256 << 20
 
-// readFiles takes in the body and whatever the language's own options name, and checks that no option is left over.
+// readFiles takes in the body and whatever the language's own options name.
 // It returns what becomes guest.Definition.Attached.
 func (q *Request) readFiles(language guest.Language) (attached []byte, err error) {
 	f := &q.Function
@@ -28,9 +28,6 @@ func (q *Request) readFiles(language guest.Language) (attached []byte, err error
 		attached, err = attacher.Attach(q.Options)
 	}
 	if err != nil {
-		return nil, err
-	}
-	if err := q.Options.Err(); err != nil {
 		return nil, err
 	}
 	_, binary := language.(guest.Binary)
