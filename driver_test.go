@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
+	"io"
 	"log/slog"
 	"math"
 	"os"
@@ -259,6 +260,17 @@ func TestTransactions(t *testing.T) {
 	wantValue(t, db.QueryRow("SELECT s FROM t WHERE n = $1", 1), "it's")
 }
 
+func TestReadOnlyTransaction(t *testing.T) {
+	db := openDB(t, "")
+	mustExec(t, db, "CREATE TABLE t (n INTEGER)")
+	tx, err := db.BeginTx(t.Context(), &sql.TxOptions{ReadOnly: true})
+	noError(t, err)
+	wantValue(t, tx.QueryRow("SELECT count(*) FROM t"), int64(0))
+	_, err = tx.Exec("INSERT INTO t VALUES (1)")
+	wantState(t, err, "25006")
+	noError(t, tx.Rollback())
+}
+
 func TestFailedTransactionLeavesThePool(t *testing.T) {
 	db := openDB(t, "")
 	db.SetMaxOpenConns(1)
@@ -272,4 +284,35 @@ func TestMarksCountAcrossStatements(t *testing.T) {
 	db := openDB(t, "")
 	mustExec(t, db, `CREATE TABLE t (a INT)`)
 	wantValue(t, db.QueryRow(`INSERT INTO t VALUES (?); INSERT INTO t VALUES (?); SELECT sum(a) + ? FROM t`, 1, 20, 300), int64(321))
+}
+
+func TestTransactionsContextStopsItsLiveQuery(t *testing.T) {
+	db := openDB(t, "")
+	mustExec(t, db, "CREATE TABLE t (n INT); INSERT INTO t VALUES (1)")
+	conn, err := db.Conn(t.Context())
+	noError(t, err)
+	defer conn.Close()
+	ctx, cancel := context.WithCancel(t.Context())
+	tx, err := conn.BeginTx(ctx, nil)
+	noError(t, err)
+	time.AfterFunc(20*time.Millisecond, cancel)
+	if _, err := tx.Exec("SELECT * FROM t EMIT CHANGES"); err == nil {
+		t.Error("the live query has ended well")
+	}
+	if tx.Commit() == nil {
+		t.Error("the transaction has committed")
+	}
+	noError(t, conn.PingContext(t.Context()))
+}
+
+func TestCancellationIsAnErrorWhateverItsCause(t *testing.T) {
+	db := openDB(t, "")
+	mustExec(t, db, "CREATE TABLE t (n INT)")
+	for _, cause := range []error{io.EOF, errors.New("another goroutine has failed")} {
+		ctx, cancel := context.WithCancelCause(t.Context())
+		time.AfterFunc(20*time.Millisecond, func() { cancel(cause) })
+		if _, err := db.ExecContext(ctx, "SELECT * FROM t EMIT CHANGES"); !errors.Is(err, context.Canceled) {
+			t.Errorf("%v gives %v", cause, err)
+		}
+	}
 }

@@ -3,6 +3,8 @@ package millrace_test
 import (
 	"go/parser"
 	"go/token"
+	"net/http"
+	"net/url"
 	"os"
 	"path"
 	"slices"
@@ -23,7 +25,7 @@ func imports(t *testing.T) map[string][]string {
 	}
 	byPackage := map[string][]string{}
 	for _, name := range files {
-		if strings.HasSuffix(name, "_test.go") {
+		if strings.HasSuffix(name, "_test.go") || strings.Contains(name, "testdata/") {
 			continue
 		}
 		file, err := parser.ParseFile(token.NewFileSet(), name, nil, parser.ImportsOnly)
@@ -67,5 +69,12 @@ func TestOnePackageKnowsEachLargeLibrary(t *testing.T) {
 		if len(users) != 1 {
 			t.Errorf("%s is imported by %v", library, users)
 		}
+	}
+}
+
+// A program that embeds the driver may serve the default mux to anyone.
+func TestDriverServesNoProfiles(t *testing.T) {
+	if _, pattern := http.DefaultServeMux.Handler(&http.Request{Method: http.MethodGet, URL: &url.URL{Path: "/debug/pprof/heap"}}); pattern != "" {
+		t.Errorf("the default mux has %s", pattern)
 	}
 }

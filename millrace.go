@@ -7,7 +7,8 @@
 //
 // Each sql.DB owns one engine, which its connections share and which closes
 // with it. Rows stream: those of a live query arrive as they are produced, until
-// its context is canceled or its rows are closed.
+// its context is canceled or its rows are closed. [QueryArrow] and [AppendArrow]
+// move whole columns, as Arrow records.
 package millrace
 
 import (
@@ -15,6 +16,8 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"log/slog"
+
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/millrace-sql/millrace/exec"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
@@ -49,6 +52,12 @@ func WithMemory(bytes int64) Option { return func(s *settings) { s.config.Memory
 // WithLogger sets where the engine logs, and where what functions print goes.
 func WithLogger(logger *slog.Logger) Option { return func(s *settings) { s.config.Logger = logger } }
 
+// WithTracerProvider sends the spans of statements and jobs to a provider, which the caller shuts down after the engine.
+// Without it, a statement is traced if its context has a span, by that span's provider, and jobs are not.
+func WithTracerProvider(provider trace.TracerProvider) Option {
+	return func(s *settings) { s.config.Traces = provider }
+}
+
 // WithUDFAllowRead lets functions be granted the given directories, and those below them, with allow_read.
 func WithUDFAllowRead(dirs ...string) Option {
 	return func(s *settings) { s.config.AllowRead = append(s.config.AllowRead, dirs...) }
@@ -58,6 +67,9 @@ func WithUDFAllowRead(dirs ...string) Option {
 func WithUDFAllowHTTP(hosts ...string) Option {
 	return func(s *settings) { s.config.AllowHTTP = append(s.config.AllowHTTP, hosts...) }
 }
+
+// WithArtifacts has compiled functions kept under an s3:// URL too.
+func WithArtifacts(url string) Option { return func(s *settings) { s.config.Artifacts = url } }
 
 // WithSecretsDir sets the directory that has a file for each secret which is not in the environment.
 func WithSecretsDir(dir string) Option { return func(s *settings) { s.config.SecretsDir = dir } }
@@ -101,7 +113,11 @@ func NewConnector(dir string, options ...Option) (*Connector, error) {
 // Connect implements driver.Connector.
 func (c *Connector) Connect(context.Context) (driver.Conn, error) { return c.connect(), nil }
 
-func (c *Connector) connect() *conn { return &conn{session: c.engine.NewSession(c.notify)} }
+func (c *Connector) connect() *conn {
+	session := c.engine.NewSession(c.notify)
+	session.BytesMayBeText, session.Client.Interface = true, "driver"
+	return &conn{session: session, recent: map[string]*stmt{}}
+}
 
 // Driver implements driver.Connector.
 func (*Connector) Driver() driver.Driver { return Driver{} }

@@ -2,66 +2,57 @@ package millrace
 
 import (
 	"database/sql/driver"
-	"encoding/json"
-	"math"
-	"strings"
-	"time"
-	"unicode/utf8"
+	"slices"
 
 	"github.com/millrace-sql/millrace/exec"
-	"github.com/millrace-sql/millrace/sql/datetime"
+	"github.com/millrace-sql/millrace/sql/goform"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
-	"github.com/millrace-sql/millrace/sql/types"
 )
 
-// CheckNamedValue keeps the Go types whose meaning database/sql's conversion would lose.
-func (*conn) CheckNamedValue(arg *driver.NamedValue) error {
-	if arg.Name != "" {
-		return sqlerr.Unsupported(sqlerr.Pos{}, "a named parameter").WithHint("Write $1 or ?, and pass values in order.")
+// CheckNamedValue keeps each argument as it is, since database/sql's conversion would lose the meaning of many.
+func (*conn) CheckNamedValue(*driver.NamedValue) error { return nil }
+
+// inOrder returns the argument for each of names.
+func inOrder(names []string, args []driver.NamedValue) ([]driver.NamedValue, error) {
+	ordered := make([]driver.NamedValue, len(names))
+	for _, arg := range args {
+		switch i := slices.Index(names, arg.Name); {
+		case arg.Name == "":
+			return nil, sqlerr.New(sqlerr.SyntaxError, "argument %d has no name, and the parameters have", arg.Ordinal).WithHint("Pass each value with sql.Named.")
+		case i < 0:
+			return nil, sqlerr.New(sqlerr.UndefinedParameter, "there is no parameter named %q", arg.Name)
+		case ordered[i].Name != "":
+			return nil, sqlerr.New(sqlerr.SyntaxError, "parameter %q is given more than once", arg.Name)
+		default:
+			ordered[i] = arg
+		}
 	}
-	switch arg.Value.(type) {
-	case time.Duration, json.RawMessage:
-		return nil
+	for i, name := range names {
+		if ordered[i].Name == "" {
+			return nil, sqlerr.New(sqlerr.UndefinedParameter, "no value is given for parameter %q", name).WithHint("Pass it with sql.Named.")
+		}
 	}
-	return driver.ErrSkip
+	return ordered, nil
 }
 
-// toParam types a value as its literal would be typed.
-func toParam(value driver.Value) (exec.Param, error) {
-	switch v := value.(type) {
-	case nil:
-		return exec.Param{Type: types.Unknown, Value: types.Null}, nil
-	case bool:
-		return exec.Param{Type: types.Boolean, Value: types.NewBool(v)}, nil
-	case int64:
-		if v < math.MinInt32 || v > math.MaxInt32 {
-			return exec.Param{Type: types.BigInt, Value: types.NewInt(v)}, nil
+func toParams(args []driver.NamedValue) ([]exec.Param, error) {
+	params := make([]exec.Param, len(args))
+	for i, arg := range args {
+		value, err := goform.Param(arg.Value)
+		if err != nil && arg.Name != "" {
+			return nil, sqlerr.From(err).Within("parameter %q", arg.Name)
+		} else if err != nil {
+			return nil, sqlerr.From(err).Within("parameter $%d", i+1)
 		}
-		return exec.Param{Type: types.Integer, Value: types.NewInt(v)}, nil
-	case float64:
-		return exec.Param{Type: types.Double, Value: types.NewFloat(v)}, nil
-	case string:
-		if !utf8.ValidString(v) || strings.Contains(v, "\x00") {
-			return exec.Param{}, sqlerr.New(sqlerr.CharacterNotInRepertoire, `invalid byte sequence for encoding "UTF8"`).
-				WithHint("Pass binary data as a []byte.")
-		}
-		return exec.Param{Type: types.Unknown, Value: types.NewString(v)}, nil
-	case json.RawMessage:
-		if v == nil {
-			return toParam(nil)
-		}
-		return toParam(string(v))
-	case []byte:
-		return exec.Param{Type: types.Bytea, Value: types.Datum{Bytes: string(v), Null: v == nil}}, nil
-	case time.Time:
-		// As text in UTC, it is the instant to TIMESTAMPTZ and the UTC clock reading to TIMESTAMP.
-		ts, err := datetime.CheckTimestamp(datetime.FromTime(v))
-		if err != nil {
-			return exec.Param{}, err
-		}
-		return toParam(string(datetime.AppendTimestampTZ(nil, ts, time.UTC)))
-	case time.Duration:
-		return exec.Param{Type: types.Interval, Value: types.NewInterval(datetime.Interval{Micros: v.Microseconds()})}, nil
+		params[i] = exec.Param{Type: value.Type, Value: value.Datum}
 	}
-	return exec.Param{}, sqlerr.New(sqlerr.DatatypeMismatch, "cannot pass a value of Go type %T", value)
+	return params, nil
+}
+
+func numbered(args []driver.Value) []driver.NamedValue {
+	named := make([]driver.NamedValue, len(args))
+	for i, value := range args {
+		named[i] = driver.NamedValue{Ordinal: i + 1, Value: value}
+	}
+	return named
 }

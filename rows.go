@@ -1,13 +1,18 @@
 package millrace
 
 import (
+	"context"
+	"database/sql"
 	"database/sql/driver"
+	"math"
 	"reflect"
 	"strings"
 	"time"
 
 	"github.com/millrace-sql/millrace/exec"
 	"github.com/millrace-sql/millrace/sql/datetime"
+	"github.com/millrace-sql/millrace/sql/goform"
+	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/sql/textform"
 	"github.com/millrace-sql/millrace/sql/types"
 	"github.com/millrace-sql/millrace/sql/vector"
@@ -15,6 +20,7 @@ import (
 
 // rows hands out a result's batches a row at a time.
 type rows struct {
+	ctx     context.Context
 	result  *exec.Result
 	zone    *time.Location
 	batch   vector.Batch
@@ -24,6 +30,7 @@ type rows struct {
 
 var (
 	_ driver.RowsColumnTypeDatabaseTypeName = (*rows)(nil)
+	_ driver.RowsColumnTypeLength           = (*rows)(nil)
 	_ driver.RowsColumnTypeScanType         = (*rows)(nil)
 	_ driver.RowsColumnTypePrecisionScale   = (*rows)(nil)
 )
@@ -36,9 +43,25 @@ func (r *rows) Columns() []string {
 	return names
 }
 
-// ColumnTypeDatabaseTypeName gives the names that PostgreSQL's drivers do, such as INT8.
+// ColumnTypeDatabaseTypeName gives the names that PostgreSQL's drivers do, such as INT8, and _INT8 for an array.
 func (r *rows) ColumnTypeDatabaseTypeName(i int) string {
-	return strings.ToUpper(r.result.Columns[i].Type.ShortName())
+	t := r.result.Columns[i].Type
+	name := strings.ToUpper(t.ShortName())
+	if t.Kind == types.KindArray {
+		return "_" + name
+	}
+	return name
+}
+
+func (r *rows) ColumnTypeLength(i int) (length int64, ok bool) {
+	t := r.result.Columns[i].Type
+	if t.Kind != types.KindText && t.Kind != types.KindBytea {
+		return 0, false
+	}
+	if t.Constrained {
+		return int64(t.Precision), true
+	}
+	return math.MaxInt64, true
 }
 
 func (r *rows) ColumnTypeScanType(i int) reflect.Type {
@@ -59,7 +82,7 @@ func (r *rows) Next(dest []driver.Value) error {
 	if r.next == r.batch.Len {
 		batch, err := r.result.Next()
 		if err != nil {
-			return err
+			return failure(r.ctx, err)
 		}
 		r.batch, r.next = batch, 0
 	}
@@ -83,6 +106,8 @@ func (r *rows) native(t types.Type, d types.Datum) (driver.Value, bool) {
 		return nil, true
 	case t.IsInteger():
 		return d.Int(), true
+	case t.Kind == types.KindText:
+		return strings.Clone(d.Bytes), true
 	case t.IsFloat():
 		return d.Float(), true
 	case t.Kind == types.KindBoolean:
@@ -102,4 +127,18 @@ func (r *rows) native(t types.Type, d types.Datum) (driver.Value, bool) {
 func (r *rows) Close() error {
 	r.result.Close()
 	return nil
+}
+
+// Into returns a destination for Scan that reads an array, a map, a struct or an interval, which
+// come as text, into the slice, map, struct or time.Duration that dest points to.
+func Into(dest any) sql.Scanner { return into{dest} }
+
+type into struct{ dest any }
+
+func (i into) Scan(value any) error {
+	text, isText := value.(string)
+	if !isText && value != nil {
+		return sqlerr.New(sqlerr.DatatypeMismatch, "Into is for values that come as text, and this one is a %T", value).WithHint("Scan it directly.")
+	}
+	return goform.Scan(i.dest, types.Datum{Bytes: text, Null: value == nil})
 }

@@ -21,6 +21,7 @@ func (s *statement) alterTarget(snapshot *catalog.Snapshot, target ast.AlterTarg
 	case missing == nil:
 		return found.(*catalog.Relation), nil
 	case target.IfExists:
+		s.skipped = true
 		s.notice("%s, skipping", missing.Message)
 		return nil, nil
 	}
@@ -30,7 +31,7 @@ func (s *statement) alterTarget(snapshot *catalog.Snapshot, target ast.AlterTarg
 func (s *statement) alterJob(alter *ast.AlterJob) error {
 	engine := s.session.engine
 	record, err := s.alterTarget(engine.catalog.Snapshot(), alter.AlterTarget)
-	if record != nil && record.Kind == catalog.KindSink {
+	if record != nil && !record.Kind.IsReadable() {
 		s.session.namedSinks.Store(record.Name, true)
 	}
 	switch {
@@ -46,8 +47,11 @@ func (s *statement) alterJob(alter *ast.AlterJob) error {
 	return s.rebuildJob(record)
 }
 
-// positionFree lists the options of sources that say neither which input there is nor how it is cut into rows.
-var positionFree = []string{"on_error", "idle_timeout", "rate", "epoch_unit"}
+// positionBound lists the options of sources that say which input there is, or what a position in it means.
+var positionBound = []string{
+	"connector", "path", "topic", "table", "format", "follow", "header", "skip", "seed", "events",
+	"catalog_name", "prefix", "ref", "snapshot_id", "as_of",
+}
 
 func (s *statement) alterSource(alter *ast.AlterOptions) error {
 	binder := s.newBinder()
@@ -61,12 +65,12 @@ func (s *statement) alterSource(alter *ast.AlterOptions) error {
 	}
 	check := func(snapshot *catalog.Snapshot) error {
 		jobs := snapshot.JobsReading(old)
-		i := slices.IndexFunc(changed, func(o ast.Option) bool { return !slices.Contains(positionFree, o.Name) })
+		i := slices.IndexFunc(changed, func(o ast.Option) bool { return slices.Contains(positionBound, o.Name) })
 		if i < 0 || len(jobs) == 0 {
 			return nil
 		}
 		return sqlerr.New(sqlerr.DependentObjectsStillExist, "cannot change option %q of %s because %s has a position in it", changed[i].Name, old, jobs[0]).
-			At(changed[i].Pos).WithHint("Under a job, only these options can change: %s. Create another source for other input.", strings.Join(positionFree, ", "))
+			At(changed[i].Pos).WithHint("Under a job, these options cannot change: %s. Create another source for other input.", strings.Join(positionBound, ", "))
 	}
 	if err := check(binder.Catalog); err != nil || len(changed) == 0 {
 		return err

@@ -1,12 +1,12 @@
 package exec
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/millrace-sql/millrace/exec/job"
 	"github.com/millrace-sql/millrace/sql/ast"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
-	"github.com/millrace-sql/millrace/storage/catalog"
 )
 
 func (s *statement) backup(node *ast.Backup) error {
@@ -24,6 +24,9 @@ func (s *statement) backup(node *ast.Backup) error {
 		return err
 	}
 	defer release()
+	if err := s.fetchArtifacts(); err != nil {
+		return err
+	}
 	damaged, err := engine.dir.Backup(s.ctx, engine.store, path)
 	for _, cause := range damaged {
 		s.warn(sqlerr.From(cause).Message + ", so the backup does not have it")
@@ -31,13 +34,14 @@ func (s *statement) backup(node *ast.Backup) error {
 	return err
 }
 
-// adoptBackup pauses the sinks of a backup, before any job has started, so that it cannot write where the original does.
+// adoptBackup pauses the sinks and the maintenance of a backup, before any job has started, so that it cannot write where the original does.
 func (e *Engine) adoptBackup() error {
 	batch := e.store.NewBatch()
 	for _, record := range e.catalog.Snapshot().Relations() {
-		if record.Kind == catalog.KindSink {
+		if !record.Kind.IsReadable() {
 			job.StorePaused(batch, record.JobID())
-			e.config.Logger.Warn("the data directory is a backup, so a sink is paused until ALTER SINK ... RESUME", "query", record.Name)
+			e.config.Logger.Warn(fmt.Sprintf("the data directory is a backup, so a %s is paused until ALTER %s ... RESUME", record.Kind, strings.ToUpper(string(record.Kind))),
+				"query", record.Name)
 		}
 	}
 	if err := batch.Commit(); err != nil {

@@ -8,12 +8,16 @@ import (
 	"github.com/millrace-sql/millrace/udf"
 )
 
-// do runs a block as a function that has no name, so that nothing can call it.
-func (s *statement) do(block *ast.Do) error {
+// blockRequest defines a block as a function that has no name, so that nothing can call it.
+func (s *statement) blockRequest(block *ast.Do) *udf.Request {
 	spec := catalog.FunctionSpec{Language: "plpgsql", Body: block.Body.Text, Result: types.Text, Void: true}
 	request := &udf.Request{Function: catalog.Function{FunctionSpec: spec}, Options: bind.Options(nil), BodyPos: block.Body.Pos}
 	request.Binder = bodyBinder{s.newBinder(), &request.Function.FunctionSpec}
+	return request
+}
+
+func (s *statement) do(block *ast.Do) error {
 	rejections := newRejections(s)
 	defer rejections.report()
-	return s.pins.RunBlock(s.builtins(s.ctx), request, onCall(rejections.add))
+	return s.pins.RunBlock(s.builtins(s.ctx), s.blockRequest(block), onCall(rejections.add))
 }

@@ -72,7 +72,7 @@ func (s *statement) createTable(create *ast.CreateTable) (*Result, error) {
 	tx := &transaction{}
 	written, err := s.apply(fill, binder, tx)
 	if err == nil {
-		err = engine.epochs.Commit(&tx.Tx, engine.config.BatchRows)
+		err = engine.epochs.Commit(s.ctx, &tx.Tx, engine.config.BatchRows)
 	}
 	created := false
 	if err == nil {
@@ -104,7 +104,7 @@ func (s *statement) claim(c creation, snapshot *catalog.Snapshot) (free bool, _ 
 
 // skip tells the user that IF NOT EXISTS has met an object.
 func (s *statement) skip(object string, differs bool) {
-	if differs {
+	if s.skipped = true; differs {
 		s.notice("%s already exists, skipping; it has a different definition", object)
 	} else {
 		s.notice("%s already exists, skipping", object)
@@ -183,19 +183,27 @@ func (b bodyBinder) BindBody(def *guest.Definition) (expr.Expr, error) {
 // Expressions implements guest.ProceduralBinder.
 func (b bodyBinder) Expressions() guest.ExpressionBinder { return b.binder.Procedural(b.spec) }
 
-func (s *statement) createFunction(create *ast.CreateFunction) error {
-	binder, functions := s.newBinder(), s.session.engine.functions
+func (s *statement) functionRequest(create *ast.CreateFunction) (*udf.Request, error) {
+	binder := s.newBinder()
 	spec, err := binder.Function(create)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	request := &udf.Request{
-		Function: catalog.Function{FunctionSpec: spec, Definition: create.Text, CreatedBy: processUser()},
+		Function: catalog.Function{FunctionSpec: spec, Definition: create.Text, CreatedBy: s.session.User().Name},
 		Options:  bind.Options(create.Options), BodyKind: create.Body.Kind, BodyPos: create.Body.Pos, LanguagePos: create.Language.Pos,
 		Replace: create.OrReplace, IfNotExists: create.IfNotExists,
 	}
 	request.Binder = bodyBinder{binder, &request.Function.FunctionSpec}
-	current, outcome, err := functions.Create(s.ctx, request)
+	return request, nil
+}
+
+func (s *statement) createFunction(create *ast.CreateFunction) error {
+	request, err := s.functionRequest(create)
+	if err != nil {
+		return err
+	}
+	current, outcome, err := s.session.engine.functions.Create(s.ctx, request)
 	switch {
 	case err != nil:
 		return err

@@ -9,6 +9,7 @@ import (
 	"github.com/millrace-sql/millrace/planner/bind"
 	"github.com/millrace-sql/millrace/sql/ast"
 	"github.com/millrace-sql/millrace/sql/expr"
+	"github.com/millrace-sql/millrace/sql/spelling"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/storage/catalog"
 )
@@ -25,7 +26,7 @@ func (s *statement) drop(drop *ast.Drop) error {
 			}
 		}
 	}
-	var notices []string
+	var notices, cascaded []string
 	var stored []*catalog.Relation
 	finish := func() {}
 	err := engine.catalog.Update(func(tx *catalog.Tx) error {
@@ -47,7 +48,7 @@ func (s *statement) drop(drop *ast.Drop) error {
 		doomed := slices.Clone(targets)
 		for _, d := range dependents {
 			if drop.Cascade {
-				doomed, notices = append(doomed, d.Object), append(notices, fmt.Sprint("drop cascades to ", d.Object))
+				doomed, cascaded = append(doomed, d.Object), append(cascaded, fmt.Sprint(d.Object))
 			}
 		}
 		var functions []*catalog.Function
@@ -71,6 +72,10 @@ func (s *statement) drop(drop *ast.Drop) error {
 	for _, notice := range notices {
 		s.notice("%s", notice)
 	}
+	for _, object := range cascaded {
+		s.notice("drop cascades to %s", object)
+	}
+	s.auditCascade(cascaded)
 	// Each job goes before what it reads.
 	slices.SortFunc(stored, func(a, b *catalog.Relation) int { return cmp.Compare(b.JobID(), a.JobID()) })
 	for _, r := range stored {
@@ -89,7 +94,13 @@ func findObject(snapshot *catalog.Snapshot, kind ast.ObjectKind, target ast.Drop
 		wanted := catalog.Kind(strings.ToLower(string(kind)))
 		switch r := snapshot.Relation(name); {
 		case r == nil:
-			return nil, sqlerr.New(sqlerr.UndefinedTable, "%s %q does not exist", wanted, target.Name).At(target.Pos), nil
+			var known []string
+			for _, other := range snapshot.Relations() {
+				if other.Kind == wanted {
+					known = append(known, other.Name)
+				}
+			}
+			return nil, spelling.Suggest(sqlerr.New(sqlerr.UndefinedTable, "%s %q does not exist", wanted, target.Name).At(target.Pos), name, known), nil
 		case r.Kind != wanted:
 			return nil, nil, wrongKind(r, wanted).At(target.Pos)
 		default:
@@ -114,7 +125,12 @@ func findObject(snapshot *catalog.Snapshot, kind ast.ObjectKind, target ast.Drop
 	}
 	switch len(overloads) {
 	case 0:
-		return nil, sqlerr.New(sqlerr.UndefinedFunction, "%s %s does not exist", strings.ToLower(string(kind)), shown).At(target.Pos), nil
+		var known []string
+		for _, f := range snapshot.Functions() {
+			known = append(known, f.Name)
+		}
+		missing = sqlerr.New(sqlerr.UndefinedFunction, "%s %s does not exist", strings.ToLower(string(kind)), shown).At(target.Pos)
+		return nil, spelling.Suggest(missing, name, known), nil
 	case 1:
 		if err := checkRoutineKind(overloads[0], kind); err != nil {
 			return nil, nil, err.At(target.Pos)

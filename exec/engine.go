@@ -13,17 +13,26 @@ import (
 	"io"
 	"log/slog"
 	"maps"
+	"os"
 	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/millrace-sql/millrace/exec/epoch"
 	"github.com/millrace-sql/millrace/exec/job"
+	"github.com/millrace-sql/millrace/exec/logging"
+	"github.com/millrace-sql/millrace/exec/maintenance"
+	"github.com/millrace-sql/millrace/exec/meter"
+	"github.com/millrace-sql/millrace/sql/span"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/storage/artifact"
+	"github.com/millrace-sql/millrace/storage/audit"
 	"github.com/millrace-sql/millrace/storage/catalog"
+	"github.com/millrace-sql/millrace/storage/connector/pipe"
 	"github.com/millrace-sql/millrace/storage/datadir"
 	"github.com/millrace-sql/millrace/storage/disk"
 	"github.com/millrace-sql/millrace/storage/kv"
@@ -49,20 +58,34 @@ type Config struct {
 	// TransactionBytes is how much memory one transaction's writes may take.
 	TransactionBytes int64
 	Logger           *slog.Logger
+	// IsService has start-up, recovery, the states of jobs and shutdown logged as information, and not only for debugging.
+	IsService bool
 	// AllowRead and AllowHTTP are the directories and the hosts that functions may be granted.
 	AllowRead, AllowHTTP []string
+	// Unmetered leaves operators uncounted, except those of an EXPLAIN ANALYZE.
+	Unmetered bool
 	// Paused opens the directory with every job paused, which is not stored.
 	Paused bool
 	// CheckpointInterval is that of a job which sets none. The default is a second.
 	CheckpointInterval time.Duration
 	// SecretsDir has a file for each secret that is not in the environment.
 	SecretsDir string
+	// Stdin is what a stdin source reads. The default is os.Stdin.
+	Stdin io.Reader
+	// StdinIsTaken says that it holds the statements instead.
+	StdinIsTaken bool
+	// Artifacts is an s3:// URL under which the artifacts of functions are kept too.
+	Artifacts string
 	// Stdout is where a stdout sink prints, in writes of whole lines. The default is os.Stdout.
 	Stdout io.Writer
 	// FS is what the data directory, backups and the files of sinks are written through. The default is disk.OS.
 	FS disk.FS
 	// Halt is called when a disk has failed so that the store cannot go on, and must not return. The default ends the process.
 	Halt func(error)
+	// Traces gets the spans of statements and jobs. Without it, only a statement whose context has a span is traced.
+	Traces trace.TracerProvider
+
+	checking *checking
 }
 
 const (
@@ -82,12 +105,20 @@ type Engine struct {
 	budget    *state.Budget
 	catalog   *catalog.Catalog
 	artifacts artifact.Store
+	outboxes  datadir.Outboxes
 	functions *udf.Registry
 	languages map[string]guest.Language
 	rejected  rejectedRows
+	audit     *audit.Log
+	floods    *logging.Limiter
+	upkeep    *maintenance.History
 	epochs    *epoch.Coordinator
 	jobs      *job.Supervisor
 	tables    tableStates
+	pipes     *pipe.Set
+	storage   probe[kv.Stats]
+	tracer    trace.Tracer // nil without Config.Traces
+	totals    meter.Totals
 	// lastRelationID is the highest that a table or a materialized view has had.
 	lastRelationID atomic.Uint64
 
@@ -99,7 +130,7 @@ type Engine struct {
 }
 
 // Open starts an engine. The caller closes it.
-func Open(config Config) (*Engine, error) {
+func Open(config Config) (_ *Engine, err error) {
 	if config.Workers < 0 {
 		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "the number of workers must be positive")
 	}
@@ -107,12 +138,22 @@ func Open(config Config) (*Engine, error) {
 	config.Workers = min(cmp.Or(config.Workers, runtime.GOMAXPROCS(0)), state.Groups)
 	config.BatchRows = cmp.Or(config.BatchRows, defaultBatchRows)
 	config.TransactionBytes = cmp.Or(config.TransactionBytes, defaultTransactionBytes)
-	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
+	config.Logger, e.floods = logging.Limit(cmp.Or(config.Logger, slog.New(slog.DiscardHandler)))
+	began := time.Now()
+	defer func() {
+		if err != nil {
+			e.floods.Close()
+		}
+	}()
 	config.FS = cmp.Or[disk.FS](config.FS, disk.OS{})
 	if config.Memory <= 0 {
 		config.Memory = DefaultMemory()
 	}
 	config.ChunkBytes = cmp.Or(config.ChunkBytes, chunkBytesWithin(config.Memory/int64(config.Workers)))
+	if e.pipes = pipe.NewSet(cmp.Or[io.Reader](config.Stdin, os.Stdin)); config.StdinIsTaken {
+		e.pipes.Stdin = nil
+	}
+	e.tracer = span.Tracer(config.Traces)
 	e.config, e.budget = config, state.NewBudget(config.Memory, config.DataDir)
 
 	policy, err := grant.NewPolicy(config.AllowRead, config.AllowHTTP, secret.Store{Dir: config.SecretsDir})
@@ -129,20 +170,29 @@ func Open(config Config) (*Engine, error) {
 	if e.store, err = store.Open(); err != nil {
 		return nil, err
 	}
-	if err := e.load(); err != nil {
-		return nil, errors.Join(err, e.store.Close())
+	for _, step := range []func() error{e.borrowDefinitions, e.load, e.openAudit, e.mirrorArtifacts} {
+		if err := step(); err != nil {
+			return nil, errors.Join(err, e.store.Close())
+		}
 	}
-	e.epochs = epoch.NewCoordinator(e.store)
+	e.openOutboxes()
+	e.epochs, e.upkeep = epoch.NewCoordinator(e.store), maintenance.NewHistory(e.store)
 	e.jobs = job.NewSupervisor(job.Config{
 		Store: e.store, Epochs: e.epochs, Logger: config.Logger, Durable: config.DataDir != "", Paused: config.Paused, Interval: config.CheckpointInterval,
-		RecentBytes: int(config.Memory / 64),
+		RecentBytes: int(config.Memory / 64), Inert: config.checking != nil, EventLevel: config.EventLevel(),
 	})
 	e.languages = lang.All(sandbox.NewRuntime(sandbox.DefaultCacheDir()))
 	e.functions = udf.NewRegistry(e.catalog, e.artifacts, e.languages, policy, config.Logger)
 	if err := e.resumeJobs(); err != nil {
 		return nil, errors.Join(err, e.Close())
 	}
+	e.tell("the engine has started", began, "data", config.DataDir, "jobs", len(e.jobs.Jobs()), "workers", config.Workers, "memory_bytes", config.Memory)
 	return e, nil
+}
+
+func (e *Engine) openAudit() (err error) {
+	e.audit, err = audit.Open(e.store)
+	return err
 }
 
 func (e *Engine) load() (err error) {
@@ -163,6 +213,8 @@ func (e *Engine) Close() error {
 	if wasClosed {
 		return nil
 	}
+	defer e.tell("the engine has stopped", time.Now())
+	defer e.floods.Close()
 	for _, s := range e.runningStatements() {
 		if s.job == nil {
 			s.cancel(errClosed)
@@ -174,6 +226,7 @@ func (e *Engine) Close() error {
 	}
 	e.running.Wait()
 	e.epochs.Close()
+	e.closeOutboxes()
 	err := e.functions.Close()
 	for _, language := range e.languages {
 		if closer, ok := language.(io.Closer); ok {
@@ -181,6 +234,16 @@ func (e *Engine) Close() error {
 		}
 	}
 	return errors.Join(err, e.store.Close())
+}
+
+// hold keeps the store open until running.Done is called, and reports false if it is too late for that.
+func (e *Engine) hold() bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if !e.closed {
+		e.running.Add(1)
+	}
+	return !e.closed
 }
 
 // begin registers a statement. The caller must end it.
@@ -201,7 +264,14 @@ func (e *Engine) begin(ctx context.Context, s *statement) error {
 
 // end releases all that a statement holds. Nothing of it may still be running.
 func (e *Engine) end(s *statement) {
+	if s.timeout != nil {
+		s.timeout.Stop()
+	}
 	s.pins.Release()
+	s.span.End(nil)
+	if s.progress != nil {
+		s.progress.run.Store(nil) // the session keeps the progress, which is not to keep the plan
+	}
 	e.mu.Lock()
 	delete(e.statements, s.id)
 	e.mu.Unlock()

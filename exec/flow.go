@@ -10,9 +10,12 @@ import (
 	"github.com/millrace-sql/millrace/exec/dataflow"
 	"github.com/millrace-sql/millrace/exec/epoch"
 	"github.com/millrace-sql/millrace/exec/eval"
+	"github.com/millrace-sql/millrace/exec/meter"
 	"github.com/millrace-sql/millrace/exec/operator"
 	"github.com/millrace-sql/millrace/exec/source"
 	"github.com/millrace-sql/millrace/planner/plan"
+	"github.com/millrace-sql/millrace/sql/builtin"
+	"github.com/millrace-sql/millrace/sql/expr"
 	"github.com/millrace-sql/millrace/storage/catalog"
 	"github.com/millrace-sql/millrace/storage/state"
 	"github.com/millrace-sql/millrace/udf"
@@ -39,15 +42,21 @@ type flow struct {
 	gated bool
 	// last has the nodes with whose end the whole flow ends.
 	last map[plan.Node]bool
+	// meters is nil unless the flow is metered. outputClock is that of the last task, once it has been built.
+	meters      *meter.Run
+	output      *outputName
+	outputClock *meter.Clock
 }
 
 func (s *statement) newFlow(live bool) *flow {
-	return &flow{statement: s, graph: dataflow.NewGraph(s.ctx), live: live, rejections: newRejections(s)}
+	f := &flow{statement: s, graph: dataflow.NewGraph(s.ctx), live: live, rejections: newRejections(s), meters: s.newMeters(), output: clientOutput}
+	f.graph.Meters = f.meters
+	return f
 }
 
 // start runs the plan, whose last stage has one task, into out.
 func (f *flow) start(root plan.Node, out dataflow.Sink) (wait func() error, err error) {
-	f.number(root)
+	f.describe(root)
 	f.shared, f.graph.EndsTogether = map[*plan.Shared]*dataflow.Stage{}, f.joined != nil
 	f.memory = f.statement.session.engine.budget.NewLease()
 	defer func() {
@@ -58,17 +67,34 @@ func (f *flow) start(root plan.Node, out dataflow.Sink) (wait func() error, err 
 	if _, err := f.addStage(root, out); err != nil {
 		return nil, errors.Join(err, f.graph.Close())
 	}
+	for _, reader := range f.statement.readers {
+		if err := f.statement.recall(reader.Relation); err != nil {
+			return nil, errors.Join(err, f.graph.Close())
+		}
+	}
 	leave := f.join()
+	f.beginMetering()
 	finish, err := f.graph.Start()
 	if err != nil {
+		f.endMetering()
 		leave()
 		return nil, err
 	}
 	return func() error {
+		defer f.endMetering()
 		defer f.memory.Close()
 		defer leave()
 		return finish()
 	}, nil
+}
+
+// describe numbers the plan, and gives its shape to what counts and watches it.
+func (f *flow) describe(root plan.Node) {
+	f.number(root)
+	if f.describeOperators(root); f.statement.job != nil {
+		f.statement.job.root.Store(new(root))
+		f.watchSources()
+	}
 }
 
 // number gives each node the ID of its state.
@@ -130,13 +156,13 @@ func (f *flow) addStage(top plan.Node, final dataflow.Sink) (*dataflow.Stage, er
 		if err != nil {
 			return nil, err
 		}
-		edges = append(edges, dataflow.Edge{From: from, Keys: operator.Positions(exchange.Input, exchange.Keys...)})
+		edges = append(edges, dataflow.Edge{From: from, Keys: operator.Positions(exchange.Input, exchange.Keys...), Meter: f.meterOf(exchange)})
 		if len(exchange.Keys) > 0 {
 			tasks = f.statement.session.engine.config.Workers
 		}
 	}
 	return f.graph.AddStage(tasks, edges, func(share state.Share, out dataflow.Sink) (dataflow.Operator, error) {
-		task, out := f.newStageTask(share, cmp.Or(final, out))
+		task, out := f.newStageTask(share, out, final)
 		first, err := buildChain(chain, task, out)
 		if err != nil || isExchange(head) {
 			return dataflow.OneInput{Sink: first}, err
@@ -152,9 +178,9 @@ func (f *flow) addReader(scan *plan.SharedScan, chain []plan.Node, final dataflo
 			return nil, err
 		}
 	}
-	chain = append(chain, plan.Rename(scan.Of, scan.Sources, scan.Output))
-	return f.graph.AddStage(1, []dataflow.Edge{{From: f.shared[scan.Of]}}, func(share state.Share, out dataflow.Sink) (dataflow.Operator, error) {
-		task, out := f.newStageTask(share, cmp.Or(final, out))
+	chain = append(chain, scan)
+	return f.graph.AddStage(1, []dataflow.Edge{{From: f.shared[scan.Of], Meter: f.meterOf(scan.Of)}}, func(share state.Share, out dataflow.Sink) (dataflow.Operator, error) {
+		task, out := f.newStageTask(share, out, final)
 		first, err := buildChain(chain, task, out)
 		return dataflow.OneInput{Sink: first}, err
 	}), nil
@@ -172,13 +198,15 @@ func isExchange(node plan.Node) bool {
 
 func (f *flow) addSource(leaf plan.Node, chain []plan.Node) (*dataflow.Stage, error) {
 	engine, whole := f.statement.session.engine, state.Share{Tasks: 1}
-	counted := &countedSource{}
+	counted := &countedSource{watermark: f.statement.progress.addInput()}
 	reject := func(row source.Rejection) { f.rejections.addAt(counted.checkpoints, row) }
-	reader := f.newTask(whole, f.rejections.add)
+	reading := f.meters.Beside(f.meterOf(leaf))
+	reader := f.newTask(whole, reading.Clock(), f.rejections.add)
 	input, err := source.Open(f.graph.Context(), leaf, source.Settings{
 		Live: f.live, Job: f.statement.job != nil, Workers: engine.config.Workers,
 		BatchRows: engine.config.BatchRows, ChunkBytes: engine.config.ChunkBytes, ScanRows: engine.scanRows, SlowStart: !f.statement.pins.IsEmpty(),
-		Eval: reader.Eval, Scope: reader.Scope(leaf), Reject: reject, Warn: f.statement.warn, CatchesUp: f.catchesUp,
+		Eval: reader.Eval, Scope: reader.Scope(leaf), Reject: reject, Warn: f.statement.warnOfSource, CatchesUp: f.catchesUp,
+		JobName: f.statement.name, Origin: f.statement.jobOrigin(), Gauge: f.gaugeOf(leaf), Arrived: f.arrived, Meter: reading.Operator(),
 	})
 	if err != nil {
 		return nil, err
@@ -188,13 +216,16 @@ func (f *flow) addSource(leaf plan.Node, chain []plan.Node) (*dataflow.Stage, er
 	}
 	counted.Source, f.sources = input, append(f.sources, input)
 	f.gated = f.gated || input.Options().Paced && input.Options().Preload
-	return f.graph.AddSource(counted, input.Options(), func(out dataflow.Sink) (dataflow.Worker, error) {
+	options := input.Options()
+	options.Reading = reading
+	return f.graph.AddSource(counted, options, func(out dataflow.Sink) (dataflow.Worker, error) {
 		inOrder := f.rejections.add
 		if f.joined != nil {
 			// A worker runs ahead of the checkpoints.
 			inOrder = func(row source.Rejection) { dataflow.InOrder(out, func() { reject(row) }) }
 		}
-		task := f.newTask(whole, inOrder)
+		task := f.newTask(whole, dataflow.ClockOf(out), inOrder)
+		dataflow.CarrySpans(out, &task.Eval.Env.Context)
 		worker, err := input.NewWorker(task.Eval)
 		if err != nil {
 			return nil, err
@@ -203,6 +234,7 @@ func (f *flow) addSource(leaf plan.Node, chain []plan.Node) (*dataflow.Stage, er
 			task.Late = func(ordinal int, message string, _ func() string) { scanner.Late(ordinal, message) }
 		}
 		first, err := buildChain(chain, task, out)
+		first = f.statement.progress.counting(first)
 		return func(ctx context.Context, piece dataflow.Piece) error { return worker.Read(ctx, piece, first) }, err
 	}), nil
 }
@@ -212,7 +244,7 @@ func buildChain(nodes []plan.Node, task *operator.Task, out dataflow.Sink) (_ da
 	for i := 0; i < len(nodes) && err == nil; i++ {
 		if project, ok := nodes[i].(*plan.Project); ok {
 			if filter, ok := project.Input.(*plan.Filter); ok {
-				out, err = operator.NewCalc(filter, project, task, out)
+				out, err = operator.NewFused(filter, project, task, out)
 				i++
 				continue
 			}
@@ -224,8 +256,17 @@ func buildChain(nodes []plan.Node, task *operator.Task, out dataflow.Sink) (_ da
 
 // countedSource and countedSink count the checkpoints that have passed, to which rejected rows belong.
 type countedSource struct {
-	dataflow.Source
+	source.Source
 	checkpoints uint64
+	watermark   *atomic.Int64
+}
+
+func (c *countedSource) Finish(piece dataflow.Piece) (dataflow.Progress, error) {
+	reached, err := c.Source.Finish(piece)
+	if err == nil {
+		c.watermark.Store(reached.Watermark)
+	}
+	return reached, err
 }
 
 func (c *countedSource) Checkpoint(w state.Writer) {
@@ -245,28 +286,49 @@ func (c *countedSink) Barrier(b dataflow.Barrier) error {
 	return c.Sink.Barrier(b)
 }
 
-// newStageTask returns a task that is no source's, and what its operators are to end in.
-func (f *flow) newStageTask(share state.Share, out dataflow.Sink) (*operator.Task, dataflow.Sink) {
-	counted := &countedSink{Sink: out}
-	return f.newTask(share, func(row source.Rejection) { f.rejections.addAt(counted.checkpoints.Load(), row) }), counted
+// newStageTask returns a task that is no source's, and what its operators are to end in: final, or out if that is nil.
+func (f *flow) newStageTask(share state.Share, out, final dataflow.Sink) (*operator.Task, dataflow.Sink) {
+	clock, last := dataflow.ClockOf(out), out
+	if final != nil {
+		last, f.outputClock = dataflow.Metered(clock.Probe(f.meters.Output()), final), clock
+	}
+	counted := &countedSink{Sink: last}
+	task := f.newTask(share, clock, func(row source.Rejection) { f.rejections.addAt(counted.checkpoints.Load(), row) })
+	dataflow.CarrySpans(out, &task.Eval.Env.Context)
+	return task, counted
 }
 
 func (f *flow) scope(node plan.Node, share state.Share) state.Scope {
-	return state.Scope{Operator: f.ids[node], Share: share, Stored: f.stored, Memory: f.memory}
+	return state.Scope{Operator: f.ids[node], Share: share, Stored: f.stored, Memory: f.memory.Counting(f.meterOf(node).State())}
 }
 
-func (f *flow) newTask(share state.Share, reject func(source.Rejection)) *operator.Task {
+// newOutputTask returns a task for what the flow's output evaluates.
+func (f *flow) newOutputTask() *operator.Task {
+	return f.newTask(state.Share{Tasks: 1}, f.meters.Beside(f.meters.Output()).Clock(), f.rejections.add)
+}
+
+// timedBy returns the kernels of a caller, whose calls clock counts unless it is nil.
+func timedBy(clock *meter.Clock, caller *udf.Caller) func(expr.Signature) (builtin.Kernel, error) {
+	if clock != nil {
+		caller.TimeWith(clock)
+	}
+	return caller.Kernel
+}
+
+func (f *flow) newTask(share state.Share, clock *meter.Clock, reject func(source.Rejection)) *operator.Task {
 	env := f.statement.builtins(f.graph.Context())
 	rejected := onCall(reject)
 	pins, start := f.statement.pins, *env
 	return &operator.Task{
-		Eval: &eval.Context{Env: env, UserFunction: pins.NewCaller(env, rejected).Kernel, Live: f.live},
-		NewLane: func(ctx context.Context, later func(func())) *eval.Context {
+		Eval: &eval.Context{Env: env, UserFunction: timedBy(clock, pins.NewCaller(env, rejected)), Live: f.live},
+		NewLane: func(ctx context.Context, node plan.Node, later func(func())) *eval.Context {
 			own := start
 			own.Context = ctx
 			rejectLater := func(call udf.Rejection) { later(func() { rejected(call) }) }
-			return &eval.Context{Env: &own, UserFunction: pins.NewLane(&own, rejectLater).Kernel, Live: f.live}
+			lane := f.meters.Beside(f.meterOf(node)).Clock()
+			return &eval.Context{Env: &own, UserFunction: timedBy(lane, pins.NewLane(&own, rejectLater)), Live: f.live}
 		},
+		Probe:      f.probes(clock),
 		BatchRows:  f.statement.session.engine.config.BatchRows,
 		WatchClock: f.graph.WatchClock,
 		StateTTL:   f.stateTTL(),
@@ -288,5 +350,5 @@ func (f *flow) stateTTL() time.Duration {
 	if !f.live {
 		return 0
 	}
-	return time.Duration(f.statement.session.stateTTL.Load())
+	return f.statement.session.settings.Load().stateTTL
 }

@@ -154,6 +154,10 @@ var shapes = []Config{{Workers: 1}, {Workers: 4, BatchRows: 1, ChunkBytes: 1}, {
 
 func forEachSeed(t *testing.T, seeds int, test func(t *testing.T, seed int, random *rand.Rand)) {
 	for seed := range seeds {
+		// Where the seed picks a shape, the third has several workers and little memory.
+		if testing.Short() && seed != min(2, seeds-1) {
+			continue
+		}
 		t.Run(strconv.Itoa(seed), func(t *testing.T) {
 			t.Parallel()
 			test(t, seed, rand.New(rand.NewPCG(uint64(seed), 9)))

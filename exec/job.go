@@ -4,19 +4,24 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"github.com/millrace-sql/millrace/exec/epoch"
 	"github.com/millrace-sql/millrace/exec/job"
+	"github.com/millrace-sql/millrace/exec/meter"
 	"github.com/millrace-sql/millrace/planner/bind"
+	"github.com/millrace-sql/millrace/planner/plan"
 	"github.com/millrace-sql/millrace/sql/ast"
 	"github.com/millrace-sql/millrace/sql/datetime"
 	"github.com/millrace-sql/millrace/sql/options"
 	"github.com/millrace-sql/millrace/sql/parser"
+	"github.com/millrace-sql/millrace/sql/span"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/storage/catalog"
 	"github.com/millrace-sql/millrace/storage/kv"
 	"github.com/millrace-sql/millrace/storage/rejected"
+	"github.com/millrace-sql/millrace/storage/secret"
 	"github.com/millrace-sql/millrace/storage/table"
 )
 
@@ -27,7 +32,23 @@ const (
 
 // jobHandle is what the statement of a job has. That statement holds the job's
 // pins, whether it runs, is paused, has finished or has failed, until it is dropped.
-type jobHandle struct{ id uint64 }
+type jobHandle struct {
+	id    uint64
+	watch jobWatch
+	// run has the meters of its latest run, and root that run's plan.
+	run  atomic.Pointer[meter.Run]
+	root atomic.Pointer[plan.Node]
+}
+
+// jobOrigin returns the Origin of the statement's job, or nil if it has none.
+func (s *statement) jobOrigin() func(source string, proposed []byte) ([]byte, error) {
+	if s.job != nil {
+		if j := s.session.engine.jobs.Job(s.job.id); j != nil {
+			return j.Origin
+		}
+	}
+	return nil
+}
 
 // jobOf returns the job of a statement, or nil if it has none that is in the catalog.
 func (e *Engine) jobOf(s *statement) *job.Job {
@@ -40,21 +61,35 @@ func (e *Engine) jobOf(s *statement) *job.Job {
 	return nil
 }
 
+// runnerOf returns the statement of a record's job, or nil if that has ended.
+func (e *Engine) runnerOf(record *catalog.Relation) *statement {
+	for _, s := range e.runningStatements() {
+		if s.job != nil && s.job.id == record.JobID() {
+			return s
+		}
+	}
+	return nil
+}
+
 // WaitForJobs returns when every job has ended, or ctx has. It returns the error of a job that has failed.
 func (e *Engine) WaitForJobs(ctx context.Context) (failure error) {
+	failed := map[string]bool{}
 	for _, j := range e.jobs.Jobs() {
-		failure = cmp.Or(failure, j.Wait(ctx))
+		// The maintenance of a sink that has failed would wait for that without end.
+		if r := j.Record(); r.Kind != catalog.KindMaintenance || !failed[r.Uses.Relations[0]] {
+			err := j.Wait(ctx)
+			failure, failed[r.Name] = cmp.Or(failure, err), err != nil
+		}
 	}
 	return failure
 }
 
 // beginJob registers the statement of a job, in a session of its own. Unless it is supervised, the caller ends it.
 func (e *Engine) beginJob(id uint64, name string, node ast.Statement, zone *time.Location, stateTTL time.Duration) (*statement, error) {
-	session := e.NewSession(func(n Notice) { e.config.Logger.Warn(n.Message, "query", name) })
-	session.zone.Store(zone)
-	session.stateTTL.Store(int64(stateTTL))
-	s := &statement{session: session, node: node, name: name, started: time.Now(), job: &jobHandle{id}}
-	return s, e.begin(context.Background(), s)
+	s := &statement{node: node, name: name, started: time.Now(), job: &jobHandle{id: id}, secrets: &secret.Masker{}}
+	s.session = e.NewSession(func(n Notice) { s.connectorLog().Warn(n.Message) })
+	s.session.adopt(&settings{zone: zone, stateTTL: stateTTL})
+	return s, e.begin(span.Job(context.Background(), e.tracer, name), s)
 }
 
 // supervise hands the statement of a job to the supervisor, until it is cancelled.
@@ -65,6 +100,7 @@ func (s *statement) supervise(record *catalog.Relation) (*job.Job, error) {
 		s.abandon()
 		return nil, err
 	}
+	go s.keepHistory(j)
 	context.AfterFunc(s.ctx, func() {
 		j.End()
 		engine.end(s)
@@ -96,7 +132,8 @@ func (s *statement) createJob(how creation, node ast.Statement, set *options.Set
 	if free, err := s.claim(how, engine.catalog.Snapshot()); !free {
 		return err
 	}
-	settings := catalog.Job{Zone: s.session.Zone().String(), StateTTL: set.Duration(stateTTLSetting, time.Duration(s.session.stateTTL.Load()))}
+	zone, _ := s.session.Setting("TimeZone") // unlike the zone's own name, this keeps an offset
+	settings := catalog.Job{Zone: zone, StateTTL: set.Duration(stateTTLSetting, s.session.settings.Load().stateTTL)}
 	if settings.CheckpointInterval, err = checkpointInterval(set); err != nil {
 		return err
 	}
@@ -167,7 +204,7 @@ func (e *Engine) beginStoredJob(record *catalog.Relation) (*statement, error) {
 
 // resumeJobs starts every stored job, without waiting for any.
 func (e *Engine) resumeJobs() error {
-	if e.config.DataDir == "" {
+	if e.config.DataDir == "" && e.config.checking == nil {
 		return nil
 	}
 	records, ids := inOrderOfCreation(e.catalog.Snapshot().Relations()), map[uint64]bool{}
@@ -205,10 +242,8 @@ func (e *Engine) dropRows(r *catalog.Relation) error {
 	}
 	rejected.Drop(batch, r.JobID())
 	return j.Drop(batch, func() {
-		for _, running := range e.runningStatements() {
-			if running.job != nil && running.job.id == r.JobID() {
-				running.stop(epoch.Dropped(r))
-			}
+		if runner := e.runnerOf(r); runner != nil {
+			runner.stop(epoch.Dropped(r))
 		}
 	})
 }

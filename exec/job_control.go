@@ -146,5 +146,6 @@ func (e *Engine) checkpointsTable() listed {
 		text("reason", func(t taken) string { return string(t.Reason) }),
 		moment("taken_at", func(t taken) time.Time { return t.TakenAt }),
 		double("seconds", func(t taken) float64 { return t.Duration.Seconds() }),
+		when(func(t taken) bool { return t.Bytes > 0 }, bigint("bytes", func(t taken) int64 { return t.Bytes })),
 	)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/millrace-sql/millrace/storage/catalog"
 	"github.com/millrace-sql/millrace/storage/kv"
 	"github.com/millrace-sql/millrace/storage/rejected"
+	"github.com/millrace-sql/millrace/storage/secret"
 )
 
 // rebuildJob computes a job's result again with the current functions, and swaps it in.
@@ -117,7 +118,7 @@ func (e *Engine) checkReplaceable(ctx context.Context, record *catalog.Relation)
 	if err != nil {
 		return err
 	}
-	planner := &statement{session: e.NewSession(nil), node: node, name: record.Name}
+	planner := &statement{session: e.NewSession(nil), node: node, name: record.Name, secrets: &secret.Masker{}}
 	if err := e.begin(ctx, planner); err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/millrace-sql/millrace/exec/dataflow"
 	"github.com/millrace-sql/millrace/exec/epoch"
 	"github.com/millrace-sql/millrace/exec/job"
+	"github.com/millrace-sql/millrace/exec/meter"
 	"github.com/millrace-sql/millrace/exec/source"
 	"github.com/millrace-sql/millrace/planner/plan"
 	"github.com/millrace-sql/millrace/sql/codec"
@@ -34,7 +35,7 @@ func (r jobRunner) Plan(ctx context.Context, record *catalog.Relation) (_ job.Pi
 	if _, err := datetime.LoadZone(record.Job.Zone); err != nil {
 		return nil, err
 	}
-	run.session.stateTTL.Store(int64(record.Job.StateTTL))
+	run.session.adopt(&settings{zone: run.session.Zone(), stateTTL: record.Job.StateTTL})
 	if run.node, err = parseDefinition(record); err != nil {
 		return nil, err
 	}
@@ -42,13 +43,19 @@ func (r jobRunner) Plan(ctx context.Context, record *catalog.Relation) (_ job.Pi
 	if err != nil {
 		return nil, err
 	}
-	return &pipeline{plan: planned, flow: run.newFlow(true), endRejections: func() {}}, nil
+	flow := run.newFlow(true)
+	flow.output = planned.output
+	if planned.openIn != nil {
+		planned.open = planned.openIn(flow)
+	}
+	return &pipeline{plan: planned, flow: flow, committing: flow.meters.Beside(flow.meters.Output()), endRejections: func() {}}, nil
 }
 
 // pipeline implements job.Pipeline.
 type pipeline struct {
 	plan          *jobPlan
 	flow          *flow
+	committing    *meter.Probe
 	endRejections func()
 }
 
@@ -77,7 +84,7 @@ func (p *pipeline) Start(joined *epoch.Flow, stored state.Reader, isRestart bool
 			case <-f.rejections.due:
 				f.rejections.report()
 			case err := <-ended:
-				return err
+				return f.blame(err)
 			}
 		}
 	}, nil
@@ -96,6 +103,11 @@ func (p *pipeline) Follows() (follows bool) {
 
 func (p *pipeline) Save(n uint64, batch kv.Batch) func() { return p.flow.rejections.save(n, batch) }
 
+func (p *pipeline) AsOutput(work func() error) error {
+	defer p.committing.Leave(p.committing.Enter())
+	return work()
+}
+
 func (p *pipeline) SavePositions(w state.Writer) {
 	for _, opened := range p.flow.sources {
 		opened.SavePositions(w)
@@ -108,12 +120,35 @@ func (p *pipeline) CheckReplay(stored state.Reader) error {
 	f.number(p.plan.root)
 	for node := range f.ids {
 		if scan, ok := node.(*plan.Scan); ok {
-			if err := source.CheckReplay(f.graph.Context(), scan, f.scope(scan, state.Share{Tasks: 1})); err != nil {
+			if err := source.CheckReplay(f.graph.Context(), scan, f.storedScope(scan)); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+func (p *pipeline) Show(stored state.Reader) error {
+	f := p.flow
+	f.stored = stored
+	f.describe(p.plan.root)
+	f.beginMetering()
+	f.endMetering()
+	for node := range f.ids {
+		if scan, ok := node.(*plan.Scan); ok {
+			if err := source.Restore(scan, source.Settings{
+				Scope: f.storedScope(scan), JobName: f.statement.name, Origin: f.statement.jobOrigin(), Gauge: f.gaugeOf(scan),
+			}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// storedScope is for reading what a source has stored, in a flow that does not run.
+func (f *flow) storedScope(scan *plan.Scan) state.Scope {
+	return state.Scope{Operator: f.ids[scan], Share: state.Share{Tasks: 1}, Stored: f.stored}
 }
 
 func (p *pipeline) Close() { p.endRejections() }

@@ -1,7 +1,9 @@
 package exec
 
 import (
+	"github.com/millrace-sql/millrace/exec/logging"
 	"github.com/millrace-sql/millrace/planner/physical"
+	"github.com/millrace-sql/millrace/planner/plan"
 	"github.com/millrace-sql/millrace/planner/stored"
 	"github.com/millrace-sql/millrace/sql/ast"
 	"github.com/millrace-sql/millrace/storage/catalog"
@@ -21,6 +23,9 @@ func (s *statement) planText(record *catalog.Relation) (*physical.View, error) {
 
 func (s *statement) lowerJob(record *catalog.Relation) (*physical.View, error) {
 	binder := s.newBinder()
+	if create, ok := s.node.(*ast.CreateMaintenance); ok {
+		return lowerMaintenance(binder, create)
+	}
 	if create, ok := s.node.(*ast.CreateSink); ok {
 		query, err := binder.StoredSink(create, record)
 		if err != nil {
@@ -42,7 +47,11 @@ func (s *statement) loadPlan(record *catalog.Relation) (*physical.View, error) {
 	if record.Job.Plan == nil {
 		return s.lowerJob(record) // adoptPlan has failed, and this tells why
 	}
-	return stored.Decode(record.Job.Plan, stored.Environment{Function: s.pins.Function, Connect: s.newBinder().Connect})
+	connect := s.newBinder().Connect
+	if record.Kind == catalog.KindMaintenance {
+		connect = func(*plan.Scan) error { return nil } // maintenancePlan gives it a monitor
+	}
+	return stored.Decode(record.Job.Plan, stored.Environment{Function: s.pins.Function, Connect: connect})
 }
 
 // adoptPlan stores a plan for a view from a release that kept neither plans nor checkpoints, and returns its record.
@@ -59,7 +68,7 @@ func (s *statement) adoptPlan(record *catalog.Relation) *catalog.Relation {
 		err = s.session.engine.catalog.Update(func(tx *catalog.Tx) error { return tx.Alter(record, &next) })
 	}
 	if err != nil {
-		s.session.engine.config.Logger.Warn("could not store the plan of a job", "query", record.Name, "error", err)
+		logging.WithError(s.log(), err).Warn("could not store the plan of a job")
 		return record
 	}
 	return &next

@@ -76,8 +76,28 @@ func double[Item any](name string, get func(Item) float64) column[Item] {
 	return column[Item]{types.Field{Name: name, Type: types.Double}, func(item Item) types.Datum { return types.NewFloat(get(item)) }}
 }
 
+func seconds[Item any](name string, get func(Item) time.Duration) column[Item] {
+	return double(name, func(item Item) float64 { return get(item).Seconds() })
+}
+
+func boolean[Item any](name string, get func(Item) bool) column[Item] {
+	return column[Item]{types.Field{Name: name, Type: types.Boolean}, func(item Item) types.Datum { return types.NewBool(get(item)) }}
+}
+
+// moment is NULL for the zero time.
 func moment[Item any](name string, get func(Item) time.Time) column[Item] {
-	return column[Item]{types.Field{Name: name, Type: types.TimestampTZ}, func(item Item) types.Datum { return types.NewInt(datetime.FromTime(get(item))) }}
+	c := column[Item]{types.Field{Name: name, Type: types.TimestampTZ}, func(item Item) types.Datum { return types.NewInt(datetime.FromTime(get(item))) }}
+	return when(func(item Item) bool { return !get(item).IsZero() }, c)
+}
+
+// when returns a column that is NULL unless its value is known.
+func when[Item any](isKnown func(Item) bool, c column[Item]) column[Item] {
+	return column[Item]{c.Field, func(item Item) types.Datum {
+		if !isKnown(item) {
+			return types.Null
+		}
+		return c.get(item)
+	}}
 }
 
 // show returns the named columns of t as the result of a SHOW.

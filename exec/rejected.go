@@ -1,12 +1,14 @@
 package exec
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/millrace-sql/millrace/exec/logging"
 	"github.com/millrace-sql/millrace/exec/source"
 	"github.com/millrace-sql/millrace/storage/kv"
 	"github.com/millrace-sql/millrace/storage/rejected"
@@ -182,7 +184,7 @@ func (r *rejections) addAt(passed uint64, row source.Rejection) {
 // onCall returns reject for the calls of functions.
 func onCall(reject func(source.Rejection)) func(udf.Rejection) {
 	return func(call udf.Rejection) {
-		reject(source.Rejection{Reason: source.Function, Origin: call.Function, Message: call.Message, Data: call.Arguments})
+		reject(source.Rejection{Reason: source.Function, Origin: call.Function, Message: call.Message, Data: call.Arguments, Blame: call.Blame})
 	}
 }
 
@@ -201,6 +203,15 @@ func (r *rejections) report() {
 	}
 	r.mu.Unlock()
 	for _, t := range due {
-		r.statement.notice("%d %s; see sys.rejected_rows. The first: %s: %s", t.count, rejectionNouns[t.first.Reason], t.first.Origin, t.first.Message)
+		r.tell(t.count, t.first)
 	}
+}
+
+func (r *rejections) tell(count int64, first source.Rejection) {
+	s, summary := r.statement, fmt.Sprintf("%d %s; see sys.rejected_rows", count, rejectionNouns[first.Reason])
+	if s.job == nil {
+		s.notice("%s.%s", summary, s.firstRejection(first))
+		return
+	}
+	logging.WithBlame(s.connectorLog(), first.Blame).Warn(summary, "reason", string(first.Reason), "count", count, "origin", first.Origin, "error", first.Message)
 }

@@ -2,6 +2,7 @@ package exec
 
 import (
 	"context"
+	"errors"
 	"io"
 	"sync"
 
@@ -72,11 +73,14 @@ func (s *stream) run(wait func() error) {
 	s.err = wait()
 	close(s.batches)
 	<-s.statement.ctx.Done()
+	if cause := context.Cause(s.statement.ctx); !errors.Is(cause, errFinished) {
+		s.statement.span.Fail(cause)
+	}
 	s.statement.session.engine.end(s.statement)
 }
 
 // errFinished is why a statement whose rows have all been read is cancelled.
-var errFinished = io.EOF
+var errFinished = errors.New("the statement has finished")
 
 func (s *stream) next() (vector.Batch, error) {
 	st := s.statement
@@ -100,7 +104,7 @@ func (s *stream) next() (vector.Batch, error) {
 		}
 	}
 	s.close()
-	if context.Cause(st.ctx) == errFinished { //nolint:errorlint // an error that wraps EOF is no clean end
+	if errors.Is(context.Cause(st.ctx), errFinished) {
 		return vector.Batch{}, io.EOF
 	}
 	st.tx.abort()

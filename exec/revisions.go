@@ -60,7 +60,7 @@ func (s *statement) rollbackFunction(rollback *ast.RollbackFunction) error {
 	if err != nil {
 		return err
 	}
-	current, outcome, err := engine.functions.Rollback(s.ctx, found.(*catalog.Function).Signature(), revision, processUser())
+	current, outcome, err := engine.functions.Rollback(s.ctx, found.(*catalog.Function).Signature(), revision, s.session.User().Name)
 	switch {
 	case err != nil:
 		return err

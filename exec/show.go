@@ -4,19 +4,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
-	"github.com/millrace-sql/millrace/planner/bind"
 	"github.com/millrace-sql/millrace/sql/ast"
-	"github.com/millrace-sql/millrace/sql/datetime"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/sql/types"
 	"github.com/millrace-sql/millrace/storage/catalog"
-)
-
-const (
-	timeZoneSetting = "timezone"
-	stateTTLSetting = "state_ttl"
 )
 
 func (s *statement) show(show *ast.Show) (*Result, error) {
@@ -25,51 +17,26 @@ func (s *statement) show(show *ast.Show) (*Result, error) {
 	case "functions":
 		return engine.functionsTable().show("name", "arguments", "returns", "language", "revision", "version", "author", "description")
 	case "queries":
-		return engine.queriesTable(s).show("id", "name", "kind", "state", "started_at", "sql")
-	case "sources", "views", "tables", "materialized views", "sinks":
+		return s.visible(ast.ObjectName{Schema: "sys", Name: "queries"}, engine.queriesTable(s)).show("id", "name", "kind", "state", "started_at", "sql")
+	case "sources", "views", "tables", "materialized views", "sinks", "maintenance", "maintenances":
 		var names []string
 		for _, r := range engine.catalog.Snapshot().Relations() {
-			if string(r.Kind)+"s" == name {
+			if string(r.Kind) == strings.TrimSuffix(name, "s") {
 				names = append(names, r.Name)
 			}
 		}
 		return textResult("SHOW", "name", names...), nil
-	case timeZoneSetting:
-		return textResult("SHOW", "TimeZone", s.session.Zone().String()), nil
-	case stateTTLSetting:
-		return textResult("SHOW", name, time.Duration(s.session.stateTTL.Load()).String()), nil
+	case "all":
+		return listing(always(s.session.Settings),
+			text("name", func(v Setting) string { return v.Name }),
+			text("setting", func(v Setting) string { return v.Value }),
+		).show("name", "setting")
 	}
-	return nil, unknownSetting(show.Name).WithHint("SHOW takes FUNCTIONS, SOURCES, TABLES, VIEWS, MATERIALIZED VIEWS, SINKS, QUERIES, CREATE ..., TIME ZONE or state_ttl.")
-}
-
-func unknownSetting(name ast.Ident) *sqlerr.Error {
-	return sqlerr.New(sqlerr.UndefinedObject, "unrecognized configuration parameter %q", name.Name).At(name.Pos)
-}
-
-func (s *statement) set(set *ast.Set) (err error) {
-	if set.Name.Name == stateTTLSetting {
-		var list []ast.Option
-		if set.Value != nil && set.Value.Text != "0" {
-			list = []ast.Option{{Place: set.Value.Place, Name: stateTTLSetting, Value: *set.Value}}
-		}
-		options := bind.Options(list)
-		ttl := options.Duration(stateTTLSetting, 0)
-		if err = options.Err(); err == nil {
-			s.session.stateTTL.Store(int64(ttl))
-		}
-		return err
+	if d := findSetting(show.Name.Name); d != nil {
+		return textResult("SHOW", d.name, s.session.valueOf(d)), nil
 	}
-	if set.Name.Name != timeZoneSetting {
-		return unknownSetting(set.Name)
-	}
-	zone := time.UTC
-	if set.Value != nil {
-		if zone, err = datetime.LoadZone(set.Value.Text); err != nil {
-			return sqlerr.From(err).At(set.Value.Pos)
-		}
-	}
-	s.session.zone.Store(zone)
-	return nil
+	return nil, unknownSetting(show.Name.Name).At(show.Name.Pos).
+		WithHint("SHOW takes FUNCTIONS, SOURCES, TABLES, VIEWS, MATERIALIZED VIEWS, SINKS, MAINTENANCE, QUERIES, CREATE ..., ALL or a setting's name.")
 }
 
 func (s *statement) showCreate(show *ast.ShowCreate) (*Result, error) {
@@ -94,7 +61,13 @@ func (s *statement) showCreate(show *ast.ShowCreate) (*Result, error) {
 
 func (s *statement) describe(describe *ast.Describe) (*Result, error) {
 	var columns []types.Field
-	if system := s.systemTable(describe.Name); system != nil {
+	if describe.Query != nil {
+		query, err := s.newBinder().Query(describe.Query)
+		if err != nil {
+			return nil, err
+		}
+		columns = query.Fields
+	} else if system := s.systemTable(describe.Name); system != nil {
 		columns = system.Columns
 	} else if stored, err := s.newBinder().Relation(describe.Name); err == nil {
 		columns = stored.Columns
@@ -108,17 +81,14 @@ func (s *statement) describe(describe *ast.Describe) (*Result, error) {
 }
 
 func (s *statement) terminate(terminate *ast.Terminate) error {
-	running := s.session.engine.runningStatements()
-	i := slices.IndexFunc(running, func(other *statement) bool {
-		return other != s && strconv.FormatInt(other.id, 10) == strings.TrimSpace(terminate.ID.Text)
-	})
-	if i < 0 {
-		return sqlerr.New(sqlerr.UndefinedObject, "query %s is not running", terminate.ID.Text).At(terminate.ID.Pos).
-			WithHint("SHOW QUERIES lists those that are.")
+	target, err := s.runningStatement(terminate.ID)
+	if err != nil {
+		return err
 	}
 	// A job is part of a definition, which only DROP removes.
-	if j := s.session.engine.jobOf(running[i]); j != nil {
+	if j := s.session.engine.jobOf(target); j != nil {
 		record := j.Record()
+		s.auditJob(record.Name)
 		kind := strings.ToUpper(string(record.Kind))
 		if err := s.session.engine.pauseJob(s.ctx, record); err != nil {
 			return err
@@ -126,11 +96,24 @@ func (s *statement) terminate(terminate *ast.Terminate) error {
 		s.notice("%s is paused at a checkpoint; ALTER %s ... RESUME restarts it, and DROP %[2]s removes it", record, kind)
 		return nil
 	}
-	running[i].cancel(sqlerr.New(sqlerr.QueryCanceled, "canceling statement: query %d was stopped by TERMINATE", running[i].id))
+	target.cancel(sqlerr.New(sqlerr.QueryCanceled, "canceling statement: query %d was stopped by TERMINATE", target.id))
 	select {
-	case <-running[i].done:
+	case <-target.done:
 		return nil
 	case <-s.ctx.Done():
 		return s.ctx.Err()
 	}
+}
+
+// runningStatement returns the one with the given ID, which is not s.
+func (s *statement) runningStatement(id ast.Literal) (*statement, error) {
+	running := s.session.engine.runningStatements()
+	i := slices.IndexFunc(running, func(other *statement) bool {
+		return other != s && strconv.FormatInt(other.id, 10) == strings.TrimSpace(id.Text)
+	})
+	if i < 0 {
+		return nil, sqlerr.New(sqlerr.UndefinedObject, "query %s is not running", id.Text).At(id.Pos).
+			WithHint("SHOW QUERIES lists those that are.")
+	}
+	return running[i], nil
 }

@@ -5,8 +5,10 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/zeebo/xxh3"
 
@@ -23,8 +25,8 @@ import (
 )
 
 // destinationOf returns where the sink of a record, which create defines, writes.
-func destinationOf(binder *bind.Binder, create *ast.CreateSink, record *catalog.Relation) (connector.Sink, error) {
-	set := bind.OptionsAt(create.Options, record.Path)
+func destinationOf(binder *bind.Binder, create *ast.CreateSink, record *catalog.Relation) (bind.Destination, error) {
+	set := bind.OptionsAt(create.Options, record)
 	set.String(stateTTLSetting, "")
 	set.String(checkpointIntervalOption, "")
 	return binder.Destination(create, record, set)
@@ -39,25 +41,43 @@ func jobOptions(list []ast.Option) *options.Set {
 
 func (s *statement) createSink(create *ast.CreateSink) error {
 	how := creation{name: create.Name, ifNotExists: create.IfNotExists}
-	err := s.createJob(how, create, jobOptions(create.Options), func(_ *statement, binder *bind.Binder) (*catalog.Relation, error) {
-		record, _, err := binder.Sink(create)
+	var record *catalog.Relation
+	err := s.createJob(how, create, jobOptions(create.Options), func(_ *statement, binder *bind.Binder) (_ *catalog.Relation, err error) {
+		record, _, err = binder.Sink(create)
 		return record, err
 	})
 	if err != nil {
 		return err
 	}
-	s.session.namedSinks.Store(create.Name.Name, true)
-	if existing := s.session.engine.catalog.Snapshot().Relation(create.Name.Name); existing != nil && existing.Kind == catalog.KindSink && create.IfNotExists {
-		s.noticeStopped(existing)
+	s.noteWriter(how)
+	if record != nil && len(record.Inexact) > 0 {
+		s.noticeRounding(create, record)
 	}
 	return nil
+}
+
+func (s *statement) noticeRounding(create *ast.CreateSink, record *catalog.Relation) {
+	destination, _ := destinationOf(s.newBinder(), create, record) // its job has just done so
+	if rounder, ok := destination.Sink.(connector.Rounder); ok {
+		for _, i := range rounder.Rounded() {
+			s.notice("column %q is an inexact NUMERIC, and is rounded to the table's type; cast it to choose another", record.Columns[i].Name)
+		}
+	}
+}
+
+// noteWriter has FinishSinks wait for a sink or a maintenance that a CREATE has made or found.
+func (s *statement) noteWriter(how creation) {
+	s.session.namedSinks.Store(how.name.Name, true)
+	if existing := s.session.engine.catalog.Snapshot().Relation(how.name.Name); existing != nil && !existing.Kind.IsReadable() && how.ifNotExists {
+		s.noticeStopped(existing)
+	}
 }
 
 // noticeStopped says so if a sink, which a script takes to be writing, is not.
 func (s *statement) noticeStopped(record *catalog.Relation) {
 	if j := s.session.engine.jobs.Job(record.JobID()); j != nil {
 		if state, _ := j.State(); state == job.Failed || state == job.Paused {
-			s.notice("%s is in state %s, and writes nothing until ALTER SINK ... RESUME", record, state)
+			s.notice("%s is in state %s, and writes nothing until ALTER %s ... RESUME", record, state, strings.ToUpper(string(record.Kind)))
 		}
 	}
 }
@@ -79,14 +99,16 @@ func (s *statement) alterSink(alter *ast.AlterOptions) error {
 		return err
 	}
 	destination, err := destinationOf(binder, create, record)
-	if err == nil && record.Path != old.Path {
-		err = s.tryOpen(destination, record)
+	_, canProbe := destination.Sink.(connector.Probeable)
+	if err == nil && (canProbe || record.Path != old.Path || !maps.Equal(record.Places, old.Places)) && engine.config.checking == nil {
+		err = s.tryOpen(destination.Sink, record)
 	}
 	if err != nil {
 		return err
 	}
 	s.session.namedSinks.Store(old.Name, true)
-	return engine.changeJobs(s.ctx, []*catalog.Relation{old}, func(tx *catalog.Tx) error { return tx.Alter(old, record) })
+	// Its maintenance reaches the table by the same options.
+	return engine.changeJobs(s.ctx, append(binder.Catalog.JobsReading(old), old), func(tx *catalog.Tx) error { return tx.Alter(old, record) })
 }
 
 // tryOpen has a destination that cannot be written to fail a statement, rather than a job.
@@ -109,8 +131,9 @@ func (s *statement) sinkPlan(create *ast.CreateSink, record *catalog.Relation, r
 		return nil, err
 	}
 	request, err := s.sinkRequest(record)
-	_, canReplace := destination.(connector.Replaceable)
-	return &jobPlan{root: root, open: sink.Opener(destination, request, s.session.engine.config.Workers), canReplace: canReplace}, err
+	_, canReplace := destination.Sink.(connector.Replaceable)
+	open := sink.Opener(destination.Sink, destination.Events, request, s.session.engine.config.Workers)
+	return &jobPlan{root: root, output: sinkOutput(record, destination.Sink), open: open, canReplace: canReplace}, err
 }
 
 func (s *statement) sinkRequest(record *catalog.Relation) (request connector.SinkRequest, err error) {
@@ -124,17 +147,18 @@ func (s *statement) sinkRequest(record *catalog.Relation) (request connector.Sin
 	}
 	return connector.SinkRequest{
 		Owner:   fmt.Sprintf("%016x", xxh3.HashString(record.Mark+home)),
-		Durable: engine.dir != nil, Zone: s.session.Zone(), Log: engine.config.Logger.With("query", record.Name),
-		Files: engine.config.FS, Stdout: cmp.Or[io.Writer](engine.config.Stdout, os.Stdout),
+		Lineage: record.Lineage(),
+		Durable: engine.dir != nil, Zone: s.session.Zone(), Log: s.connectorLog(),
+		Outbox: engine.outboxes.Of(record.Mark), Files: engine.config.FS, Stdout: cmp.Or[io.Writer](engine.config.Stdout, os.Stdout),
 	}, err
 }
 
-// FinishSinks is FLUSH for the sinks that the session's statements have created, found existing or altered.
+// FinishSinks is FLUSH for the sinks and the maintenance that the session's statements have created, found existing or altered.
 // A script calls it before it exits, so that what it set out to write is not cut short.
 func (s *Session) FinishSinks(ctx context.Context) error {
 	sinks := slices.DeleteFunc(s.engine.catalog.Snapshot().Relations(), func(r *catalog.Relation) bool {
 		_, named := s.namedSinks.Load(r.Name)
-		return !named || r.Kind != catalog.KindSink
+		return !named || r.Kind.IsReadable()
 	})
 	return s.engine.flushJobs(ctx, sinks)
 }
@@ -145,9 +169,12 @@ func lowerSink(binder *bind.Binder, create *ast.CreateSink, record *catalog.Rela
 	if err != nil {
 		return nil, nil, err
 	}
-	_, updatable := destination.(connector.Updatable)
-	view, err := physical.Sink(query.Root, query.Columns, &binder.IDs, create, updatable, folderOf(binder, true))
-	return destination, view, err
+	_, updatable := destination.Sink.(connector.Updatable)
+	to := physical.Destination{Updatable: updatable || destination.Events != nil, Key: destination.Key, Paired: destination.Events != nil}
+	emitting := *create
+	emitting.Emit = bind.SinkEmit(create)
+	view, err := physical.Sink(query.Root, query.Columns, &binder.IDs, &emitting, to, folderOf(binder, true))
+	return destination.Sink, view, err
 }
 
 func (s *statement) explainSink(create *ast.CreateSink) ([]string, error) {
@@ -160,5 +187,9 @@ func (s *statement) explainSink(create *ast.CreateSink) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	return plan.ExplainUnder(fmt.Sprintf("Sink %s: %s", record.Name, destination.Describe()), view.Root), nil
+	return plan.ExplainUnder(sinkOutput(record, destination).line, view.Root), nil
+}
+
+func sinkOutput(record *catalog.Relation, destination connector.Sink) *outputName {
+	return &outputName{"Sink", fmt.Sprintf("Sink %s: %s", record.Name, destination.Describe())}
 }

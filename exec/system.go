@@ -1,51 +1,85 @@
 package exec
 
 import (
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/millrace-sql/millrace/exec/pgcatalog"
+	"github.com/millrace-sql/millrace/planner/bind"
 	"github.com/millrace-sql/millrace/sql/ast"
 	"github.com/millrace-sql/millrace/sql/expr"
+	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/sql/tablefunc"
 	"github.com/millrace-sql/millrace/sql/types"
 	"github.com/millrace-sql/millrace/storage/catalog"
 	"github.com/millrace-sql/millrace/udf"
 )
 
+// systemTables returns what makes each table of the schemas sys and information_schema.
+func (s *statement) systemTables() map[string]func() listed {
+	e := s.session.engine
+	return map[string]func() listed{
+		"sys.functions":                        e.functionsTable,
+		"sys.function_revisions":               e.revisionsTable,
+		"sys.function_pins":                    e.pinsTable,
+		"sys.function_dependents":              e.dependentsTable,
+		"sys.function_stats":                   e.statsTable,
+		"sys.function_durations":               e.durationsTable,
+		"sys.job_stats":                        e.jobStatsTable,
+		"sys.source_stats":                     e.sourceStatsTable,
+		"sys.query_history":                    e.historyTable,
+		"sys.storage_stats":                    e.storageTable,
+		"information_schema.routines":          e.routinesTable,
+		"information_schema.functions":         e.standardFunctionsTable,
+		"information_schema.tables":            e.standardTablesTable,
+		"information_schema.columns":           e.standardColumnsTable,
+		"sys.relations":                        e.relationsTable,
+		"sys.queries":                          func() listed { return e.queriesTable(s) },
+		"sys.operators":                        func() listed { return e.operatorsTable(s) },
+		"sys.operator_totals":                  e.operatorTotalsTable,
+		"sys.audit_log":                        e.auditTable,
+		"sys.checkpoints":                      e.checkpointsTable,
+		"sys.iceberg_maintenance":              e.maintenanceTable,
+		"sys.rejected_rows":                    e.rejectedTable,
+		"sys.rejected_counts":                  e.rejectedCountsTable,
+		"information_schema.schemata":          standardSchemasTable,
+		"information_schema.views":             e.standardViewsTable,
+		"information_schema.table_constraints": e.standardConstraintsTable,
+		"information_schema.key_column_usage":  e.standardKeyColumnsTable,
+	}
+}
+
 // systemTable returns the system table with the given name, or nil.
 func (s *statement) systemTable(name ast.ObjectName) *tablefunc.Func {
-	var t listed
-	switch e := s.session.engine; name.String() {
-	case "sys.functions":
-		t = e.functionsTable()
-	case "sys.function_revisions":
-		t = e.revisionsTable()
-	case "sys.function_pins":
-		t = e.pinsTable()
-	case "sys.function_stats":
-		t = e.statsTable()
-	case "information_schema.routines":
-		t = e.routinesTable()
-	case "information_schema.functions":
-		t = e.standardFunctionsTable()
-	case "information_schema.tables":
-		t = e.standardTablesTable()
-	case "information_schema.columns":
-		t = e.standardColumnsTable()
-	case "sys.relations":
-		t = e.relationsTable()
-	case "sys.queries":
-		t = e.queriesTable(s)
-	case "sys.checkpoints":
-		t = e.checkpointsTable()
-	case "sys.rejected_rows":
-		t = e.rejectedTable()
-	case "sys.rejected_counts":
-		t = e.rejectedCountsTable()
-	default:
+	if bind.InDefaultSchema(name) || name.Schema == pgcatalog.Schema {
+		return s.postgresTable(name)
+	}
+	list := s.systemTables()[name.String()]
+	if list == nil {
 		return nil
 	}
+	t := s.visible(name, list())
 	return tablefunc.OfRows(name.String(), t.columns, t.load)
+}
+
+// SystemTables returns the names of the tables of sys and information_schema, each after its schema and a dot.
+func SystemTables() []string {
+	return slices.Sorted(maps.Keys((&statement{session: &Session{}}).systemTables()))
+}
+
+// ReadSystemTable returns one of SystemTables as the session's user sees it. Unlike a query, it is neither listed nor counted.
+func (s *Session) ReadSystemTable(name string) (columns []types.Field, rows [][]types.Datum, err error) {
+	reading := &statement{session: s}
+	list := reading.systemTables()[name]
+	if list == nil {
+		return nil, nil, sqlerr.New(sqlerr.UndefinedTable, "there is no system table %q", name)
+	}
+	schema, table, _ := strings.Cut(name, ".")
+	t := reading.visible(ast.ObjectName{Schema: schema, Name: table}, list())
+	rows, err = t.load()
+	return t.columns, rows, err
 }
 
 type function = *catalog.Function
@@ -105,6 +139,7 @@ func (e *Engine) functionsTable() listed {
 		text("digest", func(f function) string { return f.Digest }),
 		text("artifact_url", func(f function) string { return e.artifacts.URL(f.Digest) }),
 		text("execution", e.functions.Execution),
+		text("argument_types", argumentTypes),
 	)
 }
 
@@ -120,6 +155,7 @@ func (e *Engine) revisionsTable() listed {
 		label("created_by", func(f function) string { return f.CreatedBy }),
 		label("version", func(f function) string { return f.Version }),
 		nonZero("restores", func(f function) int { return f.Restores }),
+		text("argument_types", argumentTypes),
 	)...)
 }
 
@@ -127,16 +163,6 @@ func (e *Engine) pinsTable() listed {
 	return listing(always(e.functions.Pins), revisionColumns(func(p udf.Pin) function { return p.Function },
 		bigint("query_id", func(p udf.Pin) int64 { return p.Holder.QueryID }),
 		text("query_name", func(p udf.Pin) string { return p.Holder.Name }),
-	)...)
-}
-
-func (e *Engine) statsTable() listed {
-	return listing(always(e.functions.Stats), revisionColumns(func(s udf.Stats) function { return s.Function },
-		bigint("rows", func(s udf.Stats) int64 { return s.Rows }),
-		bigint("errors", func(s udf.Stats) int64 { return s.Errors }),
-		double("seconds", func(s udf.Stats) float64 { return s.Busy.Seconds() }),
-		bigint("memory_bytes", func(s udf.Stats) int64 { return s.MemoryBytes }),
-		bigint("instances", func(s udf.Stats) int64 { return s.Instances }),
 	)...)
 }
 

@@ -1,13 +1,13 @@
 package exec
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/millrace-sql/millrace/exec/epoch"
-	"github.com/millrace-sql/millrace/sql/ast"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/storage/catalog"
 	"github.com/millrace-sql/millrace/storage/table"
@@ -19,8 +19,14 @@ type transaction struct {
 	table.Tx
 	started time.Time
 	aborted atomic.Bool
-	// defined says that it has changed the catalog, which takes effect at once.
-	defined bool
+	// implicit says that no BEGIN has opened it, but the statements of one message.
+	implicit bool
+	// definitions counts its changes to the catalog, which take effect at once.
+	definitions int
+	// before has the session's settings as it began, and lasting those that COMMIT leaves: all but those of SET LOCAL.
+	before, lasting *settings
+	savepoints      []savepoint
+	cursors         map[string]*cursor
 }
 
 func (t *transaction) abort() {
@@ -44,46 +50,13 @@ func (t *transaction) checkSize(limit int64) error {
 		WithHint("Write the rows in several transactions.")
 }
 
-// InFailedTransaction reports whether the session can run nothing until a ROLLBACK.
-func (s *Session) InFailedTransaction() bool {
-	tx := s.tx.Load()
-	return tx != nil && tx.aborted.Load()
+// recall lets a statement read or change the rows that an earlier COPY of the transaction has put aside.
+func (s *statement) recall(r *catalog.Relation) error {
+	return s.tx.writes().Recall(r.Rows.ID, s.checkRecall)
 }
 
-// admit fails if the transaction can run no more statements.
-func (t *transaction) admit(statement ast.Statement) error {
-	if t == nil {
-		return nil
-	}
-	if t.aborted.Load() {
-		return sqlerr.New(sqlerr.InFailedSQLTransaction, "current transaction is aborted, commands ignored until end of transaction block")
-	}
-	switch statement.(type) {
-	case *ast.CreateSource, *ast.CreateView, *ast.CreateFunction, *ast.CreateTable, *ast.CreateMaterializedView, *ast.Drop,
-		*ast.AlterJob, *ast.AlterOptions, *ast.AddColumns, *ast.RollbackFunction:
-		t.defined = true
-	}
-	return nil
-}
-
-func (s *statement) control(action ast.TransactionAction) (*Result, error) {
-	switch {
-	case action == ast.Begin && s.tx == nil:
-		s.session.tx.Store(&transaction{started: s.started})
-	case action == ast.Begin:
-		s.warn("there is already a transaction in progress")
-	case s.tx == nil:
-		s.warn("there is no transaction in progress")
-	case action == ast.Commit && !s.tx.aborted.Load():
-		s.session.tx.Store(nil)
-		return command(string(action), s.session.engine.lockAndCommit(s.ctx, s.tx))
-	default:
-		s.session.tx.Store(nil)
-		if action = ast.Rollback; s.tx.defined {
-			s.warn("ALTER, CREATE and DROP take effect at once, and were not rolled back")
-		}
-	}
-	return command(string(action), nil)
+func (s *statement) checkRecall() error {
+	return cmp.Or(s.ctx.Err(), s.tx.checkSize(s.session.engine.config.TransactionBytes))
 }
 
 func (s *statement) warn(message string) {
@@ -98,14 +71,22 @@ func (e *Engine) lockAndCommit(ctx context.Context, tx *transaction) error {
 		}
 		defer unlock()
 	}
+	if err := e.validate(ctx, tx); err != nil {
+		return err
+	}
+	return e.commit(ctx, tx)
+}
+
+// validate finds tx's conflicts, for a caller that holds the locks of its tables.
+func (e *Engine) validate(ctx context.Context, tx *transaction) error {
 	stored := e.epochs.Tables()
 	defer stored.Release()
 	for _, writes := range tx.All() {
-		if err := writes.Validate(stored); err != nil {
+		if err := writes.Validate(ctx, stored); err != nil {
 			return err
 		}
 	}
-	return e.commit(ctx, tx)
+	return nil
 }
 
 // commit is for a caller that holds the locks of tx's tables.
@@ -123,7 +104,11 @@ func (e *Engine) commit(ctx context.Context, tx *transaction) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	return e.epochs.Commit(&tx.Tx, e.config.BatchRows)
+	err := e.epochs.Commit(ctx, &tx.Tx, e.config.BatchRows)
+	for _, writes := range tx.All() {
+		e.tables.of(writes.Table).commits.Add(1)
+	}
+	return err
 }
 
 // exists reports whether a table or a materialized view is still in the catalog.
@@ -137,8 +122,10 @@ type tableStates struct{ byID sync.Map }
 
 type tableState struct {
 	// writer is held by a write outside of a transaction from its first read to its
-	// commit, so that it never conflicts, and by a transaction while it commits.
+	// commit, so that it never conflicts, and by a transaction or a client's COPY while it commits.
 	writer chan struct{}
+	// commits rises after each commit, before writer is released.
+	commits atomic.Uint64
 
 	numbering  sync.Mutex
 	numbered   bool
@@ -146,7 +133,10 @@ type tableState struct {
 }
 
 func (t *tableStates) of(r *catalog.Relation) *tableState {
-	state, _ := t.byID.LoadOrStore(r.Rows.ID, &tableState{writer: make(chan struct{}, 1)})
+	state, ok := t.byID.Load(r.Rows.ID)
+	if !ok {
+		state, _ = t.byID.LoadOrStore(r.Rows.ID, &tableState{writer: make(chan struct{}, 1)})
+	}
 	return state.(*tableState)
 }
 

@@ -20,7 +20,9 @@ func (s *statement) upgradeJob(record *catalog.Relation) error {
 	if err == nil {
 		err = s.checkPlanCarries(record, upgrade.Changed)
 	}
-	if err != nil {
+	if err != nil && record.Kind == catalog.KindMaintenance {
+		return sqlerr.From(err).Within("cannot upgrade %s", record).WithHint("Drop it, and create it again.")
+	} else if err != nil {
 		refusal := sqlerr.From(err).Within("cannot upgrade %s without a REBUILD", record)
 		return refusal.WithHint("%s computes it anew with the current functions.", job.Statement(record, ast.RebuildJob))
 	}

@@ -83,8 +83,10 @@ func (in *instance) runFold(work guest.Fold) (*vector.Vector, error) {
 	if err := in.start(); err != nil {
 		return nil, err
 	}
+	in.caller.beginCall(in.revision)
 	began, taken, rows := time.Now(), work.Ops, 0
-	values, err := in.guest.(guest.AggregateInstance).Fold(in.caller.env.Context, work)
+	ctx, traced := in.startSpan(in.caller.env.Context)
+	values, err := in.guest.(guest.AggregateInstance).Fold(ctx, work)
 	failed, isRowError := errors.AsType[*vector.RowError](err)
 	if isRowError {
 		taken = taken[:failed.Row+1]
@@ -94,7 +96,8 @@ func (in *instance) runFold(work guest.Fold) (*vector.Vector, error) {
 			rows++
 		}
 	}
-	in.count(began, rows, isRowError)
+	in.count(began, rows, err)
+	endSpan(traced, rows, err)
 	return values, err
 }
 

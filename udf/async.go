@@ -118,7 +118,7 @@ func (c *Caller) borrowed(rev *revision) builtin.Kernel {
 	if rev.Kind == expr.TableFunction {
 		result = types.Bytea
 	}
-	return func(env *builtin.Env, args []*vector.Vector, n int) (*vector.Vector, error) {
+	return c.timed(rev, func(env *builtin.Env, args []*vector.Vector, n int) (*vector.Vector, error) {
 		if n == 1 {
 			return p.call(*env, args, c.rejected)
 		}
@@ -142,7 +142,7 @@ func (c *Caller) borrowed(rev *revision) builtin.Kernel {
 			return nil, err
 		}
 		return vector.Generate(result, n, func(row int) (types.Datum, error) { return results[row], env.Context.Err() })
-	}
+	})
 }
 
 // call runs the function on one row. It keeps its seat between attempts, so that a service which is failing gets less work.

@@ -2,8 +2,6 @@ package udf
 
 import (
 	"errors"
-	"fmt"
-	"strconv"
 	"time"
 
 	"github.com/millrace-sql/millrace/sql/expr"
@@ -21,7 +19,7 @@ const (
 // readAsync returns nil for a function that is not async. The set keeps any fault.
 func readAsync(kind expr.FunctionKind, set *options.Set) *catalog.Async {
 	async := &catalog.Async{
-		Concurrency: options.Get(set, "concurrency", defaultConcurrency, between(1, maxConcurrency)),
+		Concurrency: options.Get(set, "concurrency", defaultConcurrency, options.Between(1, maxConcurrency)),
 		Ordered:     set.Bool("ordered", true),
 		RetryDelay:  set.Duration("retry_delay", defaultRetryDelay),
 	}
@@ -37,21 +35,11 @@ func readAsync(kind expr.FunctionKind, set *options.Set) *catalog.Async {
 	case kind == expr.AggregateFunction:
 		refuse(set, "async", "each call of an aggregate needs the state that the last one left, so they cannot overlap")
 	}
-	async.Retries = options.Get(set, "retries", 0, between(0, maxRetries))
+	async.Retries = options.Get(set, "retries", 0, options.Between(0, maxRetries))
 	return async
 }
 
 // refuse makes any value of an option a fault.
 func refuse(set *options.Set, name, why string) {
 	options.Get(set, name, false, func(string) (bool, error) { return false, errors.New(why) })
-}
-
-func between(least, most int) func(string) (int, error) {
-	return func(text string) (int, error) {
-		n, err := strconv.Atoi(text)
-		if err != nil || n < least || n > most {
-			return 0, fmt.Errorf("expected a whole number from %d to %d", least, most)
-		}
-		return n, nil
-	}
 }

@@ -1,6 +1,7 @@
 package udf
 
 import (
+	"context"
 	"errors"
 
 	"github.com/millrace-sql/millrace/sql/builtin"
@@ -9,20 +10,8 @@ import (
 // RunBlock compiles a function without arguments, calls it once, and keeps nothing of it.
 // The request's Binder pins with p, which RunBlock releases.
 func (p *Pins) RunBlock(env *builtin.Env, request *Request, rejected func(Rejection)) (err error) {
-	f := &request.Function
-	language, err := p.registry.languageFor(request)
+	rev, err := p.loadBlock(env.Context, request)
 	if err != nil {
-		return err
-	}
-	readOptions(&f.FunctionSpec, request.Options)
-	definition := definitionOf(&f.FunctionSpec, nil)
-	definition.BodyPos = request.BodyPos
-	content, err := language.Compile(env.Context, definition, request.Binder)
-	if err != nil {
-		return err
-	}
-	rev := &revision{Function: f, registry: p.registry}
-	if rev.program, err = language.Load(env.Context, definition, content); err != nil {
 		return err
 	}
 	defer func() {
@@ -35,4 +24,31 @@ func (p *Pins) RunBlock(env *builtin.Env, request *Request, rejected func(Reject
 	block := &instance{revision: rev, caller: p.NewCaller(env, rejected)}
 	_, err = block.callRow(env, nil)
 	return err
+}
+
+// CheckBlock compiles a block as RunBlock does, and does not run it.
+func (p *Pins) CheckBlock(ctx context.Context, request *Request) error {
+	rev, err := p.loadBlock(ctx, request)
+	if err != nil {
+		return err
+	}
+	return rev.unload()
+}
+
+func (p *Pins) loadBlock(ctx context.Context, request *Request) (*revision, error) {
+	f := &request.Function
+	language, err := p.registry.languageFor(request)
+	if err != nil {
+		return nil, err
+	}
+	readOptions(&f.FunctionSpec, request.Options)
+	definition := definitionOf(&f.FunctionSpec, nil)
+	definition.BodyPos = request.BodyPos
+	content, err := language.Compile(ctx, definition, request.Binder)
+	if err != nil {
+		return nil, err
+	}
+	rev := &revision{Function: f, counters: &counters{of: f}, registry: p.registry}
+	rev.program, err = language.Load(ctx, definition, content)
+	return rev, err
 }

@@ -3,6 +3,7 @@ package udf
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"strings"
 	"time"
 
@@ -26,12 +27,14 @@ type Caller struct {
 	instances map[*revision]*instance
 	// callee runs what these instances call, so that recursion never re-enters an instance.
 	callee *Caller
+	timer  Timer
 	role
 }
 
 // Rejection is a failed call that on_error = 'null' turned into NULL.
 type Rejection struct {
 	Function, Message, Arguments string
+	Blame                        sqlerr.Blame
 }
 
 // NewCaller returns a caller whose instances live until the pins are released.
@@ -92,12 +95,20 @@ func (in *instance) start() error {
 	if in.guest != nil {
 		return nil
 	}
+	err := in.instantiate()
+	if err != nil {
+		in.countFault(err)
+	}
+	return err
+}
+
+func (in *instance) instantiate() error {
 	c := in.caller
 	program, err := in.load(c.env.Context)
 	if err != nil {
 		return err
 	}
-	log := in.registry.log.With("function", in.Name, "revision", in.Revision, "query", c.pins.holder.QueryID)
+	log := in.log()
 	started, err := program.Instantiate(c.env.Context, guest.Host{
 		Env: c.env, Link: c.link, LinkTable: c.linkTable, Log: func(line string) { log.Info(in.granted().Mask(line)) },
 	})
@@ -112,9 +123,18 @@ func (in *instance) start() error {
 	return nil
 }
 
+// log returns the log with the function and its query, under the keys of package exec/logging.
+func (in *instance) log() *slog.Logger {
+	log, holder := in.registry.log, in.caller.pins.holder
+	if holder.IsJob {
+		log = log.With("query", holder.Name)
+	}
+	return log.With("query_id", holder.QueryID, "function", in.Name, "revision", in.Revision)
+}
+
 func (in *instance) close() {
 	if err := in.guest.Close(); err != nil {
-		in.registry.log.Warn("could not close an instance", "function", in.Name, "revision", in.Revision, "error", err)
+		in.log().Warn("could not close an instance", "error", err)
 	}
 	in.instances.Add(-1)
 	in.memory.Add(-in.memoryBytes)
@@ -172,8 +192,8 @@ func flatten(args []*vector.Vector, n int) vector.Batch {
 }
 
 // accepted returns the rows that the function is to be called on, or nil if that is all.
-func (in *instance) accepted(args vector.Batch) vector.Bitmap {
-	if !in.Strict {
+func (rev *revision) accepted(args vector.Batch) vector.Bitmap {
+	if !rev.Strict {
 		return nil
 	}
 	return vector.Bitmap(vector.AllValid(args.Len, args.Columns...))
@@ -184,32 +204,24 @@ func (in *instance) run(env *builtin.Env, args vector.Batch) (*vector.Vector, er
 	if err := in.start(); err != nil {
 		return nil, err
 	}
+	in.caller.beginCall(in.revision)
 	began, rows := time.Now(), args.Len
-	results, err := in.guest.Call(env.Context, args.Columns, args.Len)
+	ctx, traced := in.startSpan(env.Context)
+	results, err := in.guest.Call(ctx, args.Columns, args.Len)
 	failed, isRowError := errors.AsType[*vector.RowError](err)
 	if isRowError {
 		rows = failed.Row + 1
 	}
-	in.count(began, rows, isRowError)
+	in.count(began, rows, err)
+	endSpan(traced, rows, err)
 	return results, err
-}
-
-// count adds a call into the guest to the revision's statistics.
-func (in *instance) count(began time.Time, rows int, failed bool) {
-	in.nanos.Add(int64(time.Since(began)))
-	in.rows.Add(int64(rows))
-	if failed {
-		in.errors.Add(1)
-	}
-	size := int64(in.guest.MemoryBytes())
-	in.memory.Add(size - in.memoryBytes)
-	in.memoryBytes = size
 }
 
 // reject sets aside a row of args that has failed.
 func (in *instance) reject(failed *vector.RowError, args vector.Batch) {
+	cause := in.attribute(failed.Err)
 	in.caller.rejected(Rejection{
-		Function: in.Signature().String(), Message: in.attribute(failed.Err).Message,
+		Function: in.Signature().String(), Message: cause.Message, Blame: cause.Blame,
 		Arguments: in.formatArguments(args, failed.Row),
 	})
 }
@@ -230,7 +242,11 @@ func (in *instance) attribute(err error) *sqlerr.Error {
 	if failure, ok := errors.AsType[*guest.Failure](err); ok && failure.Line > 0 {
 		place += fmt.Sprintf(", line %d", failure.Line)
 	}
-	return cause.OutOf(place)
+	left := cause.OutOf(place)
+	if left.Blame.Function == "" {
+		left.Blame.Function, left.Blame.Revision = in.Name, in.Revision
+	}
+	return left
 }
 
 func (in *instance) report(failed *vector.RowError, args vector.Batch) *sqlerr.Error {

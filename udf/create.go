@@ -12,6 +12,7 @@ import (
 	"github.com/millrace-sql/millrace/sql/ast"
 	"github.com/millrace-sql/millrace/sql/expr"
 	"github.com/millrace-sql/millrace/sql/options"
+	"github.com/millrace-sql/millrace/sql/span"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/storage/catalog"
 	"github.com/millrace-sql/millrace/udf/grant"
@@ -34,6 +35,8 @@ type Request struct {
 	// Binder adds what the body refers to to Function.Uses.
 	Binder               guest.Binder
 	Replace, IfNotExists bool
+	// ValidateOnly stops once the function has compiled, and stores nothing.
+	ValidateOnly bool
 
 	filesRead bool
 }
@@ -88,6 +91,9 @@ func (r *Registry) Create(ctx context.Context, request *Request) (current *catal
 	}
 	if err = r.compile(ctx, language, request, attached, grants); err != nil {
 		return nil, 0, grants.MaskError(sqlerr.From(err))
+	}
+	if request.ValidateOnly {
+		return current, Unchanged, nil
 	}
 	record := *f
 	err = r.catalog.Update(func(tx *catalog.Tx) error {
@@ -195,6 +201,9 @@ func (r *Registry) isIntact(digest string) bool {
 // compile stores the artifacts of a request, and names them in its function.
 func (r *Registry) compile(ctx context.Context, language guest.Language, request *Request, attached []byte, grants *grant.Grants) (err error) {
 	f := &request.Function
+	ctx, compiling := span.Step(ctx, "compile", f.Name)
+	compiling.SetText("millrace.function.language", f.Language)
+	defer func() { compiling.End(err) }()
 	definition := definitionOf(&f.FunctionSpec, grants)
 	definition.BodyPos, definition.Attached = request.BodyPos, attached
 	if packed, ok := language.(guest.Packed); ok {
@@ -203,7 +212,7 @@ func (r *Registry) compile(ctx context.Context, language guest.Language, request
 		}
 	}
 	content, err := language.Compile(ctx, definition, request.Binder)
-	if err != nil {
+	if err != nil || request.ValidateOnly {
 		return err
 	}
 	if definition.Kind == expr.AggregateFunction {

@@ -65,12 +65,10 @@ func (in *instance) callRow(env *builtin.Env, args []types.Datum) (types.Datum, 
 	}
 	began := time.Now()
 	result, err := direct.CallRow(env.Context, args)
-	if err == nil {
-		in.count(began, 1, false)
+	if in.count(began, 1, err); err == nil {
 		return result, nil
 	}
 	_, failed := errors.AsType[*guest.Failure](err)
-	in.count(began, 1, failed)
 	switch {
 	case !failed:
 		return types.Null, in.attribute(err)

@@ -8,7 +8,6 @@ import (
 
 	"github.com/millrace-sql/millrace/sql/options"
 	"github.com/millrace-sql/millrace/storage/catalog"
-	"github.com/millrace-sql/millrace/storage/secret"
 	"github.com/millrace-sql/millrace/udf/grant"
 )
 
@@ -31,7 +30,7 @@ func readOptions(spec *catalog.FunctionSpec, set *options.Set) {
 	spec.Grants = catalog.Grants{
 		Read:    readList(set, "allow_read", grant.CleanDir),
 		HTTP:    readList(set, "allow_http", grant.CleanHost),
-		Secrets: readList(set, "secrets", func(name string) (string, error) { return name, secret.CheckName(name) }),
+		Secrets: readList(set, "secrets", func(name string) (string, error) { return name, options.CheckSecretName(name) }),
 	}
 	spec.MemoryBytes = options.Get(set, "memory", defaultMemory, func(text string) (uint64, error) {
 		size, err := options.ParseSize(text)

@@ -1,7 +1,6 @@
 package udf
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"sync"
@@ -95,8 +94,10 @@ func (p *Pins) pin(snapshot *catalog.Snapshot, f *catalog.Function) {
 
 func (p *Pins) hold(f *catalog.Function) {
 	r := p.registry
-	rev := cmp.Or(r.revisions[f], &revision{Function: f, registry: r, holders: map[*Pins]bool{}})
-	r.revisions[f] = rev
+	if r.revisions[f] == nil {
+		r.revisions[f] = &revision{Function: f, counters: r.countersOf(f), registry: r, holders: map[*Pins]bool{}}
+	}
+	rev := r.revisions[f]
 	rev.holders[p] = true
 	if p.held == nil {
 		p.held, p.direct, p.defaulted = map[string]*revision{}, map[string]bool{}, map[string]bool{}

@@ -45,6 +45,7 @@ type Registry struct {
 	mu sync.Mutex
 	// revisions holds those that are pinned, and the current ones that have been.
 	revisions map[*catalog.Function]*revision
+	counters  map[revisionKey]*counters
 	// dropping hides functions from the moment that a DROP finds them free until it has committed.
 	dropping map[*catalog.Function]bool
 }
@@ -55,7 +56,7 @@ func NewRegistry(
 ) *Registry {
 	r := &Registry{
 		catalog: cat, artifacts: artifacts, languages: languages, policy: policy, log: log,
-		revisions: map[*catalog.Function]*revision{}, dropping: map[*catalog.Function]bool{},
+		revisions: map[*catalog.Function]*revision{}, counters: map[revisionKey]*counters{}, dropping: map[*catalog.Function]bool{},
 		artifactUse: semaphore.NewWeighted(everyHold), closed: make(chan struct{}),
 	}
 	r.vacuuming.Go(r.vacuumPeriodically)
@@ -128,6 +129,11 @@ func (r *Registry) Retire(functions []*catalog.Function, remove func() error) (f
 		r.sweep(func() {
 			for _, f := range functions {
 				delete(r.dropping, f)
+				if now := r.catalog.Snapshot().Function(f.Signature()); now == nil || now.Revision <= f.Revision && now != f {
+					r.forgetCounters(func(counted *catalog.Function) bool {
+						return counted != now && counted.Signature().Equal(f.Signature())
+					})
+				}
 			}
 		})
 	}, nil
@@ -151,20 +157,6 @@ func (r *Registry) sweep(change func()) {
 			r.log.Warn("could not unload a function", "function", rev.Name, "revision", rev.Revision, "error", err)
 		}
 	}
-}
-
-// Stats returns the counters of each revision that is in use, or is current and has been.
-func (r *Registry) Stats() []Stats {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	var all []Stats
-	for _, rev := range r.revisions {
-		all = append(all, rev.stats())
-	}
-	slices.SortFunc(all, func(a, b Stats) int {
-		return cmp.Or(cmp.Compare(a.Function.String(), b.Function.String()), a.Function.Revision-b.Function.Revision)
-	})
-	return all
 }
 
 // Execution says whether f is "compiled" or "interpreted".

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/millrace-sql/millrace/sql/expr"
+	"github.com/millrace-sql/millrace/sql/span"
 	"github.com/millrace-sql/millrace/storage/catalog"
 	"github.com/millrace-sql/millrace/udf/grant"
 	"github.com/millrace-sql/millrace/udf/guest"
@@ -16,28 +16,13 @@ import (
 // revision is the run-time side of a catalog record.
 type revision struct {
 	*catalog.Function
+	*counters
 	registry *Registry
 	holders  map[*Pins]bool // guarded by the registry's lock
 
 	loading sync.Mutex
 	program guest.Program
 	grants  atomic.Pointer[grant.Grants] // see granted
-
-	rows, errors, nanos, memory, instances atomic.Int64
-}
-
-// Stats is what one revision has done since it was loaded, and what it holds now.
-type Stats struct {
-	Function                             *catalog.Function
-	Rows, Errors, MemoryBytes, Instances int64
-	Busy                                 time.Duration
-}
-
-func (r *revision) stats() Stats {
-	return Stats{
-		Function: r.Function, Rows: r.rows.Load(), Errors: r.errors.Load(),
-		MemoryBytes: r.memory.Load(), Instances: r.instances.Load(), Busy: time.Duration(r.nanos.Load()),
-	}
 }
 
 // load returns the revision as machine code. Only callers of this same revision wait for it.
@@ -59,7 +44,9 @@ func (r *revision) load(ctx context.Context) (guest.Program, error) {
 	if r.Pack != "" {
 		definition.Pack = guest.Pack{Digest: r.Pack, Read: func() ([]byte, error) { return r.registry.artifacts.Get(r.Pack) }}
 	}
+	ctx, loading := span.Start(ctx, "load", r.Name)
 	program, err := language.Load(ctx, definition, content)
+	loading.End(err)
 	if err == nil {
 		r.program = program
 	}

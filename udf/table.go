@@ -123,8 +123,10 @@ func (t *table) resume() error {
 		running.Begin(t.args.Columns, t.args.Len)
 	}
 	t.begun, t.ahead = true, min(max(2*t.ahead, 1), maxStepsAhead)
+	t.caller.beginCall(t.revision)
 	began := time.Now()
-	steps, err := running.Resume(cmp.Or(t.ctx, t.caller.env.Context), t.ahead)
+	ctx, traced := t.startSpan(cmp.Or(t.ctx, t.caller.env.Context))
+	steps, err := running.Resume(ctx, t.ahead)
 	_, failed := errors.AsType[*guest.Failure](err)
 	rows := 0
 	for _, ends := range steps.Ends {
@@ -132,7 +134,8 @@ func (t *table) resume() error {
 			rows++
 		}
 	}
-	t.count(began, rows, failed)
+	t.count(began, rows, err)
+	endSpan(traced, rows, err)
 	if t.steps, t.at = steps, 0; failed {
 		t.failure, err = err, nil
 	}

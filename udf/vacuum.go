@@ -40,7 +40,7 @@ func (r *Registry) Vacuum(ctx context.Context, keep int) (Vacuumed, error) {
 }
 
 func (r *Registry) vacuum(keep int) (removed Vacuumed, err error) {
-	needed := map[string]bool{}
+	needed, gone := map[string]bool{}, map[revisionKey]bool{}
 	err = r.catalog.Update(func(tx *catalog.Tx) error {
 		// A new pin is of a current revision, or of one that a job's record names. Neither can change during the update.
 		pinned := r.pinnedRevisions(tx.Snapshot)
@@ -52,6 +52,7 @@ func (r *Registry) vacuum(keep int) (removed Vacuumed, err error) {
 			for i, f := range history {
 				if i < len(history)-max(keep, 1) && !slices.ContainsFunc(pinned, f.Is) {
 					tx.RemoveRevision(f)
+					gone[keyOf(f)] = true
 					removed.Revisions++
 					continue
 				}
@@ -65,6 +66,9 @@ func (r *Registry) vacuum(keep int) (removed Vacuumed, err error) {
 	if err != nil {
 		return Vacuumed{}, err
 	}
+	r.mu.Lock()
+	r.forgetCounters(func(f *catalog.Function) bool { return gone[keyOf(f)] })
+	r.mu.Unlock()
 	removed.Artifacts, err = r.artifacts.Retain(needed)
 	return removed, err
 }

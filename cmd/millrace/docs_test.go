@@ -33,6 +33,26 @@ func TestExamples(t *testing.T) {
 
 var commandTag = regexp.MustCompile(`(?m)^((CREATE|DROP|ALTER)( [A-Z]+)+|(INSERT 0|UPDATE|DELETE) \d+|SET|FLUSH|TERMINATE)\n`)
 
+// preparations start the engine as a page says that it was started.
+var preparations = map[string]func(*testing.T, *exec.Config){
+	"avro.md":                func(t *testing.T, _ *exec.Config) { t.Chdir(t.TempDir()) },
+	"iceberg.md":             func(t *testing.T, _ *exec.Config) { t.Chdir(t.TempDir()) },
+	"iceberg-sink.md":        func(t *testing.T, _ *exec.Config) { t.Chdir(t.TempDir()) },
+	"iceberg-tasks.md":       func(t *testing.T, _ *exec.Config) { t.Chdir(t.TempDir()) },
+	"parquet.md":             func(t *testing.T, _ *exec.Config) { t.Chdir(t.TempDir()) },
+	"iceberg-monitor.md":     func(t *testing.T, _ *exec.Config) { t.Chdir(t.TempDir()) },
+	"iceberg-maintenance.md": func(t *testing.T, _ *exec.Config) { t.Chdir(t.TempDir()) },
+	"operations.md": func(t *testing.T, config *exec.Config) {
+		t.Chdir(t.TempDir())
+		config.DataDir = "data"
+	},
+	// The page only defines its function, so no request is made.
+	"sandbox.md": func(t *testing.T, config *exec.Config) {
+		t.Setenv("MILLRACE_SECRET_API_KEY", "key")
+		config.AllowHTTP = []string{"*.example.com"}
+	},
+}
+
 func runExamples(t *testing.T, page string) {
 	text, err := os.ReadFile(page)
 	if err != nil {
@@ -40,7 +60,11 @@ func runExamples(t *testing.T, page string) {
 	}
 	langtest.RequireUsed(t, strings.Join(example.FindAllString(string(text), -1), "\n"))
 	var out screen
-	engine, err := exec.Open(exec.Config{Stdout: &out})
+	config := exec.Config{Stdout: &out}
+	if prepare := preparations[filepath.Base(page)]; prepare != nil {
+		prepare(t, &config)
+	}
+	engine, err := exec.Open(config)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -7,14 +7,13 @@ import (
 	"runtime/pprof"
 
 	"github.com/millrace-sql/millrace/cmd/millrace/internal/cli"
+	"github.com/millrace-sql/millrace/cmd/millrace/internal/collector"
 )
 
 func main() { os.Exit(run()) }
 
 func run() int {
-	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		paceCollector(cli.MemoryLimit(os.Args[1:]))
-	}
+	collector.Pace(cli.MemoryLimit(os.Args[1:]))
 	if path := os.Getenv("MILLRACE_CPUPROFILE"); path != "" {
 		file, err := os.Create(path)
 		if err == nil {

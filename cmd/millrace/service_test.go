@@ -161,3 +161,18 @@ func TestStdoutSinkIntoAClosedPipe(t *testing.T) {
 		}
 	}
 }
+
+func TestRotatedRowsKeepTheirFileAndLine(t *testing.T) {
+	p := pipeline{t, t.TempDir()}
+	p.append("app.log", "a\n")
+	p.finish(0, "--data", "data", "-c", `
+		CREATE SOURCE s (w TEXT) INCLUDE file AS f INCLUDE line AS l WITH (connector = 'file', path = 'app.log', follow = true);
+		CREATE SINK k AS SELECT w, right(f, 8), l FROM s WITH (connector = 'file', path = 'out', format = 'csv', header = false)`)
+	p.append("app.log", "\nb\n")
+	if err := os.Rename(filepath.Join(p.dir, "app.log"), filepath.Join(p.dir, "app.log.1")); err != nil {
+		t.Fatal(err)
+	}
+	p.append("app.log", "c\n")
+	p.finish(0, "--data", "data", "-c", "FLUSH")
+	p.expectPublished("a,/app.log,1\nb,/app.log,3\nc,/app.log,1\n")
+}

@@ -19,6 +19,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/millrace-sql/millrace/exec/meter"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/sql/vector"
 	"github.com/millrace-sql/millrace/storage/state"
@@ -61,6 +62,8 @@ type Background interface {
 	// Ready signals that Resume has something to do.
 	Ready() <-chan struct{}
 	Resume() error
+	// IsWorking reports whether it has anything that has not been sent on.
+	IsWorking() bool
 	// Drain returns once all that the sink has received has been sent on.
 	Drain() error
 	// Stop is called last, and returns when the sink's goroutines have ended.
@@ -88,8 +91,10 @@ type Graph struct {
 	EndEpoch func()
 	// EndsTogether has a source that has ended pass on barriers until all have, so that every operator is part of every checkpoint.
 	EndsTogether bool
-	ticks        bool
-	moved        atomic.Bool
+	// Meters, unless it is nil, counts what the stages do.
+	Meters *meter.Run
+	ticks  bool
+	moved  atomic.Bool
 
 	mu         sync.Mutex
 	sequencers []*sequencer // those that still send barriers
@@ -102,8 +107,9 @@ type Graph struct {
 // Stage is a set of tasks that run the same operators.
 type Stage struct {
 	// senders is how many streams leave the stage. A source's workers make one.
-	senders int
-	outputs []*route
+	senders  int
+	outputs  []*route
+	exchange *meter.Operator
 	// prepare builds the stage's operators, and returns the goroutines that drive them.
 	prepare func() ([]func() error, error)
 	close   func() error
@@ -114,6 +120,8 @@ type Edge struct {
 	From *Stage
 	// Keys are the columns whose key group chooses the task.
 	Keys []int
+	// Meter is the exchange. All the edges from one stage have the same.
+	Meter *meter.Operator
 }
 
 // NewGraph returns an empty graph, which stops when ctx ends.

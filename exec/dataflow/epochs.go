@@ -98,9 +98,10 @@ func (g *Graph) CatchUp(ctx context.Context) error {
 		if s.Paced || s.ended {
 			continue
 		}
+		// The source hears first, so that whatever it is asked for after asOf is answered in that knowledge.
+		s.source.Hurry()
 		wait := catchUp{asOf: time.Now(), done: make(chan struct{})}
 		s.catchUps, waits = append(s.catchUps, wait), append(waits, wait)
-		s.source.Hurry()
 	}
 	g.mu.Unlock()
 	for _, wait := range waits {
@@ -185,6 +186,7 @@ func (s *sequencer) sendBarriers(barriers []Barrier) error {
 // end sends the final barrier. The last rows of a live source need an epoch to end, but
 // any that is pending will do: a new one for each of many sources would reach all the others.
 func (s *sequencer) end() error {
+	s.Reading.Operator().Advance(EndOfTime)
 	if err := s.out.Advance(EndOfTime); err != nil {
 		return err
 	}

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/millrace-sql/millrace/exec/meter"
 	"github.com/millrace-sql/millrace/sql/codec"
+	"github.com/millrace-sql/millrace/sql/span"
 	"github.com/millrace-sql/millrace/sql/vector"
 	"github.com/millrace-sql/millrace/storage/state"
 )
@@ -17,6 +19,8 @@ type message struct {
 	watermark int64
 	barrier   *Barrier
 	err       error
+	// span is the one that the batch was made under, or nil.
+	span *span.Span
 }
 
 // link joins one sender to one task.
@@ -30,11 +34,16 @@ type link struct {
 
 	watermark          int64 // the task's, as are the rest
 	atBarrier, hasDone bool
+	outflow            *meter.Probe
 }
 
 // send fails with ErrEnough if the task has ended.
-func (l *link) send(ctx context.Context, m message) error {
-	m.from = l
+func (l *link) send(ctx context.Context, clock *meter.Clock, m message) error {
+	if m.from = l; ctx.Err() == nil && l.trySend(m) {
+		return nil
+	}
+	clock.SetBlocked(true)
+	defer clock.SetBlocked(false)
 	queue, aligned := l.to.inbox, l.aligned
 	if l.awaiting && m.err == nil {
 		queue = nil
@@ -56,6 +65,30 @@ func (l *link) send(ctx context.Context, m message) error {
 	}
 }
 
+// trySend sends m if the task wants it, and that takes no waiting.
+func (l *link) trySend(m message) bool {
+	select {
+	case <-l.to.ended:
+		return false
+	default:
+	}
+	if l.awaiting {
+		select {
+		case <-l.aligned:
+			l.awaiting = false
+		default:
+			return false
+		}
+	}
+	select {
+	case l.to.inbox <- m:
+		l.awaiting = m.barrier != nil
+		return true
+	default:
+		return false
+	}
+}
+
 // route is an edge as its senders see it.
 type route struct {
 	keys  []int
@@ -67,9 +100,17 @@ type router struct {
 	routes []*route
 	sender int
 	keys   codec.Encoded
+	carrier
+	clock *meter.Clock
+	probe *meter.Probe
+}
+
+func newRouter(stage *Stage, sender int, clock *meter.Clock) router {
+	return router{routes: stage.outputs, sender: sender, clock: clock, probe: clock.Probe(stage.exchange)}
 }
 
 func (r *router) route(b vector.Batch, send func(*link, vector.Batch) error) error {
+	defer r.probe.Leave(r.probe.Receive(b))
 	for _, route := range r.routes {
 		links := route.links[r.sender]
 		for task, part := range r.partition(b, route.keys, len(links)) {
@@ -116,8 +157,8 @@ type outlet struct {
 	watermark int64
 }
 
-func newOutlet(ctx context.Context, stage *Stage, sender int) *outlet {
-	o := &outlet{ctx: ctx, router: router{routes: stage.outputs, sender: sender}, watermark: StartOfTime}
+func newOutlet(ctx context.Context, stage *Stage, sender int, clock *meter.Clock) *outlet {
+	o := &outlet{ctx: ctx, router: newRouter(stage, sender, clock), watermark: StartOfTime}
 	for _, route := range stage.outputs {
 		o.open = append(o.open, route.links[sender]...)
 	}
@@ -126,13 +167,16 @@ func newOutlet(ctx context.Context, stage *Stage, sender int) *outlet {
 
 func (o *outlet) Push(b vector.Batch) error { return o.route(b, o.deliver) }
 
-func (o *outlet) deliver(l *link, b vector.Batch) error { return o.send(l, message{batch: b}) }
+func (o *outlet) deliver(l *link, b vector.Batch) error {
+	return o.send(l, message{batch: b, span: o.span()})
+}
 
 func (o *outlet) Advance(watermark int64) error {
 	if watermark <= o.watermark {
 		return nil
 	}
 	o.watermark = watermark
+	o.probe.NoteWatermark(watermark)
 	return o.broadcast(message{watermark: watermark})
 }
 
@@ -158,7 +202,7 @@ func (o *outlet) broadcast(m message) error {
 
 // send fails with ErrEnough only when no task at all wants input.
 func (o *outlet) send(l *link, m message) error {
-	err := l.send(o.ctx, m)
+	err := l.send(o.ctx, o.clock, m)
 	if errors.Is(err, ErrEnough) {
 		if o.open = slices.DeleteFunc(o.open, func(other *link) bool { return other == l }); len(o.open) > 0 {
 			return nil

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/millrace-sql/millrace/exec/meter"
+	"github.com/millrace-sql/millrace/sql/span"
 	"github.com/millrace-sql/millrace/sql/vector"
 	"github.com/millrace-sql/millrace/storage/state"
 )
@@ -30,11 +32,19 @@ type Source interface {
 	Close() error
 }
 
+// Waiter is a Source whose Next may wait for input to arrive, which is not the source's work.
+type Waiter interface {
+	// MayWait reports whether the next call of Next may. It is called as that is.
+	MayWait() bool
+}
+
 // Progress is where a source stands after a piece.
 type Progress struct {
 	Watermark int64
 	// CaughtUp says that the source has nothing more now.
 	CaughtUp bool
+	// MoreToCome says that Graph.CatchUp is to wait for the rest all the same.
+	MoreToCome bool
 	// Moved says that the source's position has changed.
 	Moved bool
 	// Epoch, unless it is zero, is the one that a paced source ends here.
@@ -54,6 +64,8 @@ type SourceOptions struct {
 	Fills bool
 	// Aligned keeps the source from running far ahead, in event time, of another that is.
 	Aligned bool
+	// Reading, unless it is nil, is the source's probe for the time of Next.
+	Reading *meter.Probe
 }
 
 // Worker pushes the rows of a piece into its chain of operators, which therefore
@@ -80,6 +92,7 @@ type ticket struct {
 type delivery struct {
 	to    *link
 	batch vector.Batch
+	span  *span.Span
 }
 
 // sequencer makes one stream of what a source's workers produce.
@@ -115,7 +128,7 @@ func (g *Graph) AddSource(source Source, options SourceOptions, build func(out S
 	stage := &Stage{senders: 1, close: source.Close}
 	stage.prepare = func() ([]func() error, error) {
 		ctx, stop := context.WithCancel(g.ctx)
-		s.out, s.lastBarrier = newOutlet(g.ctx, stage, 0), time.Now()
+		s.out, s.lastBarrier = newOutlet(g.ctx, stage, 0, nil), time.Now()
 		goroutines := []func() error{func() error {
 			err := guarded(s.run)
 			stop()
@@ -126,15 +139,19 @@ func (g *Graph) AddSource(source Source, options SourceOptions, build func(out S
 			return err
 		}}
 		for range options.Workers {
-			out := &pieceOutlet{ctx: ctx, router: router{routes: stage.outputs}}
+			clock := g.Meters.NewWorker(options.Reading.Operator())
+			out, probe := &pieceOutlet{ctx: ctx, router: newRouter(stage, 0, clock)}, clock.Probe(options.Reading.Operator())
 			work, err := build(out)
 			if err != nil {
 				stop()
 				return nil, err
 			}
 			goroutines = append(goroutines, func() error {
-				for out.ticket = s.take(ctx); out.ticket != nil; out.ticket = s.take(ctx) {
+				defer clock.Stop()
+				for out.ticket = s.take(ctx, clock); out.ticket != nil; out.ticket = s.take(ctx, clock) {
+					probe.Enter()
 					err := guarded(func() error { return work(ctx, out.ticket.piece) })
+					probe.Leave(nil)
 					out.ticket.err = err
 					close(out.ticket.output)
 					if err != nil {
@@ -152,29 +169,39 @@ func (g *Graph) AddSource(source Source, options SourceOptions, build func(out S
 }
 
 // take returns the next piece for a worker, or nil if there is none.
-func (s *sequencer) take(ctx context.Context) *ticket {
-	s.reading.Lock()
+func (s *sequencer) take(ctx context.Context, clock *meter.Clock) *ticket {
+	// While there is no room for a piece, the worker that holds the lock waits for that, and so do the others.
+	if len(s.order) == cap(s.order) {
+		clock.SetBlocked(true)
+		s.reading.Lock()
+		clock.SetBlocked(false)
+	} else {
+		s.reading.Lock()
+	}
 	defer s.reading.Unlock()
 	if s.drained || ctx.Err() != nil {
 		return nil
 	}
 	t := &ticket{asked: time.Now(), output: make(chan delivery, pieceMessages)}
 	err := guarded(func() (err error) {
-		t.piece, err = s.source.Next(ctx)
+		t.piece, err = s.next(ctx)
 		return err
 	})
 	if s.drained = err != nil; s.drained {
 		t.err = err
 		close(t.output)
 	}
-	select {
-	case s.order <- t:
-		if !s.drained {
-			return t
-		}
-	case <-ctx.Done():
+	if !Put(clock, s.order, t, ctx.Done()) || s.drained {
+		return nil
 	}
-	return nil
+	return t
+}
+
+func (s *sequencer) next(ctx context.Context) (Piece, error) {
+	if waiter, ok := s.source.(Waiter); !ok || !waiter.MayWait() {
+		defer s.Reading.Leave(s.Reading.Enter())
+	}
+	return s.source.Next(ctx)
 }
 
 func (s *sequencer) run() error {
@@ -209,7 +236,7 @@ func (s *sequencer) forward(t *ticket) error {
 		return err
 	}
 	for d := range t.output {
-		if err := s.out.deliver(d.to, d.batch); err != nil {
+		if err := s.out.send(d.to, message{batch: d.batch, span: d.span}); err != nil {
 			return err
 		}
 		s.settled = false
@@ -231,6 +258,7 @@ func (s *sequencer) forward(t *ticket) error {
 	if progress.Moved {
 		s.graph.MarkMoved()
 	}
+	s.Reading.Operator().Advance(progress.Watermark)
 	if err := s.out.Advance(progress.Watermark); err != nil {
 		return err
 	}
@@ -240,7 +268,9 @@ func (s *sequencer) forward(t *ticket) error {
 	}
 	if progress.CaughtUp {
 		s.Preload = false
-		s.caughtUp(t.asked)
+		if !progress.MoreToCome {
+			s.caughtUp(t.asked)
+		}
 	}
 	if s.Live && !s.Paced && !s.Preload && !s.settled && !s.asked && (progress.CaughtUp || time.Since(s.lastBarrier) > maxEpoch) {
 		s.asked = true
@@ -264,12 +294,10 @@ type pieceOutlet struct {
 
 func (o *pieceOutlet) Push(b vector.Batch) error {
 	return o.route(b, func(to *link, part vector.Batch) error {
-		select {
-		case o.ticket.output <- delivery{to, part}:
-			return nil
-		case <-o.ctx.Done():
+		if !Put(o.clock, o.ticket.output, delivery{to, part, o.span()}, o.ctx.Done()) {
 			return o.ctx.Err()
 		}
+		return nil
 	})
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/millrace-sql/millrace/exec/meter"
 	"github.com/millrace-sql/millrace/storage/state"
 )
 
@@ -17,9 +18,11 @@ type task struct {
 	ended chan struct{}
 	links []*link
 
+	clock      *meter.Clock
 	operator   Operator
 	watermarks []int64 // by input
 	barrier    Barrier // the one being aligned
+	carrier
 }
 
 // AddStage adds a stage that reads the given inputs. build makes the operators of
@@ -28,30 +31,36 @@ func (g *Graph) AddStage(tasks int, inputs []Edge, build func(share state.Share,
 	all := make([]*task, tasks)
 	for i := range all {
 		all[i] = &task{
-			inbox: make(chan message, inboxMessages), ended: make(chan struct{}),
+			inbox: make(chan message, inboxMessages), ended: make(chan struct{}), clock: g.Meters.NewTask(),
 			watermarks: slices.Repeat([]int64{StartOfTime}, len(inputs)),
 		}
 	}
 	for input, edge := range inputs {
 		r := &route{keys: edge.Keys, links: make([][]*link, edge.From.senders)}
-		for sender := range r.links {
-			for _, t := range all {
-				l := &link{to: t, input: input, aligned: make(chan struct{}, 1), watermark: StartOfTime}
+		for _, t := range all {
+			outflow := t.clock.Outflow(edge.Meter)
+			for sender := range r.links {
+				l := &link{to: t, input: input, outflow: outflow, aligned: make(chan struct{}, 1), watermark: StartOfTime}
 				r.links[sender], t.links = append(r.links[sender], l), append(t.links, l)
 			}
 		}
-		edge.From.outputs = append(edge.From.outputs, r)
+		edge.From.outputs, edge.From.exchange = append(edge.From.outputs, r), edge.Meter
+		if edge.Meter != nil {
+			g.Meters.AddQueue(edge.Meter, func() float64 { return fullestInbox(all) })
+		}
 	}
 
 	stage := &Stage{senders: tasks}
 	stage.prepare = func() (goroutines []func() error, err error) {
 		for i, t := range all {
-			out := newOutlet(g.ctx, stage, i)
+			out := newOutlet(g.ctx, stage, i, t.clock)
 			if t.operator, err = build(state.Share{Task: i, Tasks: tasks}, out); err != nil {
 				return nil, err
 			}
+			t.carrier = out.carrier
 			goroutines = append(goroutines, func() error {
 				err := guarded(func() error { return t.run(g.ctx) })
+				t.clock.Stop()
 				close(t.ended)
 				return out.fail(err)
 			})
@@ -60,6 +69,13 @@ func (g *Graph) AddStage(tasks int, inputs []Edge, build func(share state.Share,
 	}
 	g.stages = append(g.stages, stage)
 	return stage
+}
+
+func fullestInbox(tasks []*task) (fill float64) {
+	for _, t := range tasks {
+		fill = max(fill, float64(len(t.inbox))/inboxMessages)
+	}
+	return fill
 }
 
 func (t *task) run(ctx context.Context) error {
@@ -95,6 +111,8 @@ func (t *task) handle(m message) error {
 	case m.err != nil:
 		return m.err
 	case m.batch.Len > 0:
+		defer m.span.Enter(t.working)()
+		m.from.outflow.Feed()
 		return t.operator.Push(m.from.input, m.batch)
 	case m.barrier != nil:
 		return t.align(m.from, *m.barrier)

@@ -8,6 +8,7 @@
 package epoch
 
 import (
+	"context"
 	"slices"
 	"sync"
 
@@ -115,8 +116,13 @@ func (c *Coordinator) readersOf(id uint64) (readers []*Flow) {
 
 // Commit makes a transaction durable, and then visible to all readers at once.
 // It waits for none of them. The caller keeps other writers from its tables meanwhile.
-func (c *Coordinator) Commit(tx *table.Tx, runRows int) (err error) {
-	batch, all := tx.NewBatch(c.store), tx.All()
+func (c *Coordinator) Commit(ctx context.Context, tx *table.Tx, runRows int) error {
+	commit, err := tx.NewCommit(ctx, c.store)
+	if err != nil {
+		return err
+	}
+	defer commit.Close()
+	all := tx.All()
 	c.committing.Lock()
 	defer c.committing.Unlock()
 	logs, entries := make([]*table.Log, len(all)), make([]*table.Entry, len(all))
@@ -128,12 +134,12 @@ func (c *Coordinator) Commit(tx *table.Tx, runRows int) (err error) {
 	c.mu.Unlock()
 	for i, log := range logs {
 		if log != nil && log.IsHeld() {
-			if entries[i], err = all[i].LogTo(log, batch, epoch, runRows); err != nil {
+			if entries[i], err = commit.Log(all[i], log, epoch, runRows); err != nil {
 				return err
 			}
 		}
 	}
-	if err := batch.Commit(); err != nil {
+	if err := commit.Apply(); err != nil {
 		return err
 	}
 

@@ -49,6 +49,8 @@ type Flow struct {
 	Replay uint64
 	// OnlyReplay keeps it from going further.
 	OnlyReplay bool
+	// WholeFill puts off checkpoints until its first epoch has ended.
+	WholeFill bool
 	// Started, unless it is nil, is told where a flow without From starts. No epoch ends before it returns.
 	Started func(Progress) error
 
@@ -60,8 +62,10 @@ type Flow struct {
 	// paced is closed when the goroutine that ends the flow's epochs has returned, and interrupted when an input has been taken back.
 	paced, interrupted chan struct{}
 	cause              error
-	// epoch belongs to that goroutine.
-	epoch uint64
+	// epoch, and whether the first has ended, belong to that goroutine.
+	epoch    uint64
+	isFilled bool
+	transit  transit
 
 	// The coordinator's lock guards the rest.
 	inputs []*input

@@ -3,6 +3,7 @@ package epoch
 import (
 	"io"
 	"slices"
+	"sync/atomic"
 
 	"github.com/millrace-sql/millrace/exec/dataflow"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
@@ -18,6 +19,8 @@ type Cut struct {
 	State state.Writer
 	// Progress is set before the barrier that has State is sent.
 	Progress Progress
+	// InFill is set then too, if the barrier is within the flow's first epoch.
+	InFill atomic.Bool
 }
 
 // Checkpoint has a live flow send a barrier for cut, as soon as it is between two epochs or in its first. Only one may be on its way.
@@ -84,6 +87,7 @@ func (f *Flow) begin() error {
 			return err
 		}
 	}
+	f.beginTransit()
 	if f.From == nil && f.Started != nil {
 		if err := f.Started(f.progress()); err != nil {
 			return err
@@ -95,6 +99,7 @@ func (f *Flow) begin() error {
 	for _, in := range f.inputs {
 		in.passWatermark()
 	}
+	f.isFilled = true
 	return f.sendBarrier(f.epoch)
 }
 
@@ -102,11 +107,15 @@ func (f *Flow) begin() error {
 func (f *Flow) await(done func() bool) error {
 	for {
 		f.coordinator.mu.Lock()
-		cut, isDone := f.cut, done()
-		f.cut = nil
+		var cut *Cut
+		if f.isFilled || !f.WholeFill {
+			cut, f.cut = f.cut, nil
+		}
+		isDone := done()
 		f.coordinator.mu.Unlock()
 		if cut != nil {
 			cut.Progress = f.progress()
+			cut.InFill.Store(!f.isFilled)
 			f.Graph.SendCheckpoint(cut.State)
 		}
 		if isDone {
@@ -180,6 +189,7 @@ func (f *Flow) nextChange(known uint64) (uint64, error) {
 
 func (f *Flow) sendBarrier(epoch uint64) error {
 	f.epoch = epoch
+	f.ship(epoch)
 	f.Graph.SendBarrier(epoch)
 	for _, r := range f.Readers {
 		r.Feed.EndEpoch(epoch)
@@ -198,6 +208,10 @@ func (in *input) feedThrough(epoch uint64) error {
 		entry, found, err := in.log.Entry(in.at.Next)
 		if !found || entry.Epoch > epoch {
 			return err
+		}
+		if in.flow.IsJob {
+			_, published := in.log.Backlog(in.at.Next)
+			in.flow.Arrived(published)
 		}
 		if err := in.log.Read(entry, in.feed); err != nil {
 			return err

@@ -53,10 +53,28 @@ func Compile(context *Context, input []*expr.Column, cond expr.Expr, outputs []e
 // Run returns the outputs for the rows of b that meet the condition. A failure
 // that one row caused is a *vector.RowError.
 func (p *Program) Run(b vector.Batch) (vector.Batch, error) {
-	f, err := p.filter(b)
-	if err != nil || f.n == 0 {
+	kept, err := p.Filter(b)
+	if err != nil || kept.Len() == 0 {
 		return vector.Batch{}, err
 	}
+	return p.Project(b, kept)
+}
+
+// Kept is the rows of a batch that meet a program's condition.
+type Kept struct{ frame *frame }
+
+// Len returns their number.
+func (k Kept) Len() int { return k.frame.n }
+
+// Filter is the first half of Run.
+func (p *Program) Filter(b vector.Batch) (Kept, error) {
+	f, err := p.filter(b)
+	return Kept{f}, err
+}
+
+// Project is the second half of Run, for at least one row.
+func (p *Program) Project(b vector.Batch, kept Kept) (vector.Batch, error) {
+	f := kept.frame
 	out := vector.Batch{Columns: make([]*vector.Vector, len(p.outputs)), Len: f.n, Weights: b.Weights}
 	for i, output := range p.outputs {
 		v, err := f.evaluate(output)

@@ -54,6 +54,8 @@ var steps = []string{
 	`FLUSH`,
 	`INSERT INTO events VALUES (22, 11), (23, 12)`,
 	reopen,
+	// With little memory, the second file commits as an import.
+	`BEGIN; COPY accounts FROM 'testdata/accounts-1.csv'; COPY accounts FROM 'testdata/accounts-2.csv'; COMMIT`,
 	`DELETE FROM accounts WHERE id % 2 = 0`,
 	`ALTER SINK fees UPGRADE FUNCTIONS`,
 	`INSERT INTO events VALUES (24, 11), (30, 13)`,

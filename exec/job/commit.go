@@ -26,51 +26,65 @@ func (j *Job) checkpoint() checkpoint {
 }
 
 // checkpoint takes one, if anything has changed. It returns errRunEnded if the dataflow stops first.
-func (r *run) checkpoint(reason Reason) error {
+func (r *run) checkpoint(reason Reason) (err error) {
 	if moved := r.flow.Graph.TakeMoved(); !moved && !r.output.HoldsBack() && (reason == atInterval || reason == atFlush) {
 		return nil
 	}
+	ctx, end := r.traceCheckpoint(reason)
+	defer func() { end(err) }()
 	began, commit := time.Now(), r.state.NewCheckpoint()
+	defer r.job.timeCheckpoint(began)()
 	cut := &epoch.Cut{State: commit}
 	r.reason = reason
 	r.checkpoints++
 	r.flow.Checkpoint(cut)
-	var pending Pending
+	var pending share
 	select {
 	case pending = <-r.prepared:
 	case <-r.stopped:
 		if len(r.prepared) == 0 {
+			r.endedOnPart = cut.InFill.Load() && !r.output.IsImmediate()
 			return errRunEnded
 		}
 		pending = <-r.prepared
 	}
-	return r.commit(commit, r.checkpoints, Checkpoint{Reason: reason, TakenAt: began}, cut.Progress, pending)
+	return r.commit(ctx, commit, r.checkpoints, Checkpoint{Reason: reason, TakenAt: began}, cut.Progress, pending)
 }
 
 // finish commits the end of a job whose dataflow has stopped, unless that has failed. Of its state, only how far it read is kept.
-func (r *run) finish() error {
-	if r.err != nil || r.final == nil {
+func (r *run) finish() (err error) {
+	if r.err != nil || r.final.Pending == nil {
 		return cmp.Or(r.err, r.ctx.Err(), errRunEnded)
 	}
+	ctx, end := r.traceCheckpoint(atEnd)
+	defer func() { end(err) }()
 	began, reached, commit := time.Now(), r.flow.Reached(), r.state.NewCheckpoint()
+	defer r.job.timeCheckpoint(began)()
 	commit.Write(func(batch kv.Batch) { state.Drop(batch, r.from.Storage) })
 	r.pipeline.SavePositions(commit)
-	return r.commit(commit, afterAll, Checkpoint{Reason: atEnd, TakenAt: began}, reached, r.final)
+	return r.commit(ctx, commit, afterAll, Checkpoint{Reason: atEnd, TakenAt: began}, reached, r.final)
 }
 
 // commit commits and publishes the run's nth checkpoint.
-func (r *run) commit(commit *state.Checkpoint, n uint64, about Checkpoint, progress epoch.Progress, pending Pending) (err error) {
+func (r *run) commit(ctx context.Context, commit *state.Checkpoint, n uint64, about Checkpoint, progress epoch.Progress, pending share) (err error) {
+	defer func() { r.countFailure(err) }()
+	defer r.job.timeCommit(pending)()
 	next := checkpoint{Checkpoint: about, Storage: r.from.Storage, Progress: &progress, Finished: about.Reason == atEnd}
-	if next.Output, err = pending.Stage(); err != nil {
+	began := time.Now()
+	if err = r.traceOutput(ctx, "stage", func() (err error) {
+		next.Output, err = pending.Stage()
+		return err
+	}); err != nil {
 		return err
 	}
-	if err := r.awaitInputs(r.ctx, progress); err != nil {
+	staging := time.Since(began)
+	if err := r.awaitInputs(ctx, progress); err != nil {
 		return err
 	}
 	if next.Finished {
 		progress.Inputs = nil
 	}
-	if cut, isView := pending.(viewCut); isView {
+	if cut, isView := pending.Pending.(viewCut); isView {
 		next.View, next.Watermark = cut.mark, cut.watermark
 		commit.Write(cut.keep)
 	}
@@ -80,9 +94,18 @@ func (r *run) commit(commit *state.Checkpoint, n uint64, about Checkpoint, progr
 		return err
 	}
 	committed()
-	err = pending.Publish()
-	r.hasPublished = r.hasPublished || err == nil
-	return err
+	began = time.Now()
+	if err := r.traceOutput(ctx, "commit", pending.Publish); err != nil {
+		return err
+	}
+	r.job.countCommit(staging + time.Since(began))
+	r.job.countVisible(pending.arrived)
+	if r.isRetry && !r.hasPublished {
+		r.job.tell("a job has recovered")
+	}
+	r.hasPublished = true
+	r.job.supervisor.update(func() { r.job.published++ })
+	return nil
 }
 
 // commitStart stores where a new job starts in the logs that it reads, so that it starts there after a crash too.
@@ -136,7 +159,8 @@ func (j *Job) commit(commit *state.Checkpoint, next checkpoint) error {
 	if err := commit.Commit(); err != nil {
 		return err
 	}
-	next.Duration = time.Since(next.TakenAt)
+	next.Duration, next.Bytes = time.Since(next.TakenAt), commit.Bytes()
+	j.countCheckpoint(next.Checkpoint)
 	return j.adopt(next)
 }
 

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/storage/catalog"
 	"github.com/millrace-sql/millrace/storage/disk"
 	"github.com/millrace-sql/millrace/storage/kv"
@@ -56,7 +55,11 @@ func (j *Job) Create(ctx context.Context, store func() error) error {
 		return err
 	}
 	s.update(func() { j.isListed = true })
+	j.tell("a job has been created")
 	close(j.admitted)
+	if err := j.saveOrigins(); err != nil {
+		j.warn("could not store where a job began", err)
+	}
 	ctx, cancel := context.WithTimeout(ctx, startWait)
 	defer cancel()
 	_ = s.await(ctx, func() bool {
@@ -109,7 +112,11 @@ func (j *Job) close() {
 		return
 	}
 	defer j.unlock()
-	j.halt(j.ctx, forClose)
+	state, _ := j.State()
+	before := j.checkpoint()
+	if j.halt(j.ctx, forClose); state == Running {
+		j.tellShutdown(before)
+	}
 	// The jobs that read it are not to wait for it.
 	j.supervisor.update(func() { j.paused = true })
 	j.start()
@@ -125,7 +132,7 @@ func (j *Job) Pause(ctx context.Context) error {
 	defer j.start()
 	paused := j.status()
 	paused.Paused = true
-	return j.setStatus(paused, true)
+	return j.setStatus(paused, true, "a job has been paused")
 }
 
 // Resume has a job that is paused, has failed or is being retried go on from its checkpoint.
@@ -145,7 +152,7 @@ func (j *Job) Resume(ctx context.Context) error {
 		j.salvage(ctx) // or a sink that cannot take rows back would repeat them
 	}
 	defer j.start()
-	return j.setStatus(status{}, false)
+	return j.setStatus(status{}, false, "a job has been resumed")
 }
 
 func (j *Job) status() status {
@@ -155,13 +162,14 @@ func (j *Job) status() status {
 }
 
 // setStatus is for a job that has been stopped, and is about to be started.
-func (j *Job) setStatus(next status, paused bool) error {
+func (j *Job) setStatus(next status, paused bool, event string) error {
 	if next != j.status() {
 		if err := j.store(next); err != nil {
 			return err
 		}
 	}
 	j.supervisor.update(func() { j.stored, j.paused = next, paused })
+	j.tell(event)
 	return nil
 }
 
@@ -211,7 +219,7 @@ func (s *Supervisor) Change(ctx context.Context, jobs []*Job, change func() (*ca
 				j.record = record
 			}
 		})
-		err = cmp.Or(err, j.setStatus(status{Paused: j.status().Paused}, j.paused))
+		err = cmp.Or(err, j.setStatus(status{Paused: j.status().Paused}, j.paused, "a job restarts from its checkpoint"))
 	}
 	return err
 }
@@ -225,7 +233,7 @@ func (j *Job) salvage(ctx context.Context) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, forStatement.barrier)
 	defer cancel()
-	r := j.newRun(ctx, &keeper{replay: failure.Completed})
+	r := j.newRun(ctx, &keeper{replay: failure.Completed, wholeFill: true})
 	r.flow.OnlyReplay, r.paused = true, false
 	stopped := make(chan struct{})
 	go func() {
@@ -235,7 +243,7 @@ func (j *Job) salvage(ctx context.Context) {
 		}
 	}()
 	if err := cmp.Or(j.runner.Pin(r.record), r.execute()); err != nil {
-		j.supervisor.Logger.Warn("a job goes on from its last checkpoint", "query", r.record.Name, "error", sqlerr.From(err).Message)
+		j.warn("a job goes on from its last checkpoint", err)
 		j.rewind(err)
 	}
 	cancel()
@@ -250,6 +258,7 @@ func (j *Job) Drop(batch kv.Batch, end func()) error {
 		j.unlock()
 	}
 	end()
+	j.tell("a job has been dropped")
 	s.update(func() { delete(s.jobs, j.id) })
 	j.release()
 	batch.DeletePrefix(keyPrefix(j.id))

@@ -3,7 +3,9 @@ package job
 import (
 	"cmp"
 	"context"
+	"log/slog"
 	"slices"
+	"sync/atomic"
 
 	"github.com/millrace-sql/millrace/exec/dataflow"
 	"github.com/millrace-sql/millrace/exec/epoch"
@@ -20,6 +22,10 @@ type Runner interface {
 	Pin(record *catalog.Relation) error
 	// Plan prepares one run, which lasts until ctx ends.
 	Plan(ctx context.Context, record *catalog.Relation) (Pipeline, error)
+	// Mask returns the outcome of a run without the secrets that it has used.
+	Mask(err error) error
+	// Log returns the log for what concerns the job. It may be called at any time.
+	Log() *slog.Logger
 }
 
 // Pipeline is the dataflow of one run.
@@ -32,15 +38,19 @@ type Pipeline interface {
 	Follows() bool
 	// Save adds to the commit of the run's nth checkpoint. After the end of the input, n is the largest number.
 	Save(n uint64, batch kv.Batch) (committed func())
+	// AsOutput calls work, which the output does beside the flow, and counts its time as the output's.
+	AsOutput(work func() error) error
 	// SavePositions writes, once the dataflow has stopped, how far each source was read.
 	SavePositions(w state.Writer)
 	// CheckReplay fails unless the input that a checkpoint has taken in can be read again. It is called in place of Start.
 	CheckReplay(stored state.Reader) error
+	// Show has the operators and sources listed, as they are at a checkpoint. It is called in place of Start, and opens no input.
+	Show(stored state.Reader) error
 	// Close is called last.
 	Close()
 }
 
-// Job is a materialized view's or a sink's. It is safe for concurrent use.
+// Job is a materialized view's, a sink's or a maintenance's. It is safe for concurrent use.
 type Job struct {
 	supervisor *Supervisor
 	ctx        context.Context
@@ -51,11 +61,19 @@ type Job struct {
 	control chan struct{}
 	// admitted is closed once the job may commit.
 	admitted chan struct{}
+	// shadowed, which is set before its first run, is the job for whose rebuild it computes the result, if any.
+	shadowed *Job
+	origins  origins
+	counters counters
+	// isShown says that its operators have been listed.
+	isShown atomic.Bool
 
 	// The supervisor's lock guards the rest.
 	record  *catalog.Relation
 	last    checkpoint
 	history []Checkpoint
+	// published counts the checkpoints whose output this process has shown.
+	published uint64
 	// release lets go of the log entries that last needs.
 	release func()
 	stored  status
@@ -81,9 +99,10 @@ type Job struct {
 func (s *Supervisor) Add(ctx context.Context, record *catalog.Relation, runner Runner) (*Job, error) {
 	j := &Job{
 		supervisor: s, ctx: ctx, id: record.JobID(), runner: runner, control: make(chan struct{}, 1), admitted: make(chan struct{}),
-		record: record, last: noCheckpoint(record.JobID()), release: func() {},
+		record: record, last: noCheckpoint(record.JobID()), release: func() {}, origins: origins{bySource: map[string][]byte{}},
 	}
-	if err := cmp.Or(load(s.Store, j.id, checkpointTag, &j.last), load(s.Store, j.id, statusTag, &j.stored)); err != nil {
+	if err := cmp.Or(load(s.Store, j.id, checkpointTag, &j.last), load(s.Store, j.id, statusTag, &j.stored),
+		load(s.Store, j.id, originsTag, &j.origins.bySource)); err != nil {
 		return nil, err
 	}
 	if j.paused = s.Paused || j.stored.Paused; j.last.Number > 0 {

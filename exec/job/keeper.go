@@ -9,8 +9,9 @@ import (
 	"time"
 
 	"github.com/millrace-sql/millrace/exec/epoch"
+	"github.com/millrace-sql/millrace/exec/logging"
 	"github.com/millrace-sql/millrace/sql/ast"
-	"github.com/millrace-sql/millrace/sql/parser"
+	"github.com/millrace-sql/millrace/sql/parser/lexer"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/storage/catalog"
 	"github.com/millrace-sql/millrace/storage/table"
@@ -31,6 +32,8 @@ type keeper struct {
 	retry chan struct{}
 	// replay is the last epoch that had ended when readers began to wait for the next run.
 	replay uint64
+	// wholeFill says that runs are to take no checkpoint amid the stored rows.
+	wholeFill bool
 }
 
 // start has the job go on as its state says. The caller has its control, and it has no keeper.
@@ -39,7 +42,7 @@ func (j *Job) start() {
 	pinning := j.runner.Pin(j.Record())
 	s.update(func() {
 		j.isHalted, j.fault = false, nil
-		if err := j.trouble(); err != nil || j.ctx.Err() != nil {
+		if err := j.trouble(); err != nil || j.ctx.Err() != nil || s.Inert {
 			if err != nil && j.view != nil {
 				j.view.Fail(err)
 			}
@@ -100,7 +103,9 @@ func (j *Job) keep(ctx context.Context, k *keeper, pinning error) {
 	s := j.supervisor
 	var since time.Time // of the first fault in a row
 	for delay := firstRetry; ; {
+		j.count((*counters).beginRun)
 		r := j.newRun(ctx, k)
+		r.isRetry = !since.IsZero()
 		err := pinning
 		if err == nil {
 			if err = r.execute(); err == nil {
@@ -120,16 +125,22 @@ func (j *Job) keep(ctx context.Context, k *keeper, pinning error) {
 		if j.refuse(err) {
 			return
 		}
+		j.show(ctx)
+		j.count(func(c *counters) { c.hasFaulted = true })
 		var wait <-chan time.Time
 		switch {
 		case r.wasInterrupted():
 			j.rewind(err)
 			s.update(j.block)
-		case isPassing(err) && (time.Since(since) < retryFor || sqlerr.From(err).Code == sqlerr.DiskFull):
-			s.Logger.Warn("a job will be retried", "query", r.record.Name, "error", sqlerr.From(err).Message, "delay", delay)
+			j.tell("a job goes back to its checkpoint, as a view that it reads has")
+		case isPassing(err) && (time.Since(since) < retryFor || isAwaited(err)):
+			j.warn("a job will be retried", err, "delay", delay)
 			err = sqlerr.From(err).Within("%s has failed, and is being retried", r.record)
 			j.rewindAnd(err, func() { j.waitWith(err) })
 			wait, delay = time.After(delay), min(2*delay, longestRetry)
+		case r.endedOnPart && !isPassing(err):
+			k.wholeFill = true
+			j.rewindAnd(err, j.runAgain)
 		default:
 			j.fail(j.failed(err), r.completed)
 			return
@@ -157,6 +168,12 @@ func (j *Job) refuse(err error) (refused bool) {
 	return refused
 }
 
+// isAwaited reports whether a passing fault is retried for as long as it lasts: a full disk, or brokers that are away.
+func isAwaited(err error) bool {
+	code := sqlerr.From(err).Code
+	return code == sqlerr.DiskFull || code == sqlerr.UnableToConnect
+}
+
 // isPassing reports whether a fault may go by itself: that of a connection, of a file, or of a full disk.
 func isPassing(err error) bool {
 	code := sqlerr.From(err).Code
@@ -167,12 +184,17 @@ func isPassing(err error) bool {
 func (j *Job) block() {
 	i := slices.IndexFunc(j.reads, func(read *Job) bool { return read.trouble() != nil })
 	if i < 0 {
-		j.waits = true
-		j.wake()
+		j.runAgain()
 		return
 	}
 	j.blockedBy = j.reads[i]
 	j.waitWith(j.blockedBy.trouble())
+}
+
+// runAgain has the keeper start the next run at once.
+func (j *Job) runAgain() {
+	j.waits = true
+	j.wake()
 }
 
 func (j *Job) waitWith(fault error) {
@@ -196,16 +218,17 @@ func (j *Job) rewindAnd(cause error, change func()) {
 
 // fail leaves the job failed.
 func (j *Job) fail(err *sqlerr.Error, completed uint64) {
-	s := j.supervisor
 	if err.Hint == "" {
 		err = err.WithHint("%s", j.mendingHint())
 	}
 	failed := j.status()
 	failed.Failure = &failure{Code: err.Code, Message: err.Message, Detail: err.Detail, Hint: err.Hint, Completed: completed}
-	s.Logger.Error("a job has failed", "query", j.Record().Name, "error", err.Message)
+	if j.shadowed == nil {
+		logging.WithError(j.log(), err).Error("a job has failed", "checkpoint", j.checkpoint().Number, "hint", err.Hint)
+	}
 	// If this is lost, the job runs into its fault again.
 	if err := j.store(failed); err != nil {
-		s.Logger.Warn("could not store the failure of a job", "query", j.Record().Name, "error", sqlerr.From(err).Message)
+		j.warn("could not store the failure of a job", err)
 	}
 	j.rewindAnd(err, func() {
 		if j.stored, j.fault = failed, nil; j.view != nil {
@@ -216,6 +239,9 @@ func (j *Job) fail(err *sqlerr.Error, completed uint64) {
 
 func (j *Job) mendingHint() string {
 	r, progress := j.Record(), j.checkpoint().Progress
+	if j.shadowed != nil {
+		return fmt.Sprintf("Nothing has changed. Once the cause is mended, run %s again.", Statement(r, ast.RebuildJob))
+	}
 	hint := fmt.Sprintf("Once the cause is mended, %s restarts the job from its last checkpoint.", Statement(r, ast.ResumeJob))
 	if len(r.Job.Pins) > 0 {
 		hint += fmt.Sprintf(" If that takes replacing a function, use %s.", Statement(r, ast.UpgradeJob))
@@ -228,7 +254,7 @@ func (j *Job) mendingHint() string {
 
 // Statement returns the text of the ALTER that does something to the job of a relation.
 func Statement(r *catalog.Relation, action ast.JobAction) string {
-	return fmt.Sprintf("ALTER %s %s %s", strings.ToUpper(string(r.Kind)), parser.QuoteName(r.Name), action)
+	return fmt.Sprintf("ALTER %s %s %s", strings.ToUpper(string(r.Kind)), lexer.QuoteName(r.Name), action)
 }
 
 func (j *Job) store(status status) error {

@@ -2,6 +2,7 @@ package job
 
 import (
 	"context"
+	"time"
 
 	"github.com/millrace-sql/millrace/sql/vector"
 )
@@ -32,10 +33,22 @@ type Output interface {
 	Close() error
 }
 
+// Filling is an Output that gathers rows until a checkpoint.
+type Filling interface {
+	// IsFull reports, after a Push, that one is wanted soon.
+	IsFull() bool
+}
+
 // Pending is an output's share of one checkpoint. Its methods run beside the flow, one checkpoint after another.
 type Pending interface {
 	// Stage makes the output durable without showing it, and returns what the checkpoint is to store.
 	Stage() (saved []byte, err error)
 	// Publish shows the output, once the checkpoint has committed.
 	Publish() error
+}
+
+// Periodic is an Output that has a say in the interval between checkpoints.
+type Periodic interface {
+	// Interval is given the job's setting, and returns the one that holds. Zero stands for the default.
+	Interval(ofJob time.Duration) time.Duration
 }

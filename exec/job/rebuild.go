@@ -36,6 +36,7 @@ func (j *Job) Rebuild(ctx context.Context, r Rebuild) error {
 	if err := j.rebuild(ctx, r); err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}
+	j.tell("a job has been rebuilt")
 	return nil
 }
 
@@ -54,7 +55,7 @@ func (j *Job) rebuild(ctx context.Context, r Rebuild) error {
 			return err
 		}
 	}
-	j.supervisor.update(func() { shadow.paused = false })
+	j.supervisor.update(func() { shadow.paused, shadow.shadowed = false, j })
 	close(shadow.admitted)
 	if err := shadow.beginShadow(ctx); err != nil {
 		return err
@@ -126,25 +127,15 @@ func (j *Job) endShadow(ctx context.Context) error {
 }
 
 // checkReplay fails unless all the input that a stopped job has taken in can be read again.
-func (j *Job) checkReplay(ctx context.Context) (err error) {
-	last := j.checkpoint()
-	if last.Progress == nil {
+func (j *Job) checkReplay(ctx context.Context) error {
+	if j.checkpoint().Progress == nil {
 		return nil
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	pipeline, err := j.runner.Plan(ctx, j.Record())
-	if err != nil && sqlerr.From(err).Code == sqlerr.DataCorrupted {
+	isPlanned, err := j.inspect(ctx, Pipeline.CheckReplay)
+	if !isPlanned && sqlerr.From(err).Code == sqlerr.DataCorrupted {
 		return nil // its positions mean nothing without its plan, and a rebuild is all that can mend it
-	} else if err != nil {
-		return err
 	}
-	defer pipeline.Close()
-	stored, err := state.OpenJob(j.supervisor.Store, last.Storage)
-	if err != nil {
-		return err
-	}
-	return cmp.Or(pipeline.CheckReplay(stored), stored.Close())
+	return err
 }
 
 // swap gives the job its shadow's checkpoint, and leaves the shadow with what the job had stored.

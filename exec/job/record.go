@@ -38,6 +38,8 @@ type Checkpoint struct {
 	TakenAt time.Time `json:"taken_at"`
 	// Duration is from when it was asked for until it had committed. What is stored leaves out the commit itself.
 	Duration time.Duration `json:"duration_ns"`
+	// Bytes is what it has added to the store. It is zero for one that an earlier process took.
+	Bytes int64 `json:"-"`
 }
 
 // Reason is why a checkpoint was taken.

@@ -44,11 +44,20 @@ type run struct {
 	err           error
 	// reason is that of the checkpoint on its way, whose output comes through prepared. That of the end is final.
 	reason   Reason
-	prepared chan Pending
-	final    Pending
+	prepared chan share
+	final    share
+	// uncut is when the oldest input arrived that a sink has been given since its last cut, or zero.
+	uncut time.Time
 	// checkpoints counts those that have been asked for.
 	checkpoints  uint64
 	hasPublished bool
+	// isRetry says that the run before it has failed.
+	isRetry bool
+	// askedForRoom says that the output has been full since its last cut.
+	askedForRoom bool
+	// endedOnPart says that the run ended while a checkpoint had operators give their results over a part
+	// of the stored rows. It may have failed on a row that the whole does not give.
+	endedOnPart bool
 
 	// completed is the last epoch to have reached the output. The supervisor's lock guards it.
 	completed uint64
@@ -65,8 +74,8 @@ func (j *Job) newRun(ctx context.Context, k *keeper) *run {
 	defer j.supervisor.mu.Unlock()
 	r := &run{
 		job: j, view: j.view, ctx: ctx, record: j.record, from: j.last, paused: j.paused, began: time.Now(), completed: j.last.epoch(),
-		flow:     &epoch.Flow{Live: true, IsJob: true, View: j.view, From: j.last.Progress, Replay: k.replay},
-		requests: make(chan request), stopped: make(chan struct{}), over: make(chan struct{}), prepared: make(chan Pending, 1),
+		flow:     &epoch.Flow{Live: true, IsJob: true, View: j.view, From: j.last.Progress, Replay: k.replay, WholeFill: k.wholeFill},
+		requests: make(chan request), stopped: make(chan struct{}), over: make(chan struct{}), prepared: make(chan share, 1),
 		wanted: make(chan struct{}, 1),
 	}
 	r.flow.WantCheckpoint = func() {
@@ -80,6 +89,7 @@ func (j *Job) newRun(ctx context.Context, k *keeper) *run {
 
 // execute returns nil if the job has stopped at a checkpoint, or has come to rest.
 func (r *run) execute() (err error) {
+	defer func() { err = r.job.runner.Mask(err) }()
 	defer sqlerr.Recover(&err)
 	defer func() {
 		if r.pipeline != nil {
@@ -100,11 +110,12 @@ func (r *run) execute() (err error) {
 		}
 		return r.job.forgetOutput()
 	}
-	if err := r.flowUntilStopped(); err != nil || r.final == nil {
+	if err := r.flowUntilStopped(); err != nil || r.final.Pending == nil {
 		return err
 	}
 	last := r.job.checkpoint()
 	r.job.rest(last)
+	defer r.job.tell("a job has reached the end of its input")
 	return errors.Join(r.job.forgetOutput(), state.Sweep(r.job.supervisor.Store, last.Storage), r.job.runner.Pin(r.record))
 }
 
@@ -165,6 +176,7 @@ func (r *run) flowUntilStopped() (err error) {
 		}
 		if err == nil && !r.flow.OnlyReplay {
 			j.run, j.fault, j.isNew = r, nil, false
+			j.isShown.Store(true)
 		}
 	})
 	if err != nil {
@@ -174,9 +186,11 @@ func (r *run) flowUntilStopped() (err error) {
 		defer close(r.stopped)
 		r.err = wait()
 	}()
+	awaitFollower := r.startFollowing(ctx)
 	defer func() {
 		cancel()
 		<-r.stopped
+		awaitFollower()
 		s.update(func() { j.run = nil })
 	}()
 	return r.takeCheckpoints()
@@ -196,7 +210,11 @@ func (r *run) interval() time.Duration {
 	if !s.Durable && r.view != nil {
 		usual = lazyInterval
 	}
-	return cmp.Or(r.record.Job.CheckpointInterval, s.Interval, usual)
+	chosen := r.record.Job.CheckpointInterval
+	if periodic, ok := r.output.(Periodic); ok {
+		chosen = periodic.Interval(chosen)
+	}
+	return cmp.Or(chosen, s.Interval, usual)
 }
 
 // takeCheckpoints returns after the run's last.
@@ -218,6 +236,7 @@ func (r *run) takeCheckpoints() error {
 		}
 		// On a full disk, a checkpoint would only cost the view its readers.
 		if err := r.job.supervisor.Store.Admit(0); err != nil {
+			r.countFailure(err)
 			asked.outcome <- err
 			continue
 		}
@@ -287,7 +306,12 @@ func (r *run) Push(b vector.Batch) error {
 	if r.flow.OnlyReplay && r.output.IsImmediate() {
 		return nil // the run that failed has written these
 	}
-	return r.output.Push(b)
+	err := r.output.Push(b)
+	if filling, ok := r.output.(Filling); ok && filling.IsFull() && !r.askedForRoom {
+		r.askedForRoom = true
+		r.flow.WantCheckpoint()
+	}
+	return err
 }
 
 // Advance implements dataflow.Sink.
@@ -298,13 +322,15 @@ func (r *run) Barrier(b dataflow.Barrier) (err error) {
 	if err := r.output.EndEpoch(b.Epoch); err != nil {
 		return err
 	}
+	r.delivered(b.Epoch, b.Final)
 	r.job.supervisor.update(func() { r.completed = max(r.completed, b.Epoch) })
 	switch {
 	case b.Final:
-		r.final, err = r.output.Prepare(true)
+		r.final, err = r.prepare(true)
 	case b.State != nil:
 		reason := r.reason
-		pending, err := r.output.Prepare(reason.flushes())
+		r.askedForRoom = false
+		pending, err := r.prepare(reason.flushes())
 		if err != nil {
 			return err
 		}

@@ -21,10 +21,14 @@ type Config struct {
 	Store  *kv.Store
 	Epochs *epoch.Coordinator
 	Logger *slog.Logger
+	// EventLevel is that of the lines which tell of a job's life.
+	EventLevel slog.Level
 	// Durable says that the store outlives the process.
 	Durable bool
 	// Paused has every job start out paused, which is not stored.
 	Paused bool
+	// Inert has no job ever run, nor open a source or an output.
+	Inert bool
 	// Interval is between the checkpoints of a job that sets none. Zero is a second.
 	Interval time.Duration
 	// RecentBytes is how much of a view's changes may stay in memory.
@@ -135,6 +139,10 @@ func (s *Supervisor) ResumeAll(relations []*catalog.Relation) (lastID uint64, er
 	for _, j := range all {
 		s.update(func() { j.isListed = true })
 		close(j.admitted)
+		j.tellRecovery()
+		if state, _ := j.State(); (state != Running || j.last.Finished) && !s.Inert {
+			j.show(j.ctx)
+		}
 		j.start()
 	}
 	return lastID, nil
@@ -144,10 +152,17 @@ func (s *Supervisor) ResumeAll(relations []*catalog.Relation) (lastID uint64, er
 // has checkpointed and published; or else with the error of the first that has failed or is being retried.
 func (s *Supervisor) Flush(ctx context.Context, jobs []*Job) error {
 	jobs = inOrder(jobs)
+	// Followers come last, as their input is what the others publish.
+	followers := slices.DeleteFunc(slices.Clone(jobs), func(j *Job) bool { return !j.isFollower() })
+	return cmp.Or(flush(ctx, slices.DeleteFunc(jobs, (*Job).isFollower), (*run).takeInAll), flush(ctx, followers, (*run).settle))
+}
+
+// flush has each of jobs catch up in turn, and then all take a checkpoint.
+func flush(ctx context.Context, jobs []*Job, catchUp func(*run, context.Context) error) error {
 	failures := make([]error, len(jobs))
 	for i, j := range jobs {
 		j.retryNow()
-		failures[i] = j.takeInAll(ctx)
+		failures[i] = j.withRun(ctx, func(r *run) error { return catchUp(r, ctx) })
 	}
 	var flushes sync.WaitGroup
 	for i, j := range jobs {

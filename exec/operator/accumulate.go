@@ -13,7 +13,7 @@ import (
 	"github.com/millrace-sql/millrace/storage/state"
 )
 
-// accumulate holds the groups of an aggregation. An entry's payload is its key columns as a row.
+// accumulate holds the groups of an aggregation. Unless its key is exact, an entry's payload is its key columns as a row.
 type accumulate struct {
 	node  *plan.Accumulate
 	next  dataflow.Sink
@@ -22,6 +22,7 @@ type accumulate struct {
 
 	keyColumns []int
 	keyTypes   []types.Type
+	exactKeys  bool
 	encoded    codec.Encoded
 	route      []byte
 	table      *state.Keyed
@@ -50,6 +51,7 @@ func newAccumulate(n *plan.Accumulate, task *Task, next dataflow.Sink) (_ *accum
 		keyColumns: Positions(n.Input, n.Keys...), keyTypes: expr.TypesOf(n.Keys), resultTypes: expr.TypesOf(n.Columns()[len(n.Keys):]),
 		timing: newTiming(n.Clock, n.Emit == plan.OnChange && len(n.Keys) > 0, task),
 	}
+	a.exactKeys = codec.KeysAreExact(a.keyTypes)
 	if a.table, err = state.NewKeyed(a.scope, a); err != nil {
 		return nil, err
 	}
@@ -105,8 +107,11 @@ func (a *accumulate) addTotals() (err error) {
 	return err
 }
 
-// routedKey returns the key by which the rows of the group with the given payload came to this task.
-func (a *accumulate) routedKey(row []byte) []byte {
+// routedKey returns the key by which the rows of a group came to this task.
+func (a *accumulate) routedKey(key, row []byte) []byte {
+	if a.exactKeys {
+		return codec.KeyPrefix(a.keyTypes[:a.node.Routed], key)
+	}
 	a.route = a.route[:0]
 	for _, t := range a.keyTypes[:a.node.Routed] {
 		var value types.Datum
@@ -168,7 +173,11 @@ func (a *accumulate) upsert(keys vector.Batch) ([]state.Slot, error) {
 		a.calls.grow(a.integers.index.Cap())
 		return slots, nil
 	}
-	slots, added, err := a.table.Upsert(a.encode(keys), codec.RowsOf(keys.Columns).Append)
+	var payload func([]byte, int) []byte
+	if !a.exactKeys {
+		payload = codec.RowsOf(keys.Columns).Append
+	}
+	slots, added, err := a.table.Upsert(a.encode(keys), payload)
 	a.calls.grow(a.table.Cap())
 	a.timing.touch(a.table, a.timing.column(a.node.Keys, keys), slots, added)
 	if a.node.Emit == plan.OnChange {
@@ -293,6 +302,9 @@ func (a *accumulate) clear(slots []state.Slot) error {
 func (a *accumulate) keys(slots []state.Slot) vector.Batch {
 	if a.integers != nil {
 		return a.integers.keys(slots)
+	}
+	if a.exactKeys {
+		return codec.DecodeKeys(a.keyTypes, len(slots), func(i int) []byte { return a.table.Key(slots[i]) })
 	}
 	return codec.DecodeRows(a.keyTypes, len(slots), func(i int) []byte { return a.table.Payload(slots[i]) })
 }

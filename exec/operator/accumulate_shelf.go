@@ -102,10 +102,13 @@ func (a *accumulate) evict() (err error) {
 		a.spillStates()
 	} else {
 		a.spillChanges()
-		err = a.table.Evict()
 	}
-	if err == nil && a.spilled != nil {
+	// One shelf's buffer is free before the other's fills.
+	if a.spilled != nil {
 		err = a.spilled.Evicted()
+	}
+	if err == nil && !a.merges() {
+		err = a.table.Evict()
 	}
 	if err != nil {
 		return err
@@ -137,7 +140,9 @@ func (a *accumulate) loadChanges(slots []state.Slot) error {
 			before = vector.Ref{Source: int32(len(a.changes.earlier)), Row: int32(rows.Len())}
 			rows.Add(value[1:])
 		}
-		a.table.Touch(a.changes.touched.Add(slots[i : i+1])) // the barrier may give it a held result
+		if touched := a.changes.touched.Add(slots[i : i+1]); len(a.calls.held) > 0 {
+			a.table.Touch(touched) // the barrier may give it a held result
+		}
 		a.changes.before = append(a.changes.before, before)
 		if !a.draining {
 			a.spilled.Drop(units[i])

@@ -9,6 +9,7 @@ import (
 	"github.com/millrace-sql/millrace/exec/eval"
 	"github.com/millrace-sql/millrace/planner/plan"
 	"github.com/millrace-sql/millrace/sql/expr"
+	"github.com/millrace-sql/millrace/sql/span"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/sql/types"
 	"github.com/millrace-sql/millrace/sql/vector"
@@ -55,6 +56,8 @@ type pending struct {
 	batch vector.Batch
 	bytes int
 	sent  int
+	// span is the one that the batch came under, or nil.
+	span *span.Span
 
 	// The operator's lock guards the rest. finished lists the rows that are done and not yet sent, unless order is kept.
 	taken    int
@@ -73,6 +76,7 @@ type outcome struct {
 // lane is what one goroutine at a time evaluates with. later is that of the row in hand.
 type lane struct {
 	program *eval.Program
+	eval    *eval.Context
 	later   []func()
 }
 
@@ -90,7 +94,7 @@ func newAsync(n *plan.Async, task *Task, next dataflow.Sink) *async {
 }
 
 func (a *async) Push(b vector.Batch) error {
-	p := &pending{batch: oneCallEach(b)}
+	p := &pending{batch: oneCallEach(b), span: span.From(a.task.Eval.Env.Context)}
 	p.outcomes = make([]outcome, p.batch.Len)
 	for _, column := range p.batch.Columns {
 		if column.Type().Layout() == types.LayoutBytes {
@@ -162,6 +166,9 @@ func (a *async) sendUntil(enough func() bool) error {
 // Ready implements dataflow.Background.
 func (a *async) Ready() <-chan struct{} { return a.wake }
 
+// IsWorking implements dataflow.Background.
+func (a *async) IsWorking() bool { return len(a.queue) > 0 }
+
 // Stop implements dataflow.Background.
 func (a *async) Stop() {
 	a.cancel()
@@ -207,6 +214,7 @@ func (a *async) send(p *pending) error {
 	}
 	p.sent, a.waiting = p.sent+len(rows), a.waiting-len(rows)
 	a.startLanes()
+	defer p.span.Enter(&a.task.Eval.Env.Context)()
 	if err := a.next.Push(p.batch.Take(rows).With(vector.FromRows(a.added, values).Columns...)); err != nil {
 		return err
 	}
@@ -264,7 +272,7 @@ func (a *async) runLane() {
 			a.todo[0], a.todo = nil, a.todo[1:]
 		}
 		a.mu.Unlock()
-		values, err := a.evaluate(own, p.batch, row)
+		values, err := a.evaluate(own, p, row)
 		a.mu.Lock()
 		p.outcomes[row], own.later = outcome{values, err, own.later}, nil
 		a.resultBytes, a.failed = a.resultBytes+p.outcomes[row].size(), a.failed || err != nil
@@ -280,17 +288,19 @@ func (a *async) runLane() {
 }
 
 // evaluate returns the added values of one row. It compiles the lane's program if that is nil.
-func (a *async) evaluate(own *lane, b vector.Batch, row int) (_ []types.Datum, err error) {
+func (a *async) evaluate(own *lane, p *pending, row int) (_ []types.Datum, err error) {
 	defer sqlerr.Recover(&err)
-	if b.Weights.At(row) < 0 {
+	if p.batch.Weights.At(row) < 0 {
 		return slices.Repeat([]types.Datum{types.Null}, len(a.added)), nil
 	}
 	if own.program == nil {
 		later := func(do func()) { own.later = append(own.later, do) }
 		computed := plan.Project{Assignments: a.node.Assignments}
-		if own.program, err = eval.Compile(a.task.NewLane(a.ctx, later), a.node.Input.Columns(), nil, computed.Expressions()); err != nil {
+		own.eval = a.task.NewLane(a.ctx, a.node, later)
+		if own.program, err = eval.Compile(own.eval, a.node.Input.Columns(), nil, computed.Expressions()); err != nil {
 			return nil, err
 		}
 	}
-	return own.program.RunRow(b, row)
+	defer p.span.Enter(&own.eval.Env.Context)()
+	return own.program.RunRow(p.batch, row)
 }

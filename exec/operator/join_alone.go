@@ -17,6 +17,11 @@ type standing struct {
 
 func (j *join) standsAlone(matches int64) bool { return (matches > 0) == (j.Kind == plan.SemiJoin) }
 
+// takesBackAlone reports whether a row that stands alone in the output can cease to.
+func (j *join) takesBackAlone() bool {
+	return j.Emit == plan.OnChange && j.Kind != plan.InnerJoin && (j.Kind != plan.SemiJoin || !j.monotone)
+}
+
 // due returns how many copies of a row should stand alone.
 func (s *joinSide) due(slot state.Slot) int64 {
 	row, matches := &s.rows[slot], s.standing[slot].matches

@@ -43,7 +43,9 @@ func newHashJoin(n *plan.HashJoin, task *Task, next dataflow.Sink) (dataflow.Ope
 	}
 	return newPager(n, task, next, func(p *pager, out dataflow.Sink) (paged, error) {
 		j, err := newJoin(n, task, out)
-		j.pager = p
+		if j.pager = p; j.takesBackAlone() {
+			p.hideInterim()
+		}
 		for _, s := range j.sides {
 			s.shelf, s.firstID = p.newShelf(), rand.Uint64()>>1
 			s.shelf.Restore, s.shelf.keys, s.lastID = s.restore, &j.buckets.index, s.firstID
@@ -162,10 +164,48 @@ func (s *joinSide) save() {
 	if !s.shelf.Tracks() {
 		slots = s.store.Slots()
 	}
-	permanent := s.isPermanent()
-	if !permanent {
-		s.ids = state.Extend(s.ids, len(s.rows))
+	if s.isPermanent() {
+		s.appendRows(slots)
+	} else {
+		s.putRows(slots)
 	}
+	if s.ended && s.goesByTotals() {
+		var total [binary.MaxVarintLen64]byte
+		for _, bucket := range s.join.buckets.index.Slots() {
+			s.shelf.Put(s.unit(bucket), totalKey, binary.AppendVarint(total[:0], s.join.buckets.all[bucket].sides[1-s.index].total))
+		}
+	}
+}
+
+// appendRows saves permanent rows. Those that follow one another in a bucket go together, and so make few records to sort.
+func (s *joinSide) appendRows(slots []state.Slot) {
+	for _, slot := range slots {
+		if row := &s.rows[slot]; row.count != 0 {
+			row.mark = 1
+		}
+	}
+	var header []byte
+	var values state.Appended
+	for _, slot := range slots {
+		if s.rows[slot].mark == 0 {
+			continue
+		}
+		unit := s.unit(s.rows[slot].bucket)
+		for ; slot != state.Missing && s.rows[slot].mark != 0; slot = s.rows[slot].next {
+			s.rows[slot].mark = 0
+			s.lastID++
+			header = s.appendHeader(header[:0], s.lastID, slot)
+			if values.Add(header, s.store.Key(slot)); values.IsFull() {
+				s.shelf.AppendAll(unit, &values)
+			}
+		}
+		s.shelf.AppendAll(unit, &values)
+	}
+}
+
+// putRows saves rows that can change.
+func (s *joinSide) putRows(slots []state.Slot) {
+	s.ids = state.Extend(s.ids, len(s.rows))
 	var entry []byte
 	var unit state.Unit
 	bucket, reminded := state.Missing, int64(0)
@@ -177,12 +217,6 @@ func (s *joinSide) save() {
 		if row.bucket != bucket {
 			bucket, unit, reminded = row.bucket, s.unit(row.bucket), dataflow.StartOfTime
 		}
-		if permanent {
-			s.lastID++
-			entry = s.appendEntry(entry[:0], s.lastID, slot)
-			s.shelf.Append(unit, entry)
-			continue
-		}
 		due := s.ttl.Deadline(slot)
 		if s.ids[slot] == 0 {
 			s.lastID++
@@ -192,26 +226,22 @@ func (s *joinSide) save() {
 		} else if s.ttl == nil {
 			due = reminded
 		}
-		entry = s.appendEntry(entry[:0], s.ids[slot], slot)
+		entry = append(s.appendHeader(entry[:0], s.ids[slot], slot), s.store.Key(slot)...)
 		s.shelf.Put(unit, entry[:rowIDBytes], entry[rowIDBytes:])
 		if due != reminded && (s.Expiry != nil || s.ttl != nil) {
 			s.shelf.Remind(unit, due)
 			reminded = due
 		}
 	}
-	if s.ended && s.goesByTotals() {
-		for _, bucket := range s.join.buckets.index.Slots() {
-			s.shelf.Put(s.unit(bucket), totalKey, binary.AppendVarint(entry[:0], s.join.buckets.all[bucket].sides[1-s.index].total))
-		}
-	}
 }
 
-func (s *joinSide) appendEntry(dst []byte, id uint64, slot state.Slot) []byte {
+// appendHeader writes what is stored before a row.
+func (s *joinSide) appendHeader(dst []byte, id uint64, slot state.Slot) []byte {
 	dst = binary.AppendVarint(binary.BigEndian.AppendUint64(dst, id), s.rows[slot].count)
 	if s.alone {
 		dst = binary.AppendVarint(binary.AppendVarint(dst, s.standing[slot].matches), s.standing[slot].shown)
 	}
-	return append(binary.AppendVarint(dst, s.ttl.Deadline(slot)), s.store.Key(slot)...)
+	return binary.AppendVarint(dst, s.ttl.Deadline(slot))
 }
 
 // unshelve removes from the shelf rows that are about to leave memory for good.

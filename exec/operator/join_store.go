@@ -96,7 +96,8 @@ func (l *rowLog) Remove(slots []state.Slot) {
 	l.free = append(l.free, slots...)
 }
 
-func (l *rowLog) Slots() (slots []state.Slot) {
+func (l *rowLog) Slots() []state.Slot {
+	slots := make([]state.Slot, 0, len(l.entries)-len(l.free))
 	for slot, e := range l.entries {
 		if e.page >= 0 {
 			slots = append(slots, state.Slot(slot))

@@ -7,12 +7,12 @@ package operator
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
 	"github.com/millrace-sql/millrace/exec/dataflow"
 	"github.com/millrace-sql/millrace/exec/eval"
+	"github.com/millrace-sql/millrace/exec/meter"
 	"github.com/millrace-sql/millrace/planner/plan"
 	"github.com/millrace-sql/millrace/sql/expr"
 	"github.com/millrace-sql/millrace/sql/vector"
@@ -22,9 +22,11 @@ import (
 // Task is what the operators of one task share.
 type Task struct {
 	Eval *eval.Context
-	// NewLane returns what another goroutine evaluates with, until ctx ends. Any goroutine may call it.
+	// NewLane returns what another goroutine evaluates a node with, until ctx ends. Any goroutine may call it.
 	// later is given what is to be done when the row in hand leaves the operator, and so has its place among the checkpoints.
-	NewLane func(ctx context.Context, later func(func())) *eval.Context
+	NewLane func(ctx context.Context, node plan.Node, later func(func())) *eval.Context
+	// Probe, unless it is nil, returns a new meter for a node in this task.
+	Probe func(plan.Node) *meter.Probe
 	// BatchRows is the most rows that an operator which makes rows puts in one batch.
 	BatchRows int
 	// Scope says where a node's state belongs.
@@ -40,13 +42,30 @@ type Task struct {
 	Late func(ordinal int, message string, row func() string)
 }
 
+func (t *Task) probe(node plan.Node) *meter.Probe {
+	if t.Probe == nil {
+		return nil
+	}
+	return t.Probe(node)
+}
+
 // New returns the operator of a node that has one input.
 func New(node plan.Node, task *Task, next dataflow.Sink) (dataflow.Sink, error) {
+	sink, err := newUnary(node, task, next)
+	if err != nil {
+		return nil, err
+	}
+	return dataflow.Metered(task.probe(node), sink), nil
+}
+
+func newUnary(node plan.Node, task *Task, next dataflow.Sink) (dataflow.Sink, error) {
 	switch n := node.(type) {
 	case *plan.Filter:
-		return NewCalc(n, plan.Select(n, n.Columns()...), task, next)
+		return newCalc(n, plan.Select(n, n.Columns()...), task, next)
 	case *plan.Project:
-		return NewCalc(nil, n, task, next)
+		return newCalc(nil, n, task, next)
+	case *plan.SharedScan:
+		return newCalc(nil, plan.Rename(n.Of, n.Sources, n.Output), task, next)
 	case *plan.Remember:
 		return newRemember(n, task, next)
 	case *plan.Async:
@@ -91,6 +110,10 @@ func New(node plan.Node, task *Task, next dataflow.Sink) (dataflow.Sink, error) 
 		return newApplyFunctions(n, task, next), nil
 	case *plan.Consolidate:
 		return newConsolidate(n, task, next)
+	case *plan.Upsert:
+		return newUpsert(n, task, next)
+	case *plan.KeyChanges:
+		return newKeyChanges(n, task, next)
 	case *plan.Repeat:
 		return newRepeat(n, task, next), nil
 	}
@@ -99,6 +122,14 @@ func New(node plan.Node, task *Task, next dataflow.Sink) (dataflow.Sink, error) 
 
 // NewMultiInput returns the operator of a node that has several inputs, each of them an exchange.
 func NewMultiInput(node plan.Node, task *Task, next dataflow.Sink) (dataflow.Operator, error) {
+	operator, err := newMultiInput(node, task, next)
+	if err != nil {
+		return nil, err
+	}
+	return dataflow.MeteredInputs(task.probe(node), operator, len(node.Inputs())), nil
+}
+
+func newMultiInput(node plan.Node, task *Task, next dataflow.Sink) (dataflow.Operator, error) {
 	switch n := node.(type) {
 	case *plan.Union:
 		return newUnion(n, next), nil
@@ -120,6 +151,9 @@ type stateless struct {
 
 func (s stateless) Push(b vector.Batch) error { return s.push(b) }
 
+// Stateless implements dataflow.Stateless.
+func (stateless) Stateless() {}
+
 // mapBatches returns an operator that gives one batch, which may be empty, for each.
 func mapBatches(next dataflow.Sink, transform func(vector.Batch) (vector.Batch, error)) dataflow.Sink {
 	return stateless{next, func(b vector.Batch) error {
@@ -137,34 +171,6 @@ func emit(next dataflow.Sink, b vector.Batch) error {
 		return nil
 	}
 	return next.Push(b)
-}
-
-// NewCalc returns one operator for a projection and the filter under it, if that
-// is not nil. It copies only the columns and the rows that the projection reads.
-func NewCalc(filter *plan.Filter, project *plan.Project, task *Task, next dataflow.Sink) (dataflow.Sink, error) {
-	var cond expr.Expr
-	if filter != nil {
-		cond = filter.Cond
-	}
-	program, err := eval.Compile(task.Eval, project.Input.Columns(), cond, project.Expressions())
-	if err != nil {
-		return nil, err
-	}
-	var push func(vector.Batch) error
-	push = func(b vector.Batch) error {
-		out, err := program.Run(b)
-		if errors.Is(err, vector.ErrTooLarge) && b.Len > 1 {
-			// The rows are too wide for one batch.
-			if err := push(b.Slice(0, b.Len/2)); err != nil {
-				return err
-			}
-			return push(b.Slice(b.Len/2, b.Len))
-		} else if err != nil {
-			return err
-		}
-		return emit(next, out)
-	}
-	return stateless{next, push}, nil
 }
 
 // Positions returns where each of the wanted columns is in the output of node.

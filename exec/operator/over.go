@@ -21,6 +21,9 @@ func newOverWindow(n *plan.OverWindow, task *Task, next dataflow.Sink) (dataflow
 		return newOverAtEnd(n, task, next), nil
 	}
 	return newPagedSink(n, task, next, func(p *pager, out dataflow.Sink) (paged, error) {
+		if n.Emit == plan.OnChange {
+			p.hideInterim()
+		}
 		live := newLiveOver(n, p, task, out)
 		if n.Emit == plan.OnClose {
 			return newOverClosing(live, n.Time, p), nil

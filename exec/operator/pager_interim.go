@@ -5,7 +5,7 @@ import (
 	"github.com/millrace-sql/millrace/sql/vector"
 )
 
-// hideInterim is for an operator whose output has retractions, and comes at barriers. An eviction has it emit in the
+// hideInterim is for an operator whose output has retractions, and waits for barriers, at least in part. An eviction has it emit in the
 // middle of an epoch, and so perhaps rows that the rest of the epoch takes back. No expression may get to fail on those.
 func (p *pager) hideInterim() {
 	sum, err := newConsolidate(p.node, p.task, p.next)

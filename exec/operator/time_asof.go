@@ -35,6 +35,9 @@ type asOf struct {
 
 func newAsOf(n *plan.AsOfJoin, task *Task, next dataflow.Sink) (dataflow.Operator, error) {
 	return newPager(n, task, next, func(p *pager, out dataflow.Sink) (paged, error) {
+		if n.Emit == plan.OnChange {
+			p.hideInterim()
+		}
 		j := &asOf{
 			AsOfJoin: n, padding: nullRow(n.Sides[1].Input), watermarks: newInputWatermarks(2),
 			out: newChangeWriter(n.Columns(), n.Emit != plan.OnChange, task, out),

@@ -54,6 +54,9 @@ func newSessions(n *plan.Sessions, task *Task, next dataflow.Sink) (dataflow.Sin
 		ttl = newLifetimes(&stored, task)
 	}
 	return newPagedSink(n, task, next, func(p *pager, out dataflow.Sink) (paged, error) {
+		if n.Emit == plan.OnChange {
+			p.hideInterim()
+		}
 		s := &sessions{
 			Sessions: n, rows: newPart(&stored, p, ttl), layout: Positions(n.Input, columns...), index: newSessionIndex(),
 			out: newChangeWriter(n.Columns(), n.Emit != plan.OnChange, task, out), watermark: dataflow.StartOfTime,

@@ -9,20 +9,19 @@ import (
 	"context"
 	"errors"
 	"sync/atomic"
+	"time"
 
 	"github.com/millrace-sql/millrace/exec/job"
-	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/sql/vector"
 	"github.com/millrace-sql/millrace/storage/connector"
+	"github.com/millrace-sql/millrace/storage/format/debezium"
 )
 
-// smallBatch is the number of rows below which encoding costs less than handing it over.
-const smallBatch = 64
-
 // Opener returns what opens the destination for each run of a job, which fills in the request's State and Amend.
-func Opener(destination connector.Sink, request connector.SinkRequest, workers int) job.OpenOutput {
+// Events, unless it is nil, makes the rows that the destination is given.
+func Opener(destination connector.Sink, events *debezium.Output, request connector.SinkRequest, workers int) job.OpenOutput {
 	return func(ctx context.Context, saved []byte, amend func([]byte) error) (job.Output, error) {
-		o := &output{ctx: ctx, destination: destination, request: request, workers: workers}
+		o := &output{lanes: lanes{ctx: ctx, workers: workers}, destination: destination, request: request}
 		o.request.State = saved
 		o.request.Amend = func(state []byte) error {
 			err := amend(state)
@@ -38,12 +37,28 @@ func Opener(destination connector.Sink, request connector.SinkRequest, workers i
 		if err != nil {
 			return nil, err
 		}
+		o.newEncoder = encoders(o.writer.NewEncoder, events)
 		return o, nil
 	}
 }
 
+// encoders returns newEncoder, behind events unless that is nil.
+func encoders(newEncoder func() connector.Encoder, events *debezium.Output) func() connector.Encoder {
+	if events == nil {
+		return newEncoder
+	}
+	return func() connector.Encoder { return eventEncoder{newEncoder(), events} }
+}
+
+type eventEncoder struct {
+	connector.Encoder
+	events *debezium.Output
+}
+
+func (e eventEncoder) Encode(b vector.Batch) error { return e.Encoder.Encode(e.events.Events(b)) }
+
 type output struct {
-	ctx         context.Context
+	lanes
 	destination connector.Sink
 	// request has the State of the last checkpoint that is known to have committed.
 	request connector.SinkRequest
@@ -51,54 +66,7 @@ type output struct {
 	inDoubt bool
 	writer  connector.Writer
 	holding atomic.Bool
-
-	workers    int
-	busy, idle []*lane // busy is in the order of the stream
 }
-
-// lane is an encoder, and the outcome of its batch.
-type lane struct {
-	connector.Encoder
-	encoded chan error
-}
-
-func (l *lane) encode(b vector.Batch) {
-	var err error
-	defer func() { l.encoded <- err }()
-	defer sqlerr.Recover(&err)
-	err = l.Encode(b)
-}
-
-func (o *output) Push(b vector.Batch) error {
-	if len(o.idle) == 0 {
-		o.idle = append(o.idle, &lane{o.writer.NewEncoder(), make(chan error, 1)})
-	}
-	l := o.idle[len(o.idle)-1]
-	o.idle, o.busy = o.idle[:len(o.idle)-1], append(o.busy, l)
-	if b.Len < smallBatch || o.workers == 1 {
-		l.encode(b)
-		return o.sendUntil(0)
-	}
-	go l.encode(b)
-	return o.sendUntil(o.workers)
-}
-
-// sendUntil sends the oldest batches, until no more than the given number are left.
-func (o *output) sendUntil(left int) error {
-	for len(o.busy) > left {
-		l := o.busy[0]
-		o.busy, o.idle = o.busy[1:], append(o.idle, l)
-		if err := <-l.encoded; err != nil {
-			return err
-		}
-		if err := l.Send(o.ctx); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (*output) Advance(int64) error { return nil }
 
 func (o *output) EndEpoch(uint64) error { return o.sendUntil(0) }
 
@@ -111,17 +79,28 @@ func (o *output) Prepare(flush bool) (job.Pending, error) {
 	return &pending{output: o, prepared: prepared}, err
 }
 
+func (o *output) IsFull() bool {
+	filling, ok := o.writer.(connector.Filling)
+	return ok && filling.IsFull()
+}
+
+func (o *output) Interval(ofJob time.Duration) time.Duration {
+	if periodic, ok := o.destination.(connector.Periodic); ok {
+		return periodic.Interval(ofJob)
+	}
+	return ofJob
+}
+
 func (o *output) HoldsBack() bool { return o.holding.Load() }
 
 func (o *output) IsImmediate() bool {
 	_, is := o.destination.(connector.Immediate)
-	return is
+	_, isReplaceable := o.destination.(connector.Replaceable)
+	return is && !isReplaceable
 }
 
 func (o *output) Close() error {
-	for _, l := range o.busy {
-		<-l.encoded
-	}
+	o.Wait()
 	err := o.writer.Close()
 	if o.inDoubt {
 		return err

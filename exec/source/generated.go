@@ -52,7 +52,9 @@ func (g *generated) Next(ctx context.Context) (_ dataflow.Piece, err error) {
 		size = min(size, g.read+1)
 	}
 	b, err := g.cursor(size)
-	g.read += b.Len
+	if g.read += b.Len; g.endless && err == nil && b.Len < size {
+		g.settings.Gauge.report(time.Now())
+	}
 	if g.idle = b.Len == 0; err == nil && g.idle && !g.endless {
 		err = io.EOF
 	}
@@ -64,11 +66,13 @@ func (g *generated) Next(ctx context.Context) (_ dataflow.Piece, err error) {
 
 // restore reads what Checkpoint has saved.
 func (g *generated) restore() (Source, error) {
-	return g, g.settings.Scope.Restore(func(_, value []byte) error {
+	err := g.settings.Scope.Restore(func(_, value []byte) error {
 		count, _ := codec.ReadValue(value)
 		g.skip, g.wasEnded = count.Int(), count.Null
 		return nil
 	})
+	g.settings.Gauge.openedSeries(g.wasEnded)
+	return g, err
 }
 
 func (g *generated) start(ctx context.Context) (err error) {
@@ -90,11 +94,16 @@ func (g *generated) start(ctx context.Context) (err error) {
 
 func (g *generated) Finish(piece dataflow.Piece) (dataflow.Progress, error) {
 	rows := piece.(vector.Batch).Len
-	g.finished += int64(rows)
+	if g.finished += int64(rows); rows > 0 && g.settings.Gauge != nil {
+		g.settings.Arrived(time.Now())
+	}
 	return dataflow.Progress{Watermark: dataflow.StartOfTime, CaughtUp: rows == 0, Moved: rows > 0}, nil
 }
 
-func (g *generated) Stop(ended bool) { g.ended = g.ended || ended }
+func (g *generated) Stop(ended bool) {
+	g.ended = g.ended || ended
+	g.settings.Gauge.stopped(ended)
+}
 
 // Checkpoint saves how many rows have been given, or NULL for all.
 func (g *generated) Checkpoint(w state.Writer) {
@@ -110,6 +119,8 @@ func (*generated) SavePositions(state.Writer) {}
 func (*generated) Close() error { return nil }
 
 func (*generated) Hurry() {}
+
+func (g *generated) MayWait() bool { return g.idle }
 
 func (g *generated) Options() dataflow.SourceOptions {
 	options := dataflow.SourceOptions{Workers: 1, Live: g.settings.Live, Preload: g.preload || !g.parallel, Fills: g.settings.Job}

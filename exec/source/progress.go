@@ -53,6 +53,19 @@ func restore(scope state.Scope) (partitions map[string]progress, watermark int64
 	return partitions, watermark, err
 }
 
+// resumeAt has a request go on from where partitions stand.
+func resumeAt(request *connector.Request, partitions map[string]progress) {
+	request.Positions, request.Lines = map[string][]byte{}, map[string]int64{}
+	for name, p := range partitions {
+		if p.position != nil {
+			request.Positions[name], request.Lines[name] = p.position, p.lines
+		}
+		if !p.ended {
+			request.Unfinished = append(request.Unfinished, name)
+		}
+	}
+}
+
 // earlier returns where a partition of the given name last stood.
 func (s *scan) earlier(name string) progress {
 	if p := s.partitions[name]; p != nil {
@@ -62,6 +75,13 @@ func (s *scan) earlier(name string) progress {
 }
 
 func (s *scan) Checkpoint(w state.Writer) {
+	if committer, ok := s.reader.(connector.Committer); ok && len(s.changed) > 0 {
+		positions := map[string][]byte{}
+		for name := range s.changed {
+			positions[name] = s.partitions[name].position
+		}
+		w.AfterCommit(func() { committer.Committed(positions) })
+	}
 	for name := range s.changed {
 		s.settings.Scope.Put(w, []byte(name), s.partitions[name].encode())
 	}

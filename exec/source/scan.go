@@ -22,12 +22,16 @@ type scan struct {
 	node     *plan.Scan
 	settings Settings
 	reader   connector.Reader
+	// unwrap is set if the scan has an envelope.
+	unwrap func(connector.Decoder) connector.Decoder
 
 	// lastTurn is closed when the latest piece has had its turn at the tracker.
-	lastTurn chan struct{}
-	tracker  *tracker
-	restored map[string]progress
-	hadData  bool
+	lastTurn   chan struct{}
+	tracker    *tracker
+	restored   map[string]progress
+	hadData    bool
+	caughtUp   bool
+	lineCounts lineCounts
 
 	// The rest belongs to Finish.
 	partitions map[string]*progress
@@ -39,10 +43,17 @@ type scan struct {
 // piece is an event, and what its worker found.
 type piece struct {
 	connector.Event
-	turn, passed chan struct{}
-	slowStart    bool
+	// read is when the reader gave it. It is set only for a job.
+	read                    time.Time
+	turn, passed            chan struct{}
+	slowStart               bool
+	linesBefore, linesAfter *lineCount
 
-	lines                       int
+	lines   int
+	hasRows bool
+	// unit and absolute are those of connector.Decoded.
+	unit                        string
+	absolute                    bool
 	rejected                    []rejectedRow
 	partitionWatermark, overall int64
 }
@@ -54,27 +65,36 @@ type rejectedRow struct {
 	err    *sqlerr.Error
 }
 
-func openScan(ctx context.Context, n *plan.Scan, settings Settings) (_ *scan, err error) {
+// restoreScan returns a scan without a reader, and the request that resumes it.
+func restoreScan(n *plan.Scan, settings Settings) (_ *scan, _ connector.Request, err error) {
 	s := &scan{
 		node: n, settings: settings,
-		partitions: map[string]*progress{}, changed: map[string]bool{},
+		partitions: map[string]*progress{}, changed: map[string]bool{}, lineCounts: newLineCounts(n),
 	}
-	request := connector.Request{Live: settings.Live, ChunkBytes: settings.ChunkBytes, Zone: settings.Eval.Env.Zone}
-	request.Positions, request.Lines = map[string][]byte{}, map[string]int64{}
+	request := connector.Request{Live: settings.Live, ChunkBytes: settings.ChunkBytes, Warn: settings.Warn}
+	request.Metadata = connectorMetadata(n)
+	if origin := settings.Origin; origin != nil {
+		request.Job = &connector.Job{Name: settings.JobName, Origin: func(proposed []byte) ([]byte, error) { return origin(n.Name, proposed) }}
+	}
 	for _, column := range n.Decoded {
 		request.Columns = append(request.Columns, column.Index)
 	}
-	if s.restored, s.watermark, err = restore(settings.Scope); err != nil {
+	s.restored, s.watermark, err = restore(settings.Scope)
+	resumeAt(&request, s.restored)
+	return s, request, err
+}
+
+func openScan(ctx context.Context, n *plan.Scan, settings Settings) (_ *scan, err error) {
+	s, request, err := restoreScan(n, settings)
+	if err != nil {
 		return nil, err
 	}
-	for name, p := range s.restored {
-		if p.position != nil {
-			request.Positions[name], request.Lines[name] = p.position, p.lines
+	request.Zone = settings.Eval.Env.Zone
+	defer func() {
+		if err == nil {
+			settings.Gauge.restored(s, request.Job)
 		}
-		if !p.ended {
-			request.Unfinished = append(request.Unfinished, name)
-		}
-	}
+	}()
 	if n.Arrival != nil && n.Watermark != nil {
 		s.tracker, s.lastTurn = newTracker(n.Watermark.IdleTimeout), make(chan struct{})
 		s.tracker.combined = s.watermark
@@ -85,12 +105,20 @@ func openScan(ctx context.Context, n *plan.Scan, settings Settings) (_ *scan, er
 		s.reader = endedReader{}
 		return s, nil
 	}
+	if n.Envelope != nil {
+		request, s.unwrap = n.Envelope.Unwrap(ctx, request)
+	}
 	s.reader, err = n.Source.Open(ctx, request)
 	return s, err
 }
 
-func (s *scan) Options() dataflow.SourceOptions {
+func (s *scan) isPaced() bool {
 	_, paced := s.node.Source.(connector.Paced)
+	return paced
+}
+
+func (s *scan) Options() dataflow.SourceOptions {
+	paced := s.isPaced()
 	_, isBacklog := s.node.Source.(connector.Backlog)
 	return dataflow.SourceOptions{
 		Fills:   paced || isBacklog && s.settings.CatchesUp,
@@ -107,6 +135,7 @@ func (s *scan) Hurry() {
 
 func (s *scan) Stop(ended bool) {
 	s.ended = s.ended || ended
+	s.settings.Gauge.stopped(ended)
 	if abandoner, ok := s.reader.(connector.Abandoner); ok {
 		abandoner.Abandon()
 	}
@@ -121,14 +150,26 @@ func (endedReader) Close() error                                  { return nil }
 
 func (s *scan) Close() error { return s.reader.Close() }
 
+func (s *scan) MayWait() bool {
+	_, paced := s.node.Source.(connector.Paced)
+	return s.caughtUp || paced && s.settings.Live
+}
+
 func (s *scan) Next(ctx context.Context) (dataflow.Piece, error) {
 	event, err := s.reader.Next(ctx)
 	if err != nil {
 		return nil, err
 	}
+	s.caughtUp = event.Kind == connector.CaughtUp
 	p := &piece{Event: event, partitionWatermark: dataflow.StartOfTime, overall: dataflow.StartOfTime}
+	if s.settings.Gauge != nil {
+		p.read = time.Now()
+	}
 	if event.Kind == connector.PartitionData {
 		p.slowStart, s.hadData = s.settings.SlowStart && !s.hadData, true
+	}
+	if s.lineCounts != nil {
+		s.chainLines(p)
 	}
 	if s.tracker != nil {
 		p.turn, p.passed = s.lastTurn, make(chan struct{})
@@ -151,13 +192,17 @@ func (s *scan) takeTurn(ctx context.Context, p *piece, watermark int64) (start i
 		s.tracker.open(p.Partition, s.opening(p.Event).watermark, now)
 	case connector.PartitionData:
 		start, p.partitionWatermark = s.tracker.observe(p.Partition, watermark, now)
-		if !p.Backfill {
+		if p.Unordered {
+			start = s.tracker.combined
+		} else if !p.Backfill {
 			s.tracker.combine(now)
 		}
 	case connector.PartitionEnded:
 		s.tracker.end(p.Partition, now)
 	case connector.CaughtUp, connector.EpochEnded:
 		s.tracker.caughtUp(now)
+	case connector.PartitionCaughtUp:
+		s.tracker.partitionCaughtUp(p.Partition, now)
 	}
 	p.overall = s.tracker.combined
 	return start, nil
@@ -166,6 +211,7 @@ func (s *scan) takeTurn(ctx context.Context, p *piece, watermark int64) (start i
 // opening returns where a partition stands when it opens. One that resumes has lines before it.
 func (s *scan) opening(event connector.Event) progress {
 	if p, ok := s.restored[event.Partition]; ok && event.LinesBefore > 0 {
+		p.lines = max(p.lines, event.LinesBefore) // a rotated file that opens again is past its checkpoint; a table only says that it resumes
 		return p
 	}
 	return progress{lines: event.LinesBefore, watermark: dataflow.StartOfTime}
@@ -178,7 +224,7 @@ func (s *scan) Finish(finished dataflow.Piece) (dataflow.Progress, error) {
 		opening := s.opening(p.Event)
 		// Another file has taken the name, so the rows that were read under it are out of reach.
 		if earlier := s.earlier(p.Partition); p.LinesBefore == 0 && earlier.position != nil {
-			if opening.replaced = true; s.partitions[p.Partition] == nil {
+			if opening.replaced = true; s.partitions[p.Partition] == nil && !p.IsNew {
 				s.settings.Warn(p.Partition + " was truncated or replaced while the job was stopped, and is read from its start")
 			}
 		} else {
@@ -204,17 +250,29 @@ func (s *scan) Finish(finished dataflow.Piece) (dataflow.Progress, error) {
 	}
 	moved := p.Kind == connector.PartitionData || p.overall > s.watermark
 	s.watermark = max(s.watermark, p.overall)
-	return dataflow.Progress{Watermark: s.watermark, Moved: moved, CaughtUp: p.Kind == connector.CaughtUp, Epoch: p.Epoch}, nil
+	if s.settings.Gauge.finished(s, p); p.hasRows && s.settings.Gauge != nil && !s.isPaced() {
+		s.settings.Arrived(p.read)
+	}
+	return dataflow.Progress{Watermark: s.watermark, Moved: moved, CaughtUp: p.Kind == connector.CaughtUp, MoreToCome: p.MoreToCome, Epoch: p.Epoch}, nil
 }
 
 // report sets aside the rows that p rejected, or fails on one that may not be skipped.
 func (s *scan) report(p *piece, linesBefore int64) error {
+	if p.absolute {
+		linesBefore = 0
+	}
 	slices.SortStableFunc(p.rejected, func(a, b rejectedRow) int { return cmp.Compare(a.line, b.line) })
 	for _, row := range p.rejected {
 		origin := fmt.Sprintf("%s:%d", p.Partition, linesBefore+int64(row.line))
+		if row.reason == Malformed {
+			s.settings.Meter.CountUnreadable()
+		}
 		if row.reason == Malformed && !s.node.SkipUnreadable {
-			err := row.err.Within("could not read line %d of %s", linesBefore+int64(row.line), p.Partition)
-			hint := strings.TrimSpace(err.Hint + " With on_error = 'skip' on the source, such rows go to sys.rejected_rows.")
+			err := row.err.Within("could not read %s %d of %s", cmp.Or(p.unit, "line"), linesBefore+int64(row.line), p.Partition)
+			hint := err.Hint
+			if !strings.Contains(hint, "on_error") {
+				hint = strings.TrimSpace(hint + " With the option on_error = 'skip', such rows go to sys.rejected_rows.")
+			}
 			detail := fmt.Sprintf("%s: %.200s\n%s", origin, strings.ToValidUTF8(row.data, "\ufffd"), err.Detail)
 			return err.WithDetail("%s", strings.TrimSpace(detail)).WithHint("%s", hint)
 		}

@@ -8,7 +8,9 @@ import (
 
 	"github.com/millrace-sql/millrace/exec/dataflow"
 	"github.com/millrace-sql/millrace/exec/eval"
+	"github.com/millrace-sql/millrace/sql/builtin"
 	"github.com/millrace-sql/millrace/sql/expr"
+	"github.com/millrace-sql/millrace/sql/span"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/sql/types"
 	"github.com/millrace-sql/millrace/sql/vector"
@@ -19,8 +21,12 @@ import (
 type ScanWorker struct {
 	scan     *scan
 	decoder  connector.Decoder
-	columns  []*expr.Column // decoded, then computed
+	columns  []*expr.Column // given, then computed
 	computed []*eval.Program
+	// ofDeletes has the columns that are computed and checked for a delete too.
+	ofDeletes expr.ColumnSet
+	env       *builtin.Env
+	headers   headed // nil unless the decoder is one
 
 	// The chunk in hand.
 	piece    *piece
@@ -28,18 +34,22 @@ type ScanWorker struct {
 	out      dataflow.Sink
 	parts    []part // those that wait for the watermark
 	lastLate int
+	reading  *span.Span
+	traced   []tracedMessage
 }
 
 // part is consecutive rows of a chunk, with all their columns.
 type part struct {
 	vector.Batch
-	first int // the ordinal of its first row
+	first int        // the ordinal of its first row
+	span  *span.Span // that of a tracedMessage, or nil
 }
 
 func (s *scan) NewWorker(evaluation *eval.Context) (Worker, error) {
-	w := &ScanWorker{scan: s, decoder: s.reader.NewDecoder()}
-	for _, decoded := range s.node.Decoded {
-		w.columns = append(w.columns, decoded.Column)
+	w := &ScanWorker{scan: s, decoder: s.reader.NewDecoder(), columns: s.node.Given(), ofDeletes: columnsOfDeletes(s.node)}
+	w.env = evaluation.Env
+	if w.headers, _ = w.decoder.(headed); s.unwrap != nil {
+		w.decoder = s.unwrap(w.decoder)
 	}
 	for _, computed := range s.node.Computed {
 		program, err := eval.Compile(evaluation, w.columns, nil, []expr.Expr{computed.Expr})
@@ -52,9 +62,12 @@ func (s *scan) NewWorker(evaluation *eval.Context) (Worker, error) {
 }
 
 // Read implements Worker.
-func (w *ScanWorker) Read(ctx context.Context, next dataflow.Piece, out dataflow.Sink) error {
+func (w *ScanWorker) Read(ctx context.Context, next dataflow.Piece, out dataflow.Sink) (err error) {
 	w.piece, w.out, w.parts, w.lastLate = next.(*piece), out, w.parts[:0], -1
 	if w.piece.Kind == connector.PartitionData {
+		_, w.reading = span.Start(w.env.Context, "read", w.scan.tracedName())
+		defer w.reading.Enter(&w.env.Context)()
+		defer func() { w.endSpans(err) }()
 		if err := w.decode(ctx); err != nil {
 			return err
 		}
@@ -67,17 +80,20 @@ func (w *ScanWorker) Read(ctx context.Context, next dataflow.Piece, out dataflow
 		w.inheritArrival()
 	}
 	for _, p := range w.parts {
-		if err := w.push(p.Batch); err != nil {
+		if err := w.push(p); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (w *ScanWorker) push(b vector.Batch) (err error) {
+func (w *ScanWorker) push(b part) (err error) {
+	defer b.span.Enter(&w.env.Context)()
+	w.piece.hasRows = w.piece.hasRows || b.Len > 0
 	for start, step := 0, w.scan.settings.ScanRows; start < b.Len && err == nil; start += step {
 		err = w.out.Push(b.Slice(start, min(start+step, b.Len)))
 	}
+	b.span.Fail(err)
 	return err
 }
 
@@ -99,7 +115,10 @@ func (w *ScanWorker) decode(ctx context.Context) (err error) {
 	if w.decoded, err = w.decoder.Decode(w.piece.Chunk); err != nil {
 		return err
 	}
-	w.piece.lines = w.decoded.Lines
+	if err := w.addMetadata(ctx); err != nil {
+		return err
+	}
+	w.piece.lines, w.piece.unit, w.piece.absolute = w.decoded.Lines, w.decoded.Unit, w.decoded.Absolute
 	end := w.decoded.Batch.Len
 	for _, row := range w.decoded.Unreadable {
 		w.piece.rejected = append(w.piece.rejected, rejectedRow{reason: Malformed, line: row.Line, data: row.Data, err: row.Err})
@@ -108,6 +127,7 @@ func (w *ScanWorker) decode(ctx context.Context) (err error) {
 			break
 		}
 	}
+	w.findProducers()
 	size := end
 	if w.piece.slowStart {
 		size = 1
@@ -120,15 +140,18 @@ func (w *ScanWorker) decode(ctx context.Context) (err error) {
 // It returns false if it met a row that stops the query.
 func (w *ScanWorker) complete(ctx context.Context, start, end, size int) (goOn bool, _ error) {
 	for start < end {
-		stop := min(start+size, end)
+		stop, message := w.partFrom(start, min(start+size, end))
+		leave := message.Enter(&w.env.Context)
 		b, err := w.compute(w.decoded.Batch.Slice(start, stop))
+		leave()
+		message.Fail(err)
 		if err == nil {
 			if w.scan.node.Arrival != nil {
-				w.parts = append(w.parts, part{b, start})
-			} else if err := w.push(b); err != nil {
+				w.parts = append(w.parts, part{b, start, message})
+			} else if err := w.push(part{b, start, message}); err != nil {
 				return false, err
 			}
-			start, size = stop, 2*size
+			start, size = stop, min(2*size, end)
 			continue
 		}
 		failed, ok := errors.AsType[*vector.RowError](err)
@@ -148,30 +171,6 @@ func (w *ScanWorker) complete(ctx context.Context, start, end, size int) (goOn b
 	return true, nil
 }
 
-// compute adds the computed columns to b, and checks those that may not be NULL.
-func (w *ScanWorker) compute(b vector.Batch) (vector.Batch, error) {
-	for i, c := range w.columns {
-		if i == len(b.Columns) {
-			value, err := w.computed[i-len(w.scan.node.Decoded)].Run(b)
-			if err != nil {
-				return b, err
-			}
-			b = b.With(value.Columns[0].As(c.Typ))
-		}
-		if valid := b.Columns[i].Validity(); valid != nil && w.scan.node.NotNull[c.ID] {
-			return b, &vector.RowError{Row: valid.FirstNull(), Err: w.nullError(c)}
-		}
-	}
-	return b, nil
-}
-
-func (w *ScanWorker) nullError(c *expr.Column) error {
-	if watermark := w.scan.node.Watermark; watermark != nil && watermark.EventTime.ID == c.ID {
-		return sqlerr.New(sqlerr.NullValueNotAllowed, "the event time %q is NULL", c.Name)
-	}
-	return sqlerr.New(sqlerr.NullValueNotAllowed, "null value in column %q violates not-null constraint", c.Name)
-}
-
 // addArrival publishes the chunk's watermark, takes that of its predecessors, and adds the columns of plan.Arrival.
 func (w *ScanWorker) addArrival(ctx context.Context) error {
 	spec, now := w.scan.node.Watermark, time.Now()
@@ -186,6 +185,8 @@ func (w *ScanWorker) addArrival(ctx context.Context) error {
 		overridden, _ := slices.BinarySearch(watermarks[i], start)
 		if w.piece.Backfill {
 			overridden, start = p.Len, dataflow.StartOfTime
+		} else if w.piece.Unordered {
+			overridden = p.Len
 		}
 		for row := range overridden {
 			watermarks[i][row] = start

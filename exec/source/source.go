@@ -5,11 +5,14 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/millrace-sql/millrace/exec/dataflow"
 	"github.com/millrace-sql/millrace/exec/eval"
+	"github.com/millrace-sql/millrace/exec/meter"
 	"github.com/millrace-sql/millrace/planner/plan"
 	"github.com/millrace-sql/millrace/sql/expr"
+	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/sql/tablefunc"
 	"github.com/millrace-sql/millrace/storage/state"
 )
@@ -17,6 +20,7 @@ import (
 // Source is a dataflow.Source that makes its own workers.
 type Source interface {
 	dataflow.Source
+	dataflow.Waiter
 	NewWorker(evaluation *eval.Context) (Worker, error)
 	// SavePositions writes all of how far the source has been read, once it has been closed, for CheckReplay.
 	SavePositions(w state.Writer)
@@ -34,6 +38,9 @@ type Settings struct {
 	Live bool
 	// Job says that others read the result at any time, so rows that the query itself makes up must come first.
 	Job bool
+	// JobName and Origin are for connector.Job. Origin is nil for a query that is no job.
+	JobName string
+	Origin  func(source string, proposed []byte) ([]byte, error)
 	// CatchesUp says that a backlog must come first too, so that no one sees less of it than before a restart.
 	CatchesUp bool
 	Workers   int
@@ -49,8 +56,14 @@ type Settings struct {
 	Scope state.Scope
 	// Reject is called, in the order of the input, with each row that is set aside.
 	Reject func(Rejection)
+	// Meter, unless it is nil, counts the rows that cannot be read.
+	Meter *meter.Operator
 	// Warn tells a job's operator of something that is no error.
 	Warn func(message string)
+	// Gauge is nil for a query that is no job.
+	Gauge *Gauge
+	// Arrived, which comes with a Gauge, is told when rows from outside that have been sent on were read.
+	Arrived func(read time.Time)
 }
 
 // Reason is why a row was set aside.
@@ -67,6 +80,8 @@ const (
 type Rejection struct {
 	Reason                Reason
 	Origin, Message, Data string
+	// Blame is set for a call.
+	Blame sqlerr.Blame
 }
 
 // Open starts reading a leaf. The caller closes the source.

@@ -60,9 +60,21 @@ func (t *tracker) end(partition string, now time.Time) {
 // caughtUp lets partitions that have been quiet for long enough stop holding the watermark.
 func (t *tracker) caughtUp(now time.Time) {
 	for _, p := range t.partitions {
-		p.idle = t.idleTimeout > 0 && now.Sub(p.lastData) >= t.idleTimeout
+		p.idle = t.isQuiet(p.lastData, now)
 	}
 	t.combine(now)
+}
+
+// partitionCaughtUp is caughtUp for one partition, while others may have a backlog.
+func (t *tracker) partitionCaughtUp(partition string, now time.Time) {
+	if p := t.partitions[partition]; p != nil {
+		p.idle = t.isQuiet(p.lastData, now)
+		t.combine(now)
+	}
+}
+
+func (t *tracker) isQuiet(lastData, now time.Time) bool {
+	return t.idleTimeout > 0 && now.Sub(lastData) >= t.idleTimeout
 }
 
 func (t *tracker) combine(now time.Time) {
@@ -78,8 +90,8 @@ func (t *tracker) combine(now time.Time) {
 	}
 	if least == dataflow.EndOfTime {
 		least = t.highest
-		if quiet := now.Sub(t.lastData); t.idleTimeout > 0 && quiet >= t.idleTimeout && least != dataflow.StartOfTime {
-			least += quiet.Microseconds()
+		if t.isQuiet(t.lastData, now) && least != dataflow.StartOfTime {
+			least += now.Sub(t.lastData).Microseconds()
 		}
 	}
 	t.combined = max(t.combined, least)

@@ -70,3 +70,15 @@ func TestWildTimesDoNotMoveTheWatermark(t *testing.T) {
 		t.Errorf("got %v and then %d, want %v and then 30", before, after, want)
 	}
 }
+
+func TestAPartitionGoesIdleWhileAnotherHasABacklog(t *testing.T) {
+	tr, start := newTracker(time.Minute), time.Unix(0, 0)
+	for _, partition := range []string{"quiet", "behind", "busy"} {
+		tr.open(partition, 10, start)
+	}
+	tr.deliver("busy", 70, start)
+	tr.partitionCaughtUp("quiet", start.Add(time.Hour))
+	expectCombined(t, tr, "while a partition with a backlog waits for its turn", 10)
+	tr.deliver("behind", 40, start.Add(time.Hour))
+	expectCombined(t, tr, "once that has been read from", 40)
+}

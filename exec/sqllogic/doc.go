@@ -14,7 +14,8 @@
 //	notice TEXT             the last statement or query must have raised a notice with TEXT
 //	connection NAME         the session for the record directly below it or, when it stands
 //	                        alone, for all later ones; the first session is "default"
-//	include GLOB            runs other scripts, named relative to this one
+//	include GLOB            runs other scripts, named relative to this one; in a .sql file,
+//	                        each statement must succeed, and variables are written :'NAME'
 //	skipif ENGINE, onlyif ENGINE
 //	                        guard the record below; this engine is postgresql and millrace
 //	control sortmode MODE, control substitution on|off, hash-threshold N, sleep DURATION, halt

@@ -11,7 +11,10 @@ import (
 
 // attempt runs a record's SQL once and judges what came of it.
 func (r *runner) attempt(ctx context.Context, rec *record) Outcome {
-	sql := r.substitute(strings.Join(rec.body, "\n"))
+	sql := strings.Join(rec.body, "\n")
+	if !rec.verbatim {
+		sql = r.substitute(sql)
+	}
 	result, err := r.execute(ctx, rec.connection, sql)
 	_, expectsError := rec.errorPattern()
 	o := Outcome{Verdict: Wrong, record: rec}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -26,6 +27,8 @@ type Options struct {
 	AnyError bool
 	// Timeout bounds each record. The default is a minute.
 	Timeout time.Duration
+	// Variables are defined from the start.
+	Variables map[string]string
 }
 
 const (
@@ -65,9 +68,11 @@ func Run(ctx context.Context, path string, options Options) (_ []Outcome, err er
 	}
 	r := &runner{
 		Options: options, engine: engine, connection: defaultConnection, sort: noSort,
-		sessions: map[string]*exec.Session{}, variables: map[string]string{dirVariable: dir},
+		sessions: map[string]*exec.Session{}, variables: map[string]string{},
 		labels: map[string]string{}, missing: missingObjects{},
 	}
+	maps.Copy(r.variables, options.Variables)
+	r.variables[dirVariable] = dir
 	r.Timeout = cmp.Or(r.Timeout, time.Minute)
 	if err = r.runScript(ctx, path); errors.Is(err, errHalt) {
 		err = nil
@@ -84,7 +89,11 @@ func (r *runner) runScript(ctx context.Context, path string) error {
 	}
 	r.running = append(r.running, filepath.Clean(path))
 	defer func() { r.running = r.running[:len(r.running)-1] }()
-	records, err := readScript(path)
+	read := readScript
+	if filepath.Ext(path) == ".sql" {
+		read = r.readSQL
+	}
+	records, err := read(path)
 	if err != nil {
 		return err
 	}
@@ -147,19 +156,6 @@ func (r *runner) writeFile(rec *record) error {
 		return err
 	}
 	return os.WriteFile(path, []byte(strings.Join(append(slices.Clip(rec.body), ""), "\n")), 0o600)
-}
-
-func (r *runner) include(ctx context.Context, pattern string) error {
-	paths, err := filepath.Glob(pattern)
-	if len(paths) == 0 {
-		return cmp.Or(err, fmt.Errorf("no script matches %s", pattern))
-	}
-	for _, path := range paths {
-		if err := r.runScript(ctx, path); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func (r *runner) control(name, value string) error {

@@ -30,6 +30,8 @@ type record struct {
 	// The script's lines from resultStart up to resultEnd are the separator and expected.
 	resultStart, resultEnd int
 
+	// verbatim keeps ${NAME} in the body as it is.
+	verbatim bool
 	attempts int
 	backoff  time.Duration
 }

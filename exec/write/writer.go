@@ -1,4 +1,4 @@
-// Package write applies the rows of an INSERT, an UPDATE or a DELETE to a transaction.
+// Package write applies the rows of an INSERT, an UPDATE, a DELETE or a COPY to a transaction.
 package write
 
 import (
@@ -25,6 +25,8 @@ type Target struct {
 	// Number returns the first of n row numbers that no row has had.
 	Number func(n int) (uint64, error)
 	Eval   *eval.Context
+	// Spill, unless it is nil, lets inserted rows leave memory. The statement then has no ON CONFLICT.
+	Spill *table.Spill
 }
 
 // Writer takes the batches of one statement's plan. It belongs to one goroutine at a time.
@@ -112,7 +114,7 @@ func (w *Writer) Finish() error {
 		}
 		w.Writes.Insert(moved.key, moved.row)
 	}
-	return nil
+	return w.Writes.EndLoad(w.Eval.Env.Context, w.Stored, w.duplicate)
 }
 
 // replace puts the rows of b in the place of old.
@@ -132,7 +134,32 @@ func (w *Writer) replace(old []encodedRow, b vector.Batch) error {
 	return w.count(b)
 }
 
+// load is insert for rows that do not stay in memory.
+func (w *Writer) load(b vector.Batch) error {
+	b, err := w.encode(b)
+	if err != nil {
+		return err
+	}
+	var number uint64
+	numbered := len(w.bound.Table.Rows.Key) == 0
+	if numbered {
+		number, err = w.Number(b.Len)
+	}
+	key := slices.Clone(w.prefix)
+	for i := 0; i < b.Len && err == nil; i++ {
+		if key = append(key[:len(w.prefix)], w.keys.At(i)...); numbered {
+			key = binary.BigEndian.AppendUint64(key, number+uint64(i))
+		}
+		err = w.Writes.Load(*w.Spill, key, w.values.At(i))
+	}
+	w.Affected += int64(b.Len)
+	return err
+}
+
 func (w *Writer) insert(b vector.Batch) error {
+	if w.Spill != nil && w.Writes.ShouldLoad(*w.Spill) {
+		return w.load(b)
+	}
 	b, rows, err := w.complete(b)
 	if err != nil {
 		return err
@@ -197,16 +224,13 @@ func (w *Writer) resolve(existing []encodedRow, excluded vector.Batch) error {
 	return w.replace(existing, revised)
 }
 
-// complete fills in the generated columns of b, checks its NULLs, and encodes it. Without a primary key, the keys are empty.
-func (w *Writer) complete(b vector.Batch) (vector.Batch, []encodedRow, error) {
-	if b.Len == 0 {
-		return b, nil, nil
-	}
+// encode fills in the generated columns of b, checks its NULLs, and puts it in keys and values. Without a primary key, the keys are empty.
+func (w *Writer) encode(b vector.Batch) (vector.Batch, error) {
 	b.Columns = slices.Clone(b.Columns)
 	for i, program := range w.generated {
 		value, err := program.Run(b)
 		if err != nil {
-			return b, nil, err
+			return b, err
 		}
 		b.Columns[expr.IndexOf(w.bound.Columns, w.bound.Generated[i].Column)] = value.Columns[0]
 	}
@@ -216,13 +240,26 @@ func (w *Writer) complete(b vector.Batch) (vector.Batch, []encodedRow, error) {
 	values.AddRows(b.Columns, b.Len)
 	for i, c := range w.bound.Columns {
 		if valid := b.Columns[i].Validity(); valid != nil && w.bound.NotNull[c.ID] {
-			return b, nil, sqlerr.New(sqlerr.NotNullViolation,
+			return b, sqlerr.New(sqlerr.NotNullViolation,
 				"null value in column %q of relation %q violates not-null constraint", c.Name, w.bound.Table.Name).
 				WithDetail("Failing row contains %.1000s.", table.FormatRow(w.bound.Table.Columns, values.At(valid.FirstNull()), w.Eval.Env.Zone))
 		}
 	}
 	keys.AddKeys(b.Pick(w.bound.Table.Rows.Key).Columns, nil, b.Len)
-	// The transaction keeps these, so they share one allocation of the exact size.
+	return b, nil
+}
+
+// complete is encode for rows that the transaction keeps.
+func (w *Writer) complete(b vector.Batch) (vector.Batch, []encodedRow, error) {
+	if b.Len == 0 {
+		return b, nil, nil
+	}
+	b, err := w.encode(b)
+	if err != nil {
+		return b, nil, err
+	}
+	keys, values := &w.keys, &w.values
+	// They share one allocation of the exact size.
 	kept := make([]byte, 0, values.Size()+keys.Size()+b.Len*len(w.prefix))
 	keep := func(prefix, bytes []byte) string {
 		kept = append(append(kept[len(kept):], prefix...), bytes...)

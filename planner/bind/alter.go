@@ -10,6 +10,7 @@ import (
 	"github.com/millrace-sql/millrace/sql/builtin"
 	"github.com/millrace-sql/millrace/sql/expr"
 	"github.com/millrace-sql/millrace/sql/parser"
+	"github.com/millrace-sql/millrace/sql/parser/lexer"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/sql/types"
 	"github.com/millrace-sql/millrace/storage/catalog"
@@ -22,8 +23,14 @@ func (b *Binder) SetOptions(source *catalog.Relation, options []ast.Option) (_ *
 	record, after := *source, *before
 	after.Options = setOptions(&record, before.Options, options)
 	for _, o := range options {
-		isOld := func(old ast.Option) bool { return old.Name == o.Name && old.Value.Text == o.Value.Text }
-		if isPath(o) && record.Path != source.Path || !isPath(o) && !slices.ContainsFunc(before.Options, isOld) {
+		if source.Inferred != nil && (o.Name == "types" || o.Name == "sample_size") {
+			panic(errorAt(o, sqlerr.InvalidObjectDefinition, "cannot change the columns of %s by an option", source).
+				WithHint("They are inferred once. Drop the source and create it again, or use ADD COLUMN."))
+		}
+		isOld := func(old ast.Option) bool {
+			return old.Name == o.Name && old.Value.Text == o.Value.Text && old.IsSecret == o.IsSecret
+		}
+		if isPath(o) && record.Path != source.Path || !isPath(o) && !slices.ContainsFunc(before.Options, isOld) || record.Places[o.Name] != source.Places[o.Name] {
 			changed = append(changed, o)
 		}
 	}
@@ -41,16 +48,13 @@ func setOptions(record *catalog.Relation, before, options []ast.Option) (all []a
 	var err error
 	record.Definition, err = parser.SetOptions(record.Definition, options)
 	check(options[0], err)
-	if slices.ContainsFunc(options, isPath) {
-		record.Path, err = Path(options)
-		check(options[0], err)
-	}
 	all = slices.Clone(options)
 	for _, old := range before {
 		if !slices.ContainsFunc(options, func(o ast.Option) bool { return o.Name == old.Name }) {
 			all = append(all, old)
 		}
 	}
+	locate(record, all, options)
 	return all
 }
 
@@ -80,10 +84,10 @@ func (b *Binder) AddColumn(r *catalog.Relation, added ast.AddedColumn) (_ *catal
 	record.Columns, record.Uses = append(slices.Clip(r.Columns), field), b.Uses
 	record.Definition = parser.AddColumn(withColumnList(added, r), added.Text)
 	if r.Kind == catalog.KindSource {
-		if len(withDefaultColumns(definitionOf[*ast.CreateSource](added, &record)).Columns) != len(record.Columns) {
+		if len(sourceColumns(withDefaultColumns(definitionOf[*ast.CreateSource](added, &record), &record), &record)) != len(record.Columns) {
 			unsupported(added, "adding a column that is not computed to a source whose connector declares them")
 		}
-		connectStored(added, &plan.Scan{Watermark: &plan.Watermark{}}, &record)
+		b.connectStored(added, &plan.Scan{Watermark: &plan.Watermark{}}, &record)
 	}
 	return &record, existing, nil
 }
@@ -106,9 +110,9 @@ func withColumnList(at ast.Node, r *catalog.Relation) string {
 	}
 	columns := make([]string, len(r.Columns))
 	for i, c := range r.Columns {
-		columns[i] = parser.QuoteName(c.Name) + " " + c.Type.String()
+		columns[i] = lexer.QuoteName(c.Name) + " " + c.Type.String()
 	}
-	definition := "CREATE TABLE " + parser.QuoteName(r.Name) + " (" + strings.Join(columns, ", ") + ")"
+	definition := "CREATE TABLE " + lexer.QuoteName(r.Name) + " (" + strings.Join(columns, ", ") + ")"
 	if create.AppendOnly {
 		definition += " APPEND ONLY"
 	}

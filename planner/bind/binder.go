@@ -12,6 +12,7 @@ import (
 	"github.com/millrace-sql/millrace/sql/ast"
 	"github.com/millrace-sql/millrace/sql/builtin"
 	"github.com/millrace-sql/millrace/sql/expr"
+	"github.com/millrace-sql/millrace/sql/options"
 	"github.com/millrace-sql/millrace/sql/parser"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/sql/tablefunc"
@@ -38,10 +39,23 @@ type Environment struct {
 	NoteDefaults func(expr.Signature)
 	// SystemTable returns the table of a schema other than public, or nil.
 	SystemTable func(name ast.ObjectName) *tablefunc.Func
+	// SystemFunction returns the overloads of a function that reads the engine's state, or nil.
+	// If isSet, it is a table function, whose overloads give their rows as an array.
+	SystemFunction func(name ast.ObjectName) (overloads []*builtin.Func, isSet bool)
 	// StoredRows returns the source of a table or a materialized view.
 	StoredRows func(*catalog.Relation) connector.Source
-	Params     []expr.Const
-	Builtins   *builtin.Env
+	// Process and ResolveSecret are handed to connectors.
+	Process       connector.Process
+	ResolveSecret options.Resolver
+	Params        []expr.Const
+	Builtins      *builtin.Env
+	// BytesMayBeText has a BYTEA parameter that is stored in a TEXT or JSONB column read as its text.
+	BytesMayBeText bool
+	// Batches, unless it is nil, is what a COPY FROM reads.
+	Batches *Batches
+	// AdmitSource, unless it is nil, may refuse an outside source before anything of it is read.
+	// isPath says that the statement's own text names it, with FROM 'path'.
+	AdmitSource func(isPath bool) error
 }
 
 // Binder binds one statement.
@@ -68,13 +82,27 @@ type Binder struct {
 	userAggregates []*aggregate.Func
 	// outputs has the OUT parameters of the calls of scalar functions that have any. In FROM they are columns.
 	outputs map[expr.Expr][]types.Field
+	// sampled has the record of each FROM 'path' whose columns the statement has inferred.
+	sampled []*catalog.Relation
+	// inferredScans has the scan that gives each inferred column.
+	inferredScans map[expr.ColumnID]*plan.Scan
 	// places remembers where columns and literals were written, for errors found later.
 	places map[expr.Expr]sqlerr.Pos
+	// placeholders is nil unless the parameters have no values. It has the index of each mention of one without a type.
+	placeholders map[*expr.Const]int
+	// untyped marks the parameters that have had such a mention.
+	untyped      []bool
+	untypedTwice bool
+	// slots is nil unless the plan is to read its parameters as it runs. It has the function that gives each.
+	slots []*builtin.Func
 }
 
 // New returns a binder for one statement.
 func New(env Environment) *Binder {
-	return &Binder{Environment: env, places: map[expr.Expr]sqlerr.Pos{}, outputs: map[expr.Expr][]types.Field{}}
+	return &Binder{
+		Environment: env, places: map[expr.Expr]sqlerr.Pos{}, outputs: map[expr.Expr][]types.Field{},
+		inferredScans: map[expr.ColumnID]*plan.Scan{},
+	}
 }
 
 // Query is a bound query.
@@ -130,11 +158,18 @@ func (b *Binder) newColumn(name string, t types.Type) *expr.Column {
 
 // constant evaluates an expression whose value the plan depends on.
 func (b *Binder) constant(at ast.Node, e expr.Expr, what string) types.Datum {
-	folded, err := rewrite.Folder{Env: b.Builtins, Upto: builtin.Stable}.TryFold(e)
+	folder := rewrite.Folder{Env: b.Builtins, Upto: builtin.Stable}
+	if b.isReused() {
+		folder.Upto = builtin.Immutable
+	}
+	folded, err := folder.TryFold(e)
 	check(at, err)
 	c, ok := folded.(*expr.Const)
 	if !ok {
 		fail(at, sqlerr.FeatureNotSupported, "%s must be a constant", what)
+	}
+	if c.Value.Null && b.placeholders != nil {
+		return b.standIn(c.Typ)
 	}
 	return c.Value
 }

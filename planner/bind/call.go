@@ -8,6 +8,7 @@ import (
 	"github.com/millrace-sql/millrace/sql/ast"
 	"github.com/millrace-sql/millrace/sql/builtin"
 	"github.com/millrace-sql/millrace/sql/expr"
+	"github.com/millrace-sql/millrace/sql/spelling"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/sql/tablefunc"
 	"github.com/millrace-sql/millrace/sql/types"
@@ -42,6 +43,9 @@ func (e *exprBinder) call(call *ast.Call) expr.Expr {
 		return e.specialForm(call)
 	case len(tablefunc.Lookup(name)) > 0 && !hidden:
 		return e.setFunctionCall(call)
+	}
+	if system := e.systemCall(call, nil); system != nil {
+		return system
 	}
 	return e.function(call, e.bindAll(call.Args))
 }
@@ -250,5 +254,5 @@ func (b *Binder) functionError(at ast.Node, name string, args []types.Type, matc
 	for _, f := range b.Catalog.Functions() {
 		names = append(names, f.Name)
 	}
-	return suggest(err, name, names)
+	return spelling.Suggest(err, name, names)
 }

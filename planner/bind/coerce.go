@@ -21,8 +21,12 @@ func canCast(from, to types.Type, context builtin.CastContext) bool {
 // coerce converts e to t, which canCast allows. An untyped literal is read as a t on the spot.
 func (b *Binder) coerce(at ast.Node, e expr.Expr, t types.Type) expr.Expr {
 	if literal, ok := e.(*expr.Const); ok && literal.Typ == types.Unknown {
+		b.inferParameter(literal, t)
 		value := types.Null
 		if !literal.Value.Null {
+			if b.isReused() && readsClock(t, literal.Value.Bytes) {
+				fail(at, sqlerr.FeatureNotSupported, "a plan that is run again cannot hold the time of one run")
+			}
 			var err error
 			if value, err = textform.Parse(t.Base(), literal.Value.Bytes, b.Builtins.Zone); err != nil {
 				panic(sqlerr.From(err).At(b.places[literal]).At(at.Position()))
@@ -52,6 +56,7 @@ func (b *Binder) settle(e expr.Expr) expr.Expr {
 
 // assign converts e for storing in target, which has the type t.
 func (b *Binder) assign(at ast.Node, e expr.Expr, t types.Type, target string) expr.Expr {
+	e = b.bytesAsText(at, e, t)
 	if !canCast(e.Type(), t, builtin.Assignment) {
 		panic(errorAt(at, sqlerr.DatatypeMismatch, "%s is of type %s but expression is of type %s", target, t, e.Type()).
 			WithHint("You will need to rewrite or cast the expression."))

@@ -34,7 +34,7 @@ func (b *Binder) declare(table string, defs []ast.ColumnDef, watermark *ast.Wate
 	d := declaration{columns: make([]named, len(defs)), notNull: expr.ColumnSet{}}
 	visible, names := &scope{}, map[string]bool{}
 	add := func(i int, t types.Type) *expr.Column {
-		d.columns[i] = named{table: table, name: defs[i].Name, column: b.newColumn(defs[i].Name, t)}
+		d.columns[i] = named{table: table, name: defs[i].Name, column: b.newColumn(defs[i].Name, t), anyCase: defs[i].Inferred != nil}
 		d.notNull[d.columns[i].column.ID] = defs[i].NotNull
 		visible.columns = append(visible.columns, d.columns[i])
 		return d.columns[i].column
@@ -43,8 +43,10 @@ func (b *Binder) declare(table string, defs []ast.ColumnDef, watermark *ast.Wate
 		if names[def.Name] {
 			fail(def, sqlerr.DuplicateColumn, "column %q specified more than once", def.Name)
 		}
-		if names[def.Name] = true; def.Computed == nil {
-			add(i, resolveType(def.Type))
+		if names[def.Name] = true; def.Inferred != nil {
+			add(i, *def.Inferred)
+		} else if def.Computed == nil {
+			add(i, declaredType(def))
 		}
 	}
 	// A computed column sees every plain one, and the computed ones before it.
@@ -66,7 +68,7 @@ func (b *Binder) declare(table string, defs []ast.ColumnDef, watermark *ast.Wate
 }
 
 func (b *Binder) computedColumn(def ast.ColumnDef, visible *scope) (types.Type, expr.Expr) {
-	value := b.rowExprs(visible, "a computed column").bind(def.Computed)
+	value := b.rowExprs(visible, inComputedColumn).bind(def.Computed)
 	t := b.settle(value).Type()
 	if def.Type != nil {
 		t = resolveType(def.Type)

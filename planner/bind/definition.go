@@ -38,6 +38,7 @@ func (b *Binder) MaterializedView(create *ast.CreateMaterializedView) (_ *catalo
 
 // job is derived for a relation whose query goes on running.
 func (b *Binder) job(kind catalog.Kind, create ast.Statement, name ast.ObjectName, columns []ast.Ident, query *ast.Query) (*catalog.Relation, *Query) {
+	b.refuseSystemFunctions(string(kind))
 	systemTable := b.SystemTable
 	b.SystemTable = func(name ast.ObjectName) *tablefunc.Func {
 		if systemTable(name) != nil {
@@ -47,6 +48,7 @@ func (b *Binder) job(kind catalog.Kind, create ast.Statement, name ast.ObjectNam
 		return nil
 	}
 	record, bound := b.derived(kind, create, name, columns, query)
+	record.Inexact = b.inexactColumns(bound)
 	for _, name := range b.plannedReads {
 		record.Uses.AddRelation(name)
 	}
@@ -63,6 +65,9 @@ func (b *Binder) StoredMaterializedView(create *ast.CreateMaterializedView, reco
 // derived returns the record of a relation that a query defines, and that query.
 func (b *Binder) derived(kind catalog.Kind, create ast.Statement, name ast.ObjectName, columns []ast.Ident, query *ast.Query) (*catalog.Relation, *Query) {
 	result := b.query(query, &scope{}).as(ast.Alias{Columns: columns}, newName(name))
+	for _, files := range b.Uses.Files {
+		requireColumns(name, files)
+	}
 	fields := result.fields()
 	for i, c := range fields {
 		if slices.ContainsFunc(fields[:i], func(earlier types.Field) bool { return earlier.Name == c.Name }) {
@@ -70,6 +75,7 @@ func (b *Binder) derived(kind catalog.Kind, create ast.Statement, name ast.Objec
 		}
 	}
 	record := &catalog.Relation{Kind: kind, Name: name.Name, Columns: fields, Definition: create.Info().Text, Uses: b.Uses}
+	record.AnyCase = result.anyCase()
 	record.Uses.Widths = map[string]int{}
 	for _, read := range b.Uses.Relations {
 		record.Uses.Widths[read] = b.width(b.Catalog.Relation(read))

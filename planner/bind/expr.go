@@ -145,8 +145,14 @@ func (e *exprBinder) param(p *ast.Param) expr.Expr {
 	case p.Number < 1 || p.Number > len(e.Params) || e.scope.arguments != nil:
 		fail(p, sqlerr.UndefinedParameter, "there is no parameter $%d", p.Number)
 	}
+	if e.slots != nil {
+		return e.slot(p)
+	}
 	value := e.Params[p.Number-1]
 	e.places[&value] = p.Pos
+	if e.placeholders != nil {
+		e.placeholder(&value, p.Number-1)
+	}
 	return &value
 }
 
@@ -173,7 +179,14 @@ func (b *Binder) compare(at ast.Node, op string, left, right expr.Expr) expr.Exp
 }
 
 func (e *exprBinder) cast(n *ast.Cast) expr.Expr {
-	operand, t := e.bind(n.Operand), resolveType(n.Type)
+	if isReference(n.Type.Name) {
+		return e.bind(catalogCall(n.Type.Name, n.Operand))
+	}
+	written, t := n.Operand, castTarget(n.Type)
+	if t.Kind == types.KindText {
+		written = e.shown(written)
+	}
+	operand := e.bind(written)
 	if !canCast(operand.Type(), t, builtin.Explicit) {
 		fail(n, sqlerr.CannotCoerce, "cannot cast type %s to %s", operand.Type().Base(), t.Base())
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/millrace-sql/millrace/planner/plan"
 	"github.com/millrace-sql/millrace/sql/ast"
+	"github.com/millrace-sql/millrace/sql/spelling"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/storage/catalog"
 )
@@ -23,7 +24,7 @@ func (b *Binder) from(item ast.TableExpr, s *scope) relation {
 	case *ast.TimeWindow:
 		return b.timeWindow(item, s)
 	case *ast.FileRef:
-		panic(sqlerr.Unsupported(item.Pos, "FROM 'path'").WithHint("Declare the file's columns with CREATE SOURCE."))
+		return b.files(item)
 	}
 	return b.join(item.(*ast.Join), s)
 }
@@ -39,8 +40,12 @@ func (b *Binder) table(name ast.ObjectName, s *scope) relation {
 		return b.functionScan(system, nil)
 	}
 	stored := b.relation(name)
-	if stored.Kind == catalog.KindSink {
-		panic(errorAt(name, sqlerr.WrongObjectType, "cannot read from %s", stored).WithHint("Declare its output with CREATE SOURCE, and read that."))
+	if !stored.Kind.IsReadable() {
+		hint := "Declare its output with CREATE SOURCE, and read that."
+		if stored.Kind == catalog.KindMaintenance {
+			hint = "What it has done is in sys.iceberg_maintenance."
+		}
+		panic(errorAt(name, sqlerr.WrongObjectType, "cannot read from %s", stored).WithHint("%s", hint))
 	}
 	b.Uses.AddRelation(stored.Name)
 	result := b.rowsOf(name, stored)
@@ -66,6 +71,7 @@ func (b *Binder) rowsOf(name ast.ObjectName, stored *catalog.Relation) relation 
 	var result relation
 	b.expand(name, &stored.Uses, func() {
 		if stored.Kind == catalog.KindSource {
+			b.admitSource(name, false)
 			result = b.source(definitionOf[*ast.CreateSource](name, stored), stored)
 		} else {
 			result = b.query(definitionOf[*ast.CreateView](name, stored).Query, &scope{})
@@ -77,6 +83,12 @@ func (b *Binder) rowsOf(name ast.ObjectName, stored *catalog.Relation) relation 
 		result.columns[i].name = field.Name
 	}
 	return result
+}
+
+func (b *Binder) admitSource(at ast.Node, isPath bool) {
+	if b.AdmitSource != nil {
+		check(at, b.AdmitSource(isPath))
+	}
 }
 
 // Relation returns the stored relation with the given name.
@@ -93,7 +105,7 @@ func (b *Binder) relation(name ast.ObjectName) *catalog.Relation {
 	for _, r := range b.Catalog.Relations() {
 		names = append(names, r.Name)
 	}
-	panic(suggest(errorAt(name, sqlerr.UndefinedTable, "relation %q does not exist", name), name.Name, names))
+	panic(spelling.Suggest(suggestPath(errorAt(name, sqlerr.UndefinedTable, "relation %q does not exist", name), name), name.Name, names))
 }
 
 // InDefaultSchema reports whether name can be that of a user's object.

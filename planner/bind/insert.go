@@ -44,7 +44,7 @@ func bareValues(q *ast.Query) (*ast.Values, bool) {
 // insertColumns returns the columns that an INSERT's n values are for. Without a list,
 // those are the first n; or, as in RisingWave, if n is too few for all, the first n that are not generated.
 func (t *target) insertColumns(s *ast.Insert, n int) []int {
-	columns := columnIndexes(s.Columns, t.Table.Columns, t.Table.Name)
+	columns := storedIndexes(s.Columns, t.Table)
 	for i := range t.Table.Columns {
 		if len(s.Columns) == 0 && (n == len(t.Table.Columns) || !t.generated[i]) {
 			columns = append(columns, i)
@@ -73,7 +73,7 @@ func (t *target) insertValues(values *ast.Values, columns []int) relation {
 }
 
 func (t *target) onConflict(clause *ast.OnConflict) {
-	listed := columnIndexes(clause.Columns, t.Table.Columns, t.Table.Name)
+	listed := storedIndexes(clause.Columns, t.Table)
 	if len(listed) > 0 && !slices.Equal(slices.Sorted(slices.Values(listed)), slices.Sorted(slices.Values(t.Table.Rows.Key))) {
 		fail(clause, sqlerr.InvalidColumnReference, "there is no unique or exclusion constraint matching the ON CONFLICT specification")
 	}

@@ -70,7 +70,8 @@ func (b *Binder) withMerged(r relation, names []ast.Ident, values []expr.Expr) r
 	project := plan.Select(r.node, r.node.Columns()...)
 	merged := make([]named, len(names))
 	for i, name := range names {
-		merged[i] = named{name: name.Name, column: project.Provide(&b.IDs, name.Name, values[i])}
+		resembled := func(c named) bool { return c.resembles(name.Name) }
+		merged[i] = named{name: name.Name, column: project.Provide(&b.IDs, name.Name, values[i]), anyCase: slices.ContainsFunc(r.columns, resembled)}
 	}
 	if len(project.Assignments) > len(r.node.Columns()) {
 		r.node = project
@@ -111,7 +112,7 @@ func usingNames(j *ast.Join, left, right relation) []ast.Ident {
 }
 
 func answersTo(name string) func(named) bool {
-	return func(c named) bool { return c.name == name && !c.merged }
+	return func(c named) bool { return (c.name == name || c.resembles(name)) && !c.merged }
 }
 
 // usingColumn returns the position in r of its one column with the given name.

@@ -9,6 +9,7 @@ import (
 	"github.com/millrace-sql/millrace/sql/builtin"
 	"github.com/millrace-sql/millrace/sql/codec"
 	"github.com/millrace-sql/millrace/sql/expr"
+	"github.com/millrace-sql/millrace/sql/spelling"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/sql/types"
 )
@@ -150,8 +151,20 @@ func resolveType(name *ast.TypeName) (t types.Type) {
 	default:
 		var err error
 		t, err = types.Lookup(name.Name, name.Modifiers...)
-		check(name, err)
+		check(name, suggestType(err, name.Name))
 	}
 	check(name, t.CheckSize())
 	return t
+}
+
+// suggestType adds a hint to the error for a type that does not exist. It returns any other as it is.
+func suggestType(err error, name string) error {
+	if err == nil || sqlerr.From(err).Code != sqlerr.UndefinedObject {
+		return err
+	}
+	known := []string{"varchar", "decimal", "double", "float"}
+	for _, t := range types.All {
+		known = append(known, t.String(), t.ShortName())
+	}
+	return spelling.Suggest(sqlerr.From(err), name, known)
 }

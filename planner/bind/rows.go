@@ -6,6 +6,8 @@ import (
 	"github.com/millrace-sql/millrace/sql/ast"
 	"github.com/millrace-sql/millrace/sql/builtin"
 	"github.com/millrace-sql/millrace/sql/expr"
+	"github.com/millrace-sql/millrace/sql/options"
+	"github.com/millrace-sql/millrace/sql/spelling"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/sql/types"
 )
@@ -144,6 +146,7 @@ func (e *exprBinder) wholeRow(at ast.Node, table []string) expr.Expr {
 	values := make([]expr.Expr, len(row.columns))
 	for i, c := range row.columns {
 		values[i] = e.reference(at, c.column)
+		e.noteShown(c.column, options.WholeRows)
 	}
 	return construct(at, types.StructOf(row.fields()), values)
 }
@@ -192,13 +195,10 @@ func fieldNamed(at ast.Node, row expr.Expr, name string) expr.Expr {
 	case t.Kind != types.KindStruct:
 		fail(at, sqlerr.WrongObjectType, "column notation .%s applied to type %s, which is not a composite type", name, t)
 	}
-	var names []string
-	for _, f := range t.Fields() {
-		names = append(names, f.Name)
-	}
-	i := slices.Index(names, name)
+	names := namesOf(t.Fields())
+	i := indexOfName(names, name)
 	if i < 0 {
-		panic(suggest(errorAt(at, sqlerr.UndefinedColumn, "column %q not found in data type %s", name, t), name, names))
+		panic(spelling.Suggest(errorAt(at, sqlerr.UndefinedColumn, "column %q not found in data type %s", name, t), name, names))
 	}
 	if slices.Contains(names[i+1:], name) {
 		fail(at, sqlerr.AmbiguousColumn, "column reference %q is ambiguous", name)

@@ -7,6 +7,7 @@ import (
 	"github.com/millrace-sql/millrace/planner/plan"
 	"github.com/millrace-sql/millrace/sql/ast"
 	"github.com/millrace-sql/millrace/sql/expr"
+	"github.com/millrace-sql/millrace/sql/spelling"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/sql/types"
 )
@@ -21,6 +22,8 @@ type named struct {
 	merged bool
 	// rival marks a variable that no column of a query may share a name with.
 	rival bool
+	// anyCase marks a name that a file has spelled, which a query may write in another letter case.
+	anyCase bool
 }
 
 // relation is a plan with the names of its columns. The node may have further columns.
@@ -67,7 +70,7 @@ func (r relation) as(alias ast.Alias, name string) relation {
 	for i := range r.columns {
 		r.columns[i].table, r.columns[i].literal = name, nil
 		if i < len(alias.Columns) {
-			r.columns[i].name = alias.Columns[i].Name
+			r.columns[i].name, r.columns[i].anyCase = alias.Columns[i].Name, false
 		}
 	}
 	return r
@@ -118,10 +121,17 @@ func (s *scope) hasTable(name string) bool {
 
 // find returns the column that ref names, or nil.
 func (s *scope) find(ref *ast.ColumnRef) *expr.Column {
+	if found := s.findBy(ref, func(c named, name string) bool { return c.name == name }); found != nil {
+		return found
+	}
+	return s.findBy(ref, named.resembles)
+}
+
+func (s *scope) findBy(ref *ast.ColumnRef, matches func(c named, name string) bool) *expr.Column {
 	last := len(ref.Parts) - 1
 	var found *expr.Column
 	for _, c := range s.columns {
-		if c.name != ref.Parts[last] || last == 0 && c.merged || last > 0 && c.table != ref.Parts[last-1] {
+		if !matches(c, ref.Parts[last]) || last == 0 && c.merged || last > 0 && c.table != ref.Parts[last-1] {
 			continue
 		}
 		if found != nil {
@@ -139,7 +149,9 @@ func (s *scope) resolve(ref *ast.ColumnRef) *expr.Column {
 	err := errorAt(ref, sqlerr.UndefinedColumn, "column %q does not exist", strings.Join(ref.Parts, "."))
 	var names []string
 	for _, c := range s.qualified(ref, ref.Parts[:len(ref.Parts)-1]) {
-		names = append(names, c.name)
+		if names = append(names, c.name); c.anyCase {
+			err.Hint = lateColumnHint
+		}
 	}
-	panic(suggest(err, ref.Parts[len(ref.Parts)-1], names))
+	panic(spelling.Suggest(err, ref.Parts[len(ref.Parts)-1], names))
 }

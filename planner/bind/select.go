@@ -1,13 +1,16 @@
 package bind
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/millrace-sql/millrace/planner/plan"
 	"github.com/millrace-sql/millrace/sql/ast"
 	"github.com/millrace-sql/millrace/sql/codec"
 	"github.com/millrace-sql/millrace/sql/expr"
+	"github.com/millrace-sql/millrace/sql/options"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/sql/types"
 )
@@ -31,6 +34,8 @@ type block struct {
 type item struct {
 	name  string
 	value expr.Expr
+	// anyCase is as in named.
+	anyCase bool
 }
 
 type orderKey struct {
@@ -110,7 +115,8 @@ func (k *block) addItem(selected ast.SelectItem, hasFrom bool, e *exprBinder) {
 	if !isStar {
 		if values, fields, ok := k.aggregating().allFields(selected.Expr); ok {
 			for i, value := range values {
-				k.items = append(k.items, item{name: fields[i].Name, value: value})
+				k.items = append(k.items, item{name: fields[i].Name, value: value, anyCase: len(k.inferredScans) > 0})
+				k.noteShown(value, options.WholeStructs)
 			}
 			return
 		}
@@ -118,14 +124,21 @@ func (k *block) addItem(selected ast.SelectItem, hasFrom bool, e *exprBinder) {
 		if name == "" {
 			name, _ = columnName(selected.Expr)
 		}
-		k.items = append(k.items, item{name: name, value: e.bind(selected.Expr)})
+		if k.scope.outer == nil { // what a subquery selects is compared, not read
+			selected.Expr = k.shown(selected.Expr)
+		}
+		value := e.bind(selected.Expr)
+		if k.items = append(k.items, item{name: name, value: value}); value.Type().IsNested() || value.Type() == types.JSONB {
+			k.noteShown(value, options.WholeStructs)
+		}
 		return
 	}
 	if !hasFrom {
 		fail(star, sqlerr.SyntaxError, "SELECT * with no tables specified is not valid")
 	}
 	for _, c := range k.scope.qualified(star, star.Qualifier) {
-		k.items = append(k.items, item{name: c.name, value: k.reference(star, c.column)})
+		k.items = append(k.items, item{name: c.name, value: k.reference(star, c.column), anyCase: c.anyCase})
+		k.noteShown(c.column, options.WholeRows)
 	}
 }
 
@@ -144,7 +157,7 @@ func (k *block) selected(e ast.Expr, clause string) expr.Expr {
 	case *ast.ColumnRef:
 		var found expr.Expr
 		for _, it := range k.items {
-			if len(e.Parts) > 1 || it.name != e.Parts[0] {
+			if len(e.Parts) > 1 || it.name != e.Parts[0] && !k.resembled(it, e.Parts[0]) {
 				continue
 			}
 			if found != nil && !expr.Equal(found, it.value) {
@@ -157,10 +170,18 @@ func (k *block) selected(e ast.Expr, clause string) expr.Expr {
 	return nil
 }
 
+// resembled reports whether name means an item in another letter case.
+func (k *block) resembled(it item, name string) bool {
+	return named{name: it.name, anyCase: it.anyCase}.resembles(name) && !slices.ContainsFunc(k.items, func(other item) bool { return other.name == name })
+}
+
 // sortValue binds a key of ORDER BY or DISTINCT ON, where a name means an item before it means an input column.
 func (k *block) sortValue(key ast.Expr, clause string) expr.Expr {
 	if value := k.selected(key, clause); value != nil {
 		return value
+	}
+	if k.distinct && k.scope.outer == nil {
+		key = k.shown(key) // it must be one of the items
 	}
 	return k.aggregating().bind(key)
 }
@@ -177,7 +198,7 @@ func (k *block) finish() relation {
 	project := plan.Select(k.input)
 	result := relation{node: project}
 	for _, it := range k.items {
-		c := named{name: it.name, column: project.Add(&k.IDs, it.name, k.settle(it.value))}
+		c := named{name: it.name, column: project.Add(&k.IDs, it.name, k.settle(it.value)), anyCase: it.anyCase}
 		if it.value.Type() == types.Unknown && !k.distinct {
 			c.literal = it.value.(*expr.Const)
 		}
@@ -224,6 +245,9 @@ func columnName(e ast.Expr) (name string, strong bool) {
 	case *ast.Cast:
 		if name, strong := columnName(e.Operand); strong {
 			return name, true
+		}
+		if _, ok := catalogType(e.Type); ok || isReference(e.Type.Name) {
+			return strings.Trim(cmp.Or(e.Type.Element, e.Type).Name, `"`), false
 		}
 		if t := resolveType(e.Type); t.Kind != types.KindText || e.Type.Name == "text" {
 			return t.ShortName(), false

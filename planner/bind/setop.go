@@ -12,20 +12,23 @@ import (
 )
 
 func (b *Binder) setOperation(op *ast.SetOp, s *scope) relation {
-	union := b.unionOf(op, s)
+	sides := [2]relation{b.query(op.Left, s), b.query(op.Right, s)}
+	union := b.unionOf(op, sides)
 	columns := slices.Clone(union.Output)
+	var node plan.Node
 	switch {
 	case op.Op != "UNION":
-		return relationOf(b.compareCounts(op, union), columns)
+		node = b.compareCounts(op, union)
 	case op.All:
-		return relationOf(flatten(union, false), columns)
+		node = flatten(union, false)
+	default:
+		node = distinct(flatten(union, true), columns)
 	}
-	return relationOf(distinct(flatten(union, true), columns), columns)
+	return relationOf(node, columns).inAnyCase(sides[0].anyCase())
 }
 
 // unionOf returns the rows of both sides in their common types. Each branch is a Project.
-func (b *Binder) unionOf(op *ast.SetOp, s *scope) *plan.Union {
-	sides := [2]relation{b.query(op.Left, s), b.query(op.Right, s)}
+func (b *Binder) unionOf(op *ast.SetOp, sides [2]relation) *plan.Union {
 	if len(sides[0].columns) != len(sides[1].columns) {
 		fail(op.Right, sqlerr.SyntaxError, "each %s query must have the same number of columns", op.Op)
 	}

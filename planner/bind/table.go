@@ -6,6 +6,7 @@ import (
 	"github.com/millrace-sql/millrace/planner/plan"
 	"github.com/millrace-sql/millrace/sql/ast"
 	"github.com/millrace-sql/millrace/sql/expr"
+	"github.com/millrace-sql/millrace/sql/spelling"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/sql/types"
 	"github.com/millrace-sql/millrace/storage/catalog"
@@ -51,12 +52,24 @@ func (b *Binder) columnDefault(def ast.ColumnDef, column types.Field) expr.Expr 
 	return b.assignColumn(def.Default, b.rowExprs(&scope{}, "DEFAULT expressions").bind(def.Default), column)
 }
 
+// storedIndexes is columnIndexes for the columns of a table.
+func storedIndexes(names []ast.Ident, table *catalog.Relation) []int {
+	if table.AnyCase {
+		names = respelled(names, table.Columns)
+	}
+	return columnIndexes(names, table.Columns, table.Name)
+}
+
 // columnIndexes returns where each of names is among columns.
 func columnIndexes(names []ast.Ident, columns []types.Field, table string) (indexes []int) {
 	for _, name := range names {
 		index := slices.IndexFunc(columns, func(c types.Field) bool { return c.Name == name.Name })
 		if index < 0 {
-			fail(name, sqlerr.UndefinedColumn, "column %q of relation %q does not exist", name.Name, table)
+			var known []string
+			for _, c := range columns {
+				known = append(known, c.Name)
+			}
+			panic(spelling.Suggest(errorAt(name, sqlerr.UndefinedColumn, "column %q of relation %q does not exist", name.Name, table), name.Name, known))
 		}
 		if slices.Contains(indexes, index) {
 			fail(name, sqlerr.DuplicateColumn, "column %q specified more than once", name.Name)
@@ -85,5 +98,5 @@ func (b *Binder) storedRows(stored *catalog.Relation) (_ relation, key *expr.Col
 			scan.Watermark.IdleTimeout = processingIdleTimeout
 		}
 	}
-	return relationOf(scan, columns[:len(stored.Columns)]), columns[len(stored.Columns)]
+	return relationOf(scan, columns[:len(stored.Columns)]).inAnyCase(stored.AnyCase), columns[len(stored.Columns)]
 }

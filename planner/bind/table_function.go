@@ -43,6 +43,9 @@ func (b *Binder) fromCalls(call *ast.TableFunction, s *scope) []expr.Expr {
 	case b.namesUser(call.Name, expr.TableFunction):
 		return []expr.Expr{e.userFromCall(plain, call.WithOrdinality)}
 	case len(tablefunc.Lookup(name)) == 0:
+		if system := e.systemCall(plain, (*tablefunc.Func).Spread); system != nil {
+			return []expr.Expr{system}
+		}
 		return []expr.Expr{e.settle(e.bind(plain))}
 	}
 	args := e.bindAll(call.Args)

@@ -138,7 +138,9 @@ func (b *Binder) versionedJoin(j *ast.Join, left, right relation, cond, time exp
 		panic(errorAt(j.Right, sqlerr.FeatureNotSupported, "FOR SYSTEM_TIME AS OF an event time needs a right side with a watermark").
 			WithHint("Declare WATERMARK FOR the time of each version, or use ASOF JOIN, or AS OF proctime()."))
 	}
+	cond, judging := versionsOf(j, &right, cond)
 	p := b.newAsOf(j, left, right, cond)
+	p.rest = append(p.rest, judging...)
 	c, ok := p.compares(b.operator(at, ">=", time, version))
 	if !ok {
 		fail(at, sqlerr.DatatypeMismatch, "FOR SYSTEM_TIME AS OF needs a value of type %s", version.Typ)

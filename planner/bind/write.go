@@ -11,7 +11,7 @@ import (
 	"github.com/millrace-sql/millrace/storage/catalog"
 )
 
-// Write is a bound INSERT, UPDATE or DELETE.
+// Write is a bound INSERT, UPDATE, DELETE or COPY FROM.
 type Write struct {
 	Table *catalog.Relation
 	// Root gives the Key of each row that is to be replaced or removed, and the Row that is to be
@@ -29,6 +29,8 @@ type Write struct {
 	ReturningFields []types.Field
 	// Conflict, unless it is nil, says what an INSERT does when a key is taken.
 	Conflict *Conflict
+	// Copied are the columns that the data of a COPY has.
+	Copied []types.Field
 }
 
 // Conflict is an ON CONFLICT. Its expressions read the table's Columns, and then Excluded.
@@ -50,7 +52,7 @@ type target struct {
 	generated []bool
 }
 
-// Change binds an INSERT, an UPDATE or a DELETE.
+// Change binds an INSERT, an UPDATE, a DELETE or a COPY FROM.
 func (b *Binder) Change(statement ast.Statement) (_ *Write, err error) {
 	defer sqlerr.Recover(&err)
 	var t *target
@@ -58,6 +60,9 @@ func (b *Binder) Change(statement ast.Statement) (_ *Write, err error) {
 	case *ast.Insert:
 		t = b.target(s.Table, s.Alias, s.Returning)
 		t.insert(s)
+	case *ast.Copy:
+		t = b.target(s.Table, "", nil)
+		t.copyFrom(s)
 	case *ast.Update:
 		t = b.target(s.Table, s.Alias, s.Returning)
 		rows, old := t.matching(s, s.From, s.Where)
@@ -145,7 +150,7 @@ func (t *target) assignments(set []ast.SetClause, old []*expr.Column, e *exprBin
 	for i, clause := range set {
 		names[i] = clause.Column
 	}
-	for i, column := range columnIndexes(names, t.Table.Columns, t.Table.Name) {
+	for i, column := range storedIndexes(names, t.Table) {
 		row[column] = t.value(e, set[i].Value, column)
 	}
 	return row

@@ -66,6 +66,8 @@ func (l *lowering) lower(node plan.Node) stream {
 		return stream{n, Traits{}}
 	case *plan.Scan:
 		return l.scan(n)
+	case *plan.Upsert:
+		return l.upsert(n)
 	case *plan.Filter:
 		return l.filterWithClock(l.lower(n.Input), n.Cond)
 	case *plan.Project:

@@ -26,7 +26,7 @@ func Canonical(root Node) Node {
 	root = copier.Node(root)
 	Walk(root, func(node Node) {
 		if scan, ok := node.(*Scan); ok {
-			scan.Name, scan.Source = scan.String(), nil
+			scan.Name, scan.Source, scan.Envelope = scan.String(), nil, nil
 		}
 	})
 	return root

@@ -7,6 +7,7 @@ import (
 
 	"github.com/millrace-sql/millrace/sql/datetime"
 	"github.com/millrace-sql/millrace/sql/expr"
+	"github.com/millrace-sql/millrace/sql/options"
 	"github.com/millrace-sql/millrace/sql/tablefunc"
 	"github.com/millrace-sql/millrace/storage/connector"
 )
@@ -60,9 +61,18 @@ type Scan struct {
 	Leaf
 	Name   string
 	Source connector.Source
-	// Decoded are read from the source, and then Computed are evaluated in order.
+	// Record is the encoded record of a source that no catalog has, as in FROM 'path'.
+	Record string
+	// Shown is how much of an inferred source the query passes on whole.
+	Shown options.Shown
+	// Envelope, unless it is nil, takes the rows out of those of Source.
+	Envelope connector.Envelope
+	// Decoded and Included are read from the source, and then Computed are evaluated in order.
 	Decoded  []DecodedColumn
+	Included []IncludedColumn
 	Computed []Assignment
+	// Deletes is set for a source with a primary key.
+	Deletes *Deletes
 	// NotNull holds the columns in which a NULL makes the row unreadable.
 	NotNull expr.ColumnSet
 	// SkipUnreadable sets unreadable rows aside, instead of failing on the first.
@@ -84,6 +94,12 @@ type Scan struct {
 type DecodedColumn struct {
 	*expr.Column
 	Index int
+}
+
+// IncludedColumn is a column of metadata.
+type IncludedColumn struct {
+	*expr.Column
+	connector.Metadata
 }
 
 // Watermark says how a source's watermark follows its event time.
@@ -111,13 +127,20 @@ func (a *Arrival) Columns() []*expr.Column {
 
 // Columns implements Node.
 func (s *Scan) Columns() []*expr.Column {
-	return slices.Concat(s.decoded(), assigned(s.Computed), s.Arrival.Columns())
+	return slices.Concat(s.Given(), assigned(s.Computed), s.Arrival.Columns())
 }
 
-func (s *Scan) decoded() []*expr.Column {
+// Given returns the columns that are not computed: the decoded ones, the included ones, and the flag of Deletes.
+func (s *Scan) Given() []*expr.Column {
 	columns := make([]*expr.Column, len(s.Decoded))
 	for i, d := range s.Decoded {
 		columns[i] = d.Column
+	}
+	for _, included := range s.Included {
+		columns = append(columns, included.Column)
+	}
+	if s.Deletes != nil {
+		columns = append(columns, s.Deletes.Flag)
 	}
 	return columns
 }
@@ -127,24 +150,18 @@ func (s *Scan) Exprs() []*expr.Expr { return assignedExprs(s.Computed) }
 
 // Prune implements Pruner.
 func (s *Scan) Prune(needed expr.ColumnSet) {
-	used := expr.ColumnSet{}
-	for _, c := range s.Columns() {
-		used[c.ID] = needed[c.ID]
-	}
+	wanted := slices.DeleteFunc(s.Columns(), func(c *expr.Column) bool { return !needed[c.ID] })
 	if s.Arrival != nil && s.Watermark != nil {
-		used.Add(s.Watermark.EventTime)
+		wanted = append(wanted, s.Watermark.EventTime)
 	}
-	for _, computed := range slices.Backward(s.Computed) {
-		if used[computed.Column.ID] {
-			used.Add(computed.Expr)
-		}
-	}
+	used := s.InputsOf(wanted...)
+	s.Included = slices.DeleteFunc(s.Included, func(c IncludedColumn) bool { return !used[c.ID] })
 	s.Decoded = slices.DeleteFunc(s.Decoded, func(d DecodedColumn) bool { return !used[d.ID] })
 	s.Computed = slices.DeleteFunc(s.Computed, func(a Assignment) bool { return !used[a.Column.ID] })
 }
 
 func (s *Scan) String() string {
-	text := fmt.Sprintf("Scan %s (%s): reads [%s]", s.Name, s.Source.Describe(), expr.FormatList(s.decoded()))
+	text := fmt.Sprintf("Scan %s (%s): reads [%s]", s.Name, s.Source.Describe(), expr.FormatList(s.Given()))
 	if len(s.Computed) > 0 {
 		text += "; computes " + formatAssignments(s.Computed)
 	}

@@ -37,6 +37,12 @@ func pushFilters(node plan.Node, conds []expr.Expr) plan.Node {
 		}
 		below, conds = split(conds, cheap.Covers)
 		below = substitute(below, values)
+	case *plan.Upsert:
+		// Under it, a condition sees deleted keys too.
+		below, conds = split(conds, func(cond expr.Expr) bool {
+			return expr.SetOf(n.Key...).Covers(cond) && isHarmless(cond) && !expr.AnyReadsClock(cond) &&
+				!slices.ContainsFunc(n.Key, func(c *expr.Column) bool { return !c.Typ.EqualMeansIdentical() })
+		})
 	case plan.Permeable:
 		if permitted := n.Permits(); len(permitted) > 0 {
 			below, conds = split(conds, expr.SetOf(permitted...).Covers)

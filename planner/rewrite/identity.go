@@ -33,7 +33,7 @@ func mayRetract(node plan.Node) bool {
 		return n.Retracts
 	case *plan.SharedScan:
 		return mayRetract(n.Of)
-	case *plan.Aggregate, *plan.GroupingSets, *plan.TopN, *plan.OverWindow, *plan.Limit, *plan.Sessions:
+	case *plan.Aggregate, *plan.GroupingSets, *plan.TopN, *plan.OverWindow, *plan.Limit, *plan.Sessions, *plan.Upsert:
 		return true
 	case *plan.Join:
 		if n.Kind != plan.InnerJoin {
@@ -54,6 +54,8 @@ func identity(node plan.Node) []*expr.Column {
 		return identityOfScan(n)
 	case *plan.Aggregate:
 		return n.Keys
+	case *plan.Upsert:
+		return n.Key
 	case *plan.With:
 		return identity(n.Body)
 	case *plan.Project:

@@ -64,7 +64,14 @@ func nodeShapes() []shape {
 			return fields{
 				"relation": &n.Name, "decoded": &n.Decoded, "computed": &n.Computed, "not_null": &n.NotNull, "watermark": &n.Watermark,
 				"retracts": &n.Retracts, "clocks": &n.Clocks, "unjudged": &n.Unjudged, "preload": &n.Preload, "arrival": &n.Arrival,
+				"record": &n.Record, "shown": &n.Shown, "included": &n.Included, "deletes": &n.Deletes,
 			}
+		}),
+		of("upsert", func(n *plan.Upsert) fields {
+			return fields{"input": &n.Input, "key": &n.Key, "deleted": &n.Deleted, "live": &n.Live}
+		}),
+		of("key_changes", func(n *plan.KeyChanges) fields {
+			return fields{"input": &n.Input, "key": &n.Key, "paired": &n.Paired, "checks": &n.Checks}
 		}),
 		of("exchange", func(n *plan.Exchange) fields {
 			return fields{"input": &n.Input, "keys": &n.Keys, "retracts": &n.Retracts, "live": &n.Live}
@@ -165,6 +172,10 @@ func partShapes() []shape {
 		of("view", func(n *physical.View) fields { return fields{"root": &n.Root, "order": &n.Order} }),
 		of("assignment", func(n *plan.Assignment) fields { return fields{"column": &n.Column, "value": &n.Expr} }),
 		of("decoded", func(n *plan.DecodedColumn) fields { return fields{"column": &n.Column, "index": &n.Index} }),
+		of("included", func(n *plan.IncludedColumn) fields {
+			return fields{"column": &n.Column, "kind": (*string)(&n.Kind), "header": &n.Header}
+		}),
+		of("deletes", func(n *plan.Deletes) fields { return fields{"flag": &n.Flag, "key": &n.Key, "timed": &n.Timed} }),
 		of("watermark", func(n *plan.Watermark) fields {
 			return fields{"time": &n.EventTime, "delay": &n.Delay, "idle_ns": &n.IdleTimeout}
 		}),

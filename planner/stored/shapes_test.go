@@ -22,7 +22,7 @@ import (
 
 // notStored lists the fields that a job's start sets.
 var notStored = []string{
-	"View.Rows", "Scan.Source", "Scan.SkipUnreadable", "Async.Overlap.Calls", "Accumulation.Method", "Call.Zone", "Call.Env",
+	"View.Rows", "Scan.Source", "Scan.Envelope", "Scan.SkipUnreadable", "Async.Overlap.Calls", "Accumulation.Method", "Call.Zone", "Call.Env",
 }
 
 // neverRun lists the structs of packages plan and expr that no physical plan has, other than as a part of a shape.
@@ -112,7 +112,7 @@ func TestEveryNodeIsInAPlanThatMustKeepLoading(t *testing.T) {
 }
 
 // inNoView lists the nodes that only sinks have, and the expression that is stored as an index.
-var inNoView = []string{"changelog", "limit", "sort", "column"}
+var inNoView = []string{"changelog", "key_changes", "limit", "sort", "column"}
 
 func TestEveryBuiltinComesBackByItsName(t *testing.T) {
 	concrete := func(params []types.Type) (args []types.Type) {

@@ -29,14 +29,14 @@ type AlterTarget struct {
 	Name     ObjectName
 }
 
-// AlterJob controls the job of a materialized view or a sink.
+// AlterJob controls the job of a materialized view, a sink or a maintenance.
 type AlterJob struct {
 	StatementInfo
 	AlterTarget
 	Action JobAction
 }
 
-// AlterOptions is ALTER SOURCE or ALTER SINK ... SET (...).
+// AlterOptions is ALTER SOURCE, SINK or MAINTENANCE ... SET (...).
 type AlterOptions struct {
 	StatementInfo
 	AlterTarget

@@ -98,11 +98,12 @@ type TableRef struct {
 	Alias Alias
 }
 
-// FileRef is FROM 'path'.
+// FileRef is FROM 'path' [WITH (options)].
 type FileRef struct {
 	Place
-	Path  string
-	Alias Alias
+	Path    string
+	Options []Option
+	Alias   Alias
 }
 
 // DerivedTable is a parenthesised query in FROM.

@@ -1,5 +1,7 @@
 package ast
 
+import "github.com/millrace-sql/millrace/sql/types"
+
 // Statement is one whole statement.
 type Statement interface {
 	Node
@@ -34,13 +36,22 @@ type QueryStatement struct {
 	Emit  Emit
 }
 
-// Explain is EXPLAIN [ANALYZE] query.
+// Explain is EXPLAIN [ANALYZE].
 type Explain struct {
 	StatementInfo
 	Analyze bool
-	// One of Query and Sink is set.
-	Query *QueryStatement
-	Sink  *CreateSink
+	// NoTiming is the option TIMING OFF.
+	NoTiming bool
+	// One of the rest is set.
+	Query       *QueryStatement
+	Sink        *CreateSink
+	Maintenance *CreateMaintenance
+	// Write is an INSERT, an UPDATE or a DELETE.
+	Write Statement
+	// Job is one that exists. Its Kind is empty if any will do.
+	Job *AlterTarget
+	// Running is the ID of a job, or of a statement that runs.
+	Running *Literal
 }
 
 // Option is one name = value of a WITH list. Its names are distinct.
@@ -48,6 +59,8 @@ type Option struct {
 	Place
 	Name  string
 	Value Literal // a bare word is a StringLiteral
+	// IsSecret says that Value is the name in SECRET name.
+	IsSecret bool
 }
 
 // CreateSource declares an outside stream.
@@ -56,6 +69,7 @@ type CreateSource struct {
 	IfNotExists bool
 	Name        ObjectName
 	Columns     []ColumnDef // empty when they are to be inferred
+	Included    []ColumnDef // those of INCLUDE clauses
 	Watermark   *Watermark
 	PrimaryKey  []Ident
 	Options     []Option
@@ -78,12 +92,24 @@ type CreateTable struct {
 // ColumnDef declares a column.
 type ColumnDef struct {
 	Place
-	Name        string
-	Type        *TypeName // a computed column may have none
-	NotNull     bool
-	Default     Expr
-	DefaultText string
-	Computed    Expr // AS expr, or GENERATED ALWAYS AS (expr)
+	Name         string
+	Type         *TypeName // a computed column may have none
+	NotNull      bool
+	Default      Expr
+	DefaultText  string
+	Computed     Expr // AS expr, or GENERATED ALWAYS AS (expr)
+	ComputedText string
+	// Inferred takes the place of Type in a column that no statement has declared.
+	Inferred *types.Type
+	Include  *Include // set for a column of metadata, which may have no Type
+}
+
+// Include names the metadata in a column of a source.
+type Include struct {
+	Place
+	Kind string
+	// Header is the name in INCLUDE header 'name'.
+	Header string
 }
 
 // Watermark is WATERMARK FOR Column AS Expr.
@@ -191,6 +217,7 @@ const (
 	TableObject            ObjectKind = "TABLE"
 	MaterializedViewObject ObjectKind = "MATERIALIZED VIEW"
 	SinkObject             ObjectKind = "SINK"
+	MaintenanceObject      ObjectKind = "MAINTENANCE"
 )
 
 // IsRoutine reports whether entries of the kind are told apart by their argument types.
@@ -228,10 +255,11 @@ type ShowCreate struct {
 	Name ObjectName
 }
 
-// Describe lists the columns of a relation.
+// Describe lists the columns of a relation or, if Query is set, of that.
 type Describe struct {
 	StatementInfo
-	Name ObjectName
+	Name  ObjectName
+	Query *Query
 }
 
 // Do runs a PL/pgSQL block.
@@ -253,6 +281,8 @@ type Set struct {
 	// Value is nil for DEFAULT. A bare word is a string, and so is a list,
 	// joined by ", ".
 	Value *Literal
+	// Local says that the value lasts until the transaction ends.
+	Local bool
 }
 
 // Flush waits for every running job to take in and publish its input.

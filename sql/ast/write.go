@@ -46,19 +46,3 @@ type Delete struct {
 	Returning []SelectItem
 	Truncate  bool // it was written as TRUNCATE
 }
-
-// TransactionAction is what a Transaction does, spelled as in SQL.
-type TransactionAction string
-
-// The actions of a Transaction.
-const (
-	Begin    TransactionAction = "BEGIN"    // also START TRANSACTION
-	Commit   TransactionAction = "COMMIT"   // also END
-	Rollback TransactionAction = "ROLLBACK" // also ABORT
-)
-
-// Transaction starts or ends a transaction.
-type Transaction struct {
-	StatementInfo
-	Action TransactionAction
-}

@@ -90,7 +90,7 @@ func defineArrayShapes(r *registry) {
 			return types.Null, nil
 		}
 		return partAt(args[0].Bytes, int(args[1].Int()-1)), nil
-	}), "`a[i]`: an element, counted from 1, or NULL if there is none.").total()
+	}).withShortcut(constantSubscript), "`a[i]`: an element, counted from 1, or NULL if there is none.").total()
 	r.def("array_range_access", takes(array, integer, integer), array,
 		fn3(func(a string, first, last int32) (string, error) { return slice(a, int(first), int(last)), nil }),
 		"`a[i:j]`: the elements from one index to another.").total()

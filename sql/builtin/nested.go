@@ -99,9 +99,23 @@ func Field(t types.Type, i int) *Func {
 		field.Type = types.Text
 	}
 	f := special("field "+strconv.Itoa(i)+"("+t.String()+")", "."+field.Name, takes(t), field.Type,
-		strictDatums(func(_ *Env, args []types.Datum) (types.Datum, error) { return partAt(args[0].Bytes, i), nil }))
+		strictDatums(func(_ *Env, args []types.Datum) (types.Datum, error) { return partAt(args[0].Bytes, i), nil }).withShortcut(func() shortcut {
+			return func(args []*vector.Vector, _ int, result types.Type) *vector.Vector {
+				return codec.PartsAt(args[0].Flat(), i, result)
+			}
+		}))
 	f.Total = true
 	return intern(f)
+}
+
+// constantSubscript is the shortcut of a[i].
+func constantSubscript() shortcut {
+	return func(args []*vector.Vector, _ int, result types.Type) *vector.Vector {
+		if at := args[1].Datum(0); args[1].IsConstant() && !at.Null && at.Int() >= 1 {
+			return codec.PartsAt(args[0].Flat(), int(at.Int()-1), result)
+		}
+		return nil
+	}
 }
 
 func partAt(value string, i int) types.Datum {

@@ -7,25 +7,12 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/millrace-sql/millrace/sql/parser/lexer"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/sql/textform"
 	"github.com/millrace-sql/millrace/sql/types"
 	"github.com/millrace-sql/millrace/sql/vector"
 )
-
-// keywordsToQuote are the words that PostgreSQL does not take as a name everywhere, between spaces.
-const keywordsToQuote = " " +
-	"all analyse analyze and any array as asc asymmetric authorization between bigint binary bit boolean both case " +
-	"cast char character check coalesce collate collation column concurrently constraint create cross " +
-	"current_catalog current_date current_role current_schema current_time current_timestamp current_user dec " +
-	"decimal default deferrable desc distinct do else end except exists extract false fetch float for foreign " +
-	"freeze from full grant greatest group grouping having ilike in initially inner inout int integer intersect " +
-	"interval into is isnull join lateral leading least left like limit localtime localtimestamp national natural " +
-	"nchar none normalize not notnull null nullif numeric offset on only or order out outer overlaps overlay " +
-	"placing position precision primary real references returning right row select session_user setof similar " +
-	"smallint some substring symmetric table tablesample then time timestamp to trailing treat trim true union " +
-	"unique user using values varchar variadic verbose when where window with xmlattributes xmlconcat xmlelement " +
-	"xmlexists xmlforest xmlnamespaces xmlparse xmlpi xmlroot xmlserialize xmltable "
 
 // printer is the state of a function that builds text from arguments of any types.
 type printer struct {
@@ -86,7 +73,7 @@ func defineFormatting(r *registry) {
 	r.def("format", takes(text), text, printing((*printer).format), formatDoc)
 	r.def("format", takes(text, anything), text, printing((*printer).format), formatDoc).variadic()
 
-	r.def("quote_ident", takes(text), text, rewriting(appendIdentifier), "A name, in double quotes if it needs them.")
+	r.def("quote_ident", takes(text), text, rewriting(lexer.AppendName), "A name, in double quotes if it needs them.")
 	r.def("quote_literal", takes(text), text, rewriting(appendQuotedLiteral), literalDoc)
 	r.def("quote_literal", takes(anything), text, printing(func(p *printer) error {
 		if p.args[0].Null {
@@ -136,19 +123,7 @@ func appendQuotedLiteral(dst []byte, s string) []byte {
 	if strings.Contains(s, `\`) {
 		dst, s = append(dst, 'E'), strings.ReplaceAll(s, `\`, `\\`)
 	}
-	return appendBetween(dst, s, `'`)
-}
-
-func appendBetween(dst []byte, s, quote string) []byte {
-	return append(append(append(dst, quote...), strings.ReplaceAll(s, quote, quote+quote)...), quote...)
-}
-
-func appendIdentifier(dst []byte, name string) []byte {
-	plain := name != "" && name[0] > '9' && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz_0123456789") == ""
-	if plain && !strings.Contains(keywordsToQuote, " "+name+" ") {
-		return append(dst, name...)
-	}
-	return appendBetween(dst, name, `"`)
+	return lexer.AppendQuoted(dst, s, `'`)
 }
 
 func badSpecifier(format string, args ...any) error {
@@ -258,7 +233,7 @@ func (f *formatter) specifier() {
 	case kind == 'I' && f.args[i].Null:
 		f.fail(sqlerr.New(sqlerr.NullValueNotAllowed, "null values cannot be formatted as an SQL identifier"))
 	case kind == 'I':
-		s = string(appendIdentifier(nil, s))
+		s = string(lexer.AppendName(nil, s))
 	}
 	if len(f.out) > vector.MaxHeapBytes {
 		f.fail(errTextTooLong)

@@ -63,12 +63,27 @@ func (m measure) overlay(dst []byte, s, insert string, start, count int32) ([]by
 	return append(append(append(dst, head...), insert...), m.from(s, int32(end))...), err
 }
 
+// asciiLengths is the shortcut of length, for a column in which each character is a byte.
+func asciiLengths() shortcut {
+	return func(args []*vector.Vector, n int, result types.Type) *vector.Vector {
+		s := args[0].Strings()
+		if args[0].IsConstant() || !s.IsASCII() {
+			return nil
+		}
+		lengths := make([]int32, n)
+		for i := range lengths {
+			lengths[i] = s.Offsets[i+1] - s.Offsets[i]
+		}
+		return vector.Of(result, lengths, args[0].Validity())
+	}
+}
+
 // defineSequence defines what text and bytea have in common.
 func defineSequence(r *registry, t types.Type, units string, m measure) {
 	integer := types.Integer
 	r.def("||", takes(t, t), t, append2(func(dst []byte, a, b string) ([]byte, error) { return append(append(dst, a...), b...), nil }),
 		"Joins two strings.")
-	r.def("length", takes(t), integer, pure1(m.count), "The number of "+units+".").total()
+	r.def("length", takes(t), integer, pure1(m.count).withShortcut(asciiLengths), "The number of "+units+".").total()
 	r.def("octet_length", takes(t), integer, pure1(func(s string) int32 { return int32(len(s)) }), "The number of bytes.").total()
 	r.def("bit_length", takes(t), integer, fn1(func(s string) (int32, error) {
 		if len(s) > math.MaxInt32/8 {

@@ -3,6 +3,7 @@ package codec_test
 import (
 	"bytes"
 	"cmp"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -101,6 +102,32 @@ func TestSortedIsAStableSort(t *testing.T) {
 		slices.SortStableFunc(want, func(a, b int32) int { return bytes.Compare(keys.At(int(a)), keys.At(int(b))) })
 		if !slices.Equal(keys.Sorted(), want) {
 			t.Errorf("%d keys are out of order", n)
+		}
+	}
+}
+
+func TestExactKeysDecode(t *testing.T) {
+	columns := []types.Type{types.Text, types.BigInt, types.Bytea, types.Boolean, types.SmallInt, types.Date}
+	null := types.Datum{Null: true}
+	rows := [][]types.Datum{
+		{types.NewString("é"), types.NewInt(math.MinInt64), types.NewString("\x00\xff\x00\x00\x01"), types.NewBool(true), types.NewInt(-32768), types.NewInt(-1)},
+		{types.NewString(""), types.NewInt(math.MaxInt64), types.NewString("\x00"), types.NewBool(false), types.NewInt(7), types.NewInt(20000)},
+		{null, null, null, null, null, null},
+	}
+	if !codec.KeysAreExact(columns) || codec.KeysAreExact([]types.Type{types.Numeric}) || codec.KeysAreExact([]types.Type{types.JSONB}) {
+		t.Fatal("exact types are misjudged")
+	}
+	batch := vector.FromRows(columns, rows)
+	var keys, prefixes codec.Encoded
+	keys.AddKeys(batch.Columns, nil, batch.Len)
+	prefixes.AddKeys(batch.Columns[:3], nil, batch.Len)
+	decoded := codec.DecodeKeys(columns, batch.Len, keys.At)
+	for row := range rows {
+		if got, want := codec.AppendRow(nil, decoded.Columns, row), codec.AppendRow(nil, batch.Columns, row); !bytes.Equal(got, want) {
+			t.Errorf("row %d decodes to %x, want %x", row, got, want)
+		}
+		if got := codec.KeyPrefix(columns[:3], keys.At(row)); !bytes.Equal(got, prefixes.At(row)) {
+			t.Errorf("row %d has prefix %x", row, got)
 		}
 	}
 }

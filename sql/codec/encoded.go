@@ -2,10 +2,12 @@
 //
 // A key compares bytewise as its row compares in SQL: equal values, such as 1.0
 // and 1.00, have equal keys. It serves hashing, sorting and the store's order,
-// and cannot be decoded. A row keeps its values exactly, and can.
+// and can be decoded only for some types. A row keeps its values exactly.
 //
 // Both are a concatenation of one self-delimiting encoding for each column.
 package codec
+
+import "slices"
 
 // Encoded is a sequence of byte strings in one buffer, which is reused from batch to batch.
 type Encoded struct {
@@ -32,6 +34,11 @@ func (e *Encoded) At(i int) []byte {
 func (e *Encoded) Add(b []byte) {
 	e.bytes = append(e.bytes, b...)
 	e.ends = append(e.ends, len(e.bytes))
+}
+
+// Grow makes room for n more strings, of size bytes together.
+func (e *Encoded) Grow(n, size int) {
+	e.bytes, e.ends = slices.Grow(e.bytes, size), slices.Grow(e.ends, n)
 }
 
 // Reset empties e, and keeps its memory.

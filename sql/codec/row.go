@@ -10,9 +10,24 @@ import (
 // and identical values have identical bytes.
 func AppendValue(dst []byte, t types.Type, d types.Datum) []byte { return packed.Append(dst, t, d) }
 
+// AppendInteger is AppendValue for an integer that is not NULL.
+func AppendInteger(dst []byte, value int64) []byte { return packed.AppendInteger(dst, value) }
+
+// AppendString is AppendValue for text or bytes that are not NULL.
+func AppendString(dst []byte, value string) []byte { return packed.AppendString(dst, value) }
+
+// OpenNested starts a nested value whose parts are appended next, which saves copying them.
+func OpenNested(dst []byte) []byte { return packed.Open(dst) }
+
+// CloseNested ends the value that OpenNested started at dst[start].
+func CloseNested(dst []byte, start int) []byte { return packed.Close(dst, start) }
+
 // ReadValue returns the first value of row, whose bytes it points into, and the
 // rest of the row. Past the end of a row there are NULLs.
 func ReadValue(row []byte) (d types.Datum, rest []byte) { return packed.Read(row) }
+
+// ReadInto is ReadValue, but adds the value to b.
+func ReadInto(b *vector.Builder, row []byte) (rest []byte) { return packed.ReadInto(b, row) }
 
 // AppendRow appends one row of columns.
 func AppendRow(dst []byte, columns []*vector.Vector, row int) []byte {
@@ -74,15 +89,24 @@ func (e *Encoded) AddRows(columns []*vector.Vector, n int) {
 
 // DecodeRows returns the first columns, which have the given types, of n rows.
 func DecodeRows(columns []types.Type, n int, row func(i int) []byte) vector.Batch {
+	return decode(columns, n, row, nil)
+}
+
+// decode reads rows, or with readKey, keys.
+func decode(columns []types.Type, n int, row func(i int) []byte, readKey func(types.Type, []byte) (types.Datum, []byte)) vector.Batch {
 	builders := make([]*vector.Builder, len(columns))
 	for i, t := range columns {
 		builders[i] = vector.NewBuilder(t, n)
 	}
 	for i := range n {
 		rest := row(i)
-		for _, b := range builders {
+		for c, b := range builders {
+			if readKey == nil {
+				rest = ReadInto(b, rest)
+				continue
+			}
 			var d types.Datum
-			d, rest = ReadValue(rest)
+			d, rest = readKey(columns[c], rest)
 			b.AppendDatum(d)
 		}
 	}

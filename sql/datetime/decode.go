@@ -2,6 +2,7 @@ package datetime
 
 import (
 	"math"
+	"slices"
 	"strings"
 	"time"
 )
@@ -161,6 +162,12 @@ func (d *decoder) name(word string) error {
 		d.state(zoneField)
 	}
 	return nil
+}
+
+// MayBeRelative reports whether text has a word, such as today, whose meaning depends on the clock.
+func MayBeRelative(text string) bool {
+	text = strings.ToLower(text)
+	return slices.ContainsFunc([]string{"now", "today", "tomorrow", "yesterday"}, func(word string) bool { return strings.Contains(text, word) })
 }
 
 func (d *decoder) relative(word string) error {

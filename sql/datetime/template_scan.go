@@ -31,6 +31,11 @@ func (t Template) ParseTimestamp(text string, zone *time.Location) (int64, error
 	if err != nil {
 		return 0, explain(err, "timestamp", text)
 	}
+	return s.instant(days, clock, zone)
+}
+
+// instant applies the offset that was read, or else zone.
+func (s *scanner) instant(days, clock int64, zone *time.Location) (int64, error) {
 	if s.offsetSign != 0 {
 		clock, zone = clock-s.offsetSign*(s.values[offsetHourSlot]*Hour+s.values[offsetMinuteSlot]*Minute), nil
 	}
@@ -47,6 +52,7 @@ type scanner struct {
 	values [slotCount]int64
 	// skipped counts the blanks and separators taken beyond those that the template has.
 	skipped int
+	nodes   int // of the template that were reached
 
 	fixed, twelveHour bool
 	iso, gregorian    bool
@@ -69,6 +75,7 @@ func (s *scanner) scan(t Template) (days, clock int64, err error) {
 	text := s.rest
 	for i := 0; i < len(t) && s.rest != ""; i++ {
 		node := &t[i]
+		s.nodes++
 		s.fixed = s.fixed || node.slot == fixedSlot
 		if !s.fixed && (node.slot != literalSlot || i == 0) {
 			s.skipBlanks()

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/millrace-sql/millrace/sql/datetime"
+	"github.com/millrace-sql/millrace/sql/internal/digits"
 	"github.com/millrace-sql/millrace/sql/internal/floattext"
 	"github.com/millrace-sql/millrace/sql/numeric"
 	"github.com/millrace-sql/millrace/sql/types"
@@ -40,6 +41,9 @@ func AppendString(dst []byte, text string) []byte {
 	}
 }
 
+// IsPlain reports whether AppendString escapes nothing in text.
+func IsPlain(text string) bool { return plainLength(text) == len(text) }
+
 // AppendValue appends a value of any type, or a NULL, as canonical JSON, the
 // way to_jsonb converts it. NaN and the infinities become strings.
 func AppendValue(dst []byte, t types.Type, d types.Datum, zone *time.Location) []byte {
@@ -56,11 +60,11 @@ func AppendValue(dst []byte, t types.Type, d types.Datum, zone *time.Location) [
 	case types.KindBoolean:
 		return strconv.AppendBool(dst, d.Bool())
 	case types.KindSmallInt, types.KindInteger, types.KindBigInt:
-		return strconv.AppendInt(dst, d.Int(), 10)
+		return digits.AppendInt(dst, d.Int())
 	case types.KindReal:
 		return appendFloat(dst, d.Float(), 32)
 	case types.KindDouble:
-		return appendFloat(dst, d.Float(), 64)
+		return AppendDouble(dst, d.Float())
 	case types.KindNumeric:
 		return quoteUnlessNumber(d.Numeric().Append(dst), len(dst))
 	}
@@ -81,6 +85,9 @@ func AppendValue(dst []byte, t types.Type, d types.Datum, zone *time.Location) [
 	}
 	return append(dst, '"')
 }
+
+// AppendDouble is AppendValue for a DOUBLE PRECISION.
+func AppendDouble(dst []byte, f float64) []byte { return appendFloat(dst, f, 64) }
 
 func appendFloat(dst []byte, f float64, bits int) []byte {
 	out := floattext.Append(dst, f, bits)

@@ -20,14 +20,23 @@ import (
 type Option struct {
 	Name, Value string
 	Pos         sqlerr.Pos
+	// IsSecret says that Value is the name of a secret.
+	IsSecret bool
 }
 
 // Set hands options to the code that knows them. A getter that meets a bad
 // value returns its fallback, and Err reports the fault.
 type Set struct {
-	list  []Option
-	known []string
-	err   error
+	list     []Option
+	known    []string
+	err      error
+	resolve  Resolver
+	inferred *Inferred
+	// settled has the options of list that inference has added.
+	settled []Option
+	// substituted has, by an option's name, the choice that Substitute adds to it.
+	substituted map[string]string
+	isForKey    bool
 }
 
 // NewSet returns a set of the given options.
@@ -49,15 +58,23 @@ func Get[T any](s *Set, name string, fallback T, parse func(string) (T, error)) 
 	if i < 0 {
 		return fallback
 	}
+	if s.list[i].IsSecret {
+		s.fail(misplacedSecret(s.list[i]))
+		return fallback
+	}
 	value, err := parse(s.list[i].Value)
 	if err == nil {
 		return value
 	}
-	if s.err == nil {
-		s.err = sqlerr.New(sqlerr.InvalidParameterValue, "invalid value %q for option %q: %v",
-			s.list[i].Value, name, err).At(s.list[i].Pos)
-	}
+	s.fail(sqlerr.New(sqlerr.InvalidParameterValue, "invalid value %q for option %q: %v", s.list[i].Value, name, err).At(s.list[i].Pos))
 	return fallback
+}
+
+// fail keeps the first fault.
+func (s *Set) fail(err error) {
+	if s.err == nil {
+		s.err = err
+	}
 }
 
 // String returns an option of any text.
@@ -65,14 +82,49 @@ func (s *Set) String(name, fallback string) string {
 	return Get(s, name, fallback, func(v string) (string, error) { return v, nil })
 }
 
-// Choice returns an option that is one of the given lower-case words.
+// synonymOf returns the choice that other systems spell as word, or "".
+func synonymOf(word string) string {
+	switch word {
+	case "t", "on", "yes", "1":
+		return "true"
+	case "f", "off", "no", "0":
+		return "false"
+	case "ndjson", "jsonl":
+		return "json"
+	case "uncompressed":
+		return "none"
+	}
+	return ""
+}
+
+// Choice returns an option that is one of the given lower-case words, or a usual synonym of one.
 func (s *Set) Choice(name, fallback string, choices ...string) string {
 	return Get(s, name, fallback, func(v string) (string, error) {
 		if v = strings.ToLower(v); slices.Contains(choices, v) {
 			return v, nil
 		}
+		if choice := synonymOf(v); choice != "" && slices.Contains(choices, choice) {
+			return choice, nil
+		}
+		if more, ok := s.substituted[name]; ok {
+			choices = append(slices.Clip(choices), more)
+		}
 		return "", fmt.Errorf("expected one of %s", strings.Join(choices, ", "))
 	})
+}
+
+// Substitute adds a choice to an option that other code reads, and reports whether it was made. If so, that code sees another in its place.
+func (s *Set) Substitute(name, choice, another string) bool {
+	if s.substituted == nil {
+		s.substituted = map[string]string{}
+	}
+	s.substituted[name] = choice
+	i := slices.IndexFunc(s.list, func(o Option) bool { return o.Name == name && !o.IsSecret && strings.EqualFold(o.Value, choice) })
+	if i >= 0 {
+		s.list = slices.Clone(s.list)
+		s.list[i].Value = another
+	}
+	return i >= 0
 }
 
 // Bool returns an option that is true or false.
@@ -117,10 +169,21 @@ func (s *Set) Err() error {
 		return s.err
 	}
 	for _, o := range s.list {
-		if !slices.Contains(s.known, o.Name) {
+		if !slices.Contains(s.known, o.Name) && !slices.Contains(s.settled, o) {
 			return sqlerr.New(sqlerr.InvalidParameterValue, "unrecognized option %q", o.Name).At(o.Pos).
 				WithHint("The options here are: %s.", cmp.Or(strings.Join(slices.Compact(slices.Sorted(slices.Values(s.known))), ", "), "none"))
 		}
 	}
 	return nil
+}
+
+// Between returns a parser, for Get, of the whole numbers in a range.
+func Between(least, most int) func(string) (int, error) {
+	return func(text string) (int, error) {
+		n, err := strconv.Atoi(text)
+		if err != nil || n < least || n > most {
+			return 0, fmt.Errorf("expected a whole number from %d to %d", least, most)
+		}
+		return n, nil
+	}
 }

@@ -10,6 +10,7 @@ import (
 var alterations = map[ast.ObjectKind]string{
 	ast.MaterializedViewObject: "PAUSE, RESUME, UPGRADE FUNCTIONS and REBUILD",
 	ast.SinkObject:             "SET (...), PAUSE, RESUME, UPGRADE FUNCTIONS and REBUILD",
+	ast.MaintenanceObject:      "SET (...), PAUSE, RESUME and UPGRADE FUNCTIONS",
 	ast.SourceObject:           "SET (...) and ADD COLUMN",
 	ast.TableObject:            "ADD COLUMN",
 	ast.FunctionObject:         "ROLLBACK",
@@ -52,14 +53,14 @@ func (p *parser) rollbackFunction(kind ast.ObjectKind) ast.Statement {
 
 // alterRelation returns nil if what follows is nothing that can be done to the target.
 func (p *parser) alterRelation(target ast.AlterTarget) ast.Statement {
-	isSink, isSource := target.Kind == ast.SinkObject, target.Kind == ast.SourceObject
+	isSink, isSource, isMaintenance := target.Kind == ast.SinkObject, target.Kind == ast.SourceObject, target.Kind == ast.MaintenanceObject
 	switch {
-	case (isSink || isSource) && p.Is("set", "("):
+	case (isSink || isSource || isMaintenance) && p.Is("set", "("):
 		p.Next()
 		return &ast.AlterOptions{AlterTarget: target, Options: p.options()}
 	case isSource || target.Kind == ast.TableObject:
 		return p.addColumns(target)
-	case p.Token().IsAny("pause", "resume", "rebuild"):
+	case p.Token().IsAny("pause", "resume"), p.Is("rebuild") && !isMaintenance:
 		return &ast.AlterJob{AlterTarget: target, Action: ast.JobAction(p.ExpectAny("pause", "resume", "rebuild"))}
 	case p.Accept("upgrade"):
 		p.Expect("functions")

@@ -34,6 +34,8 @@ func (p *parser) create() ast.Statement {
 		return p.createMaterializedView(&ast.CreateMaterializedView{IfNotExists: ifNotExists, Name: name})
 	case ast.SinkObject:
 		return p.createSink(&ast.CreateSink{IfNotExists: ifNotExists, Name: name})
+	case ast.MaintenanceObject:
+		return p.createMaintenance(&ast.CreateMaintenance{IfNotExists: ifNotExists, Name: name})
 	case ast.TableObject:
 		return p.createTable(&ast.CreateTable{IfNotExists: ifNotExists, Name: name})
 	default:
@@ -123,8 +125,12 @@ func (p *parser) createSource(node *ast.CreateSource) ast.Statement {
 		list := p.elements(ast.SourceObject, node.Name)
 		node.Columns, node.Watermark, node.PrimaryKey = list.columns, list.watermark, list.primaryKey
 	}
+	for p.Accept("include") {
+		node.Included = append(node.Included, p.include())
+	}
 	p.Expect("with")
 	node.Options = p.options()
+	p.Refuse("FORMAT ... ENCODE", "format")
 	return node
 }
 

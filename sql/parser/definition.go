@@ -1,9 +1,7 @@
 package parser
 
 import (
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/millrace-sql/millrace/sql/ast"
 	"github.com/millrace-sql/millrace/sql/parser/lexer"
@@ -34,7 +32,7 @@ func essence(definition string) []lexer.Token {
 			switch token := p.Next(); {
 			case body != nil && int(token.Start) < body.Pos.Offset && body.Pos.Offset < int(token.End):
 				add(newParser(body.Text, sqlerr.Pos{}), nil)
-			case token.Kind == lexer.QuotedName && QuoteName(token.Text) == token.Text:
+			case token.Kind == lexer.QuotedName && lexer.IsBareName(token.Text):
 				tokens = append(tokens, lexer.Token{Kind: lexer.Word, Text: token.Text})
 			default:
 				tokens = append(tokens, lexer.Token{Kind: token.Kind, Text: token.Text})
@@ -53,7 +51,7 @@ func parseOne(text string) ast.Statement {
 	return nil
 }
 
-// SetOptions returns a CREATE SOURCE or a CREATE SINK with the given options changed or added, and all else as it was written.
+// SetOptions returns a CREATE SOURCE, SINK or MAINTENANCE with the given options changed or added, and all else as it was written.
 func SetOptions(definition string, options []ast.Option) (string, error) {
 	for _, option := range options {
 		var written []ast.Option
@@ -62,8 +60,14 @@ func SetOptions(definition string, options []ast.Option) (string, error) {
 			written = create.Options
 		case *ast.CreateSink:
 			written = create.Options
+		case *ast.CreateMaintenance:
+			written = create.Options
 		default:
 			return "", sqlerr.New(sqlerr.InternalError, "the definition has no options to set")
+		}
+		if len(written) == 0 {
+			definition += " WITH (" + formatOption(option) + ")"
+			continue
 		}
 		i := slices.IndexFunc(written, func(o ast.Option) bool { return o.Name == option.Name })
 		start := written[len(written)-1].Pos.Offset
@@ -83,10 +87,12 @@ func SetOptions(definition string, options []ast.Option) (string, error) {
 
 func formatOption(option ast.Option) string {
 	value := option.Value.Text
-	if option.Value.Kind == ast.StringLiteral {
-		value = quote(value, `'`)
+	if option.IsSecret {
+		value = "SECRET " + lexer.QuoteName(value)
+	} else if option.Value.Kind == ast.StringLiteral {
+		value = lexer.Quote(value, `'`)
 	}
-	return QuoteName(option.Name) + " = " + value
+	return lexer.QuoteName(option.Name) + " = " + value
 }
 
 // AddColumn returns a CREATE SOURCE, or a CREATE TABLE with a list of columns, with one more declaration at the end of that.
@@ -107,13 +113,3 @@ func AddColumn(definition, declaration string) string {
 	head := p.TextSince(0)
 	return head + declaration + definition[len(head):]
 }
-
-// QuoteName returns a name as a statement must spell it.
-func QuoteName(name string) string {
-	if plain, _ := regexp.MatchString(`^[a-z_][a-z0-9_]*$`, name); plain && (lexer.Token{Kind: lexer.Word, Text: name}).IsName() {
-		return name
-	}
-	return quote(name, `"`)
-}
-
-func quote(text, mark string) string { return mark + strings.ReplaceAll(text, mark, mark+mark) + mark }

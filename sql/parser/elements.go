@@ -30,8 +30,17 @@ func (l *elementList) repeated(what string) *sqlerr.Error {
 func (p *parser) elements(kind ast.ObjectKind, name ast.ObjectName) *elementList {
 	list := &elementList{kind: kind, name: name}
 	p.Expect("(")
-	p.List(func() { p.element(list) })
+	star := kind == ast.SourceObject && p.Accept("*") // it stands for the inferred columns
+	if !star || p.Accept(",") {
+		p.List(func() { p.element(list) })
+	}
 	p.Expect(")")
+	for _, column := range list.columns {
+		if star && column.Computed == nil {
+			p.Fail(sqlerr.New(sqlerr.InvalidObjectDefinition, "column %q follows *, and is not computed", column.Name).
+				At(column.Pos).WithHint("The option types states the types of some inferred columns."))
+		}
+	}
 	return list
 }
 
@@ -117,10 +126,10 @@ func (p *parser) columnValue(list *elementList, column *ast.ColumnDef) {
 	case p.Accept("default"):
 		column.Default, column.DefaultText = p.exprWithText()
 	case p.Accept("as"):
-		column.Computed = p.Expr()
+		column.Computed, column.ComputedText = p.exprWithText()
 	default:
 		p.Expect("generated", "always", "as", "(")
-		column.Computed = p.Expr()
+		column.Computed, column.ComputedText = p.exprWithText()
 		p.Expect(")")
 		p.Accept("stored")
 	}

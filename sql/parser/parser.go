@@ -21,11 +21,21 @@ type parser struct {
 }
 
 func newParser(text string, at sqlerr.Pos) *parser {
-	return &parser{grammar.Parser{Cursor: lexer.NewCursor(text, at)}}
+	p := &parser{grammar.Parser{Cursor: lexer.NewCursor(text, at)}}
+	p.Options = p.options
+	return p
 }
 
 // Parse reads statements that semicolons separate. Empty ones are left out.
-func Parse(src *sqlerr.Source) (statements []ast.Statement, err error) {
+func Parse(src *sqlerr.Source) ([]ast.Statement, error) {
+	statements, err := parse(src)
+	if err != nil {
+		return nil, suggestKeyword(sqlerr.From(err), src.Text)
+	}
+	return statements, nil
+}
+
+func parse(src *sqlerr.Source) (statements []ast.Statement, err error) {
 	defer sqlerr.Recover(&err)
 	p := newParser(src.Text, sqlerr.Pos{Source: src})
 	for p.Token().Kind != lexer.End {

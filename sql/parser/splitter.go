@@ -91,6 +91,23 @@ func (s *Splitter) Reset() {
 	s.forgetStatement()
 }
 
+// TakeRest removes and returns all input that is not yet scanned, for the data of a COPY.
+func (s *Splitter) TakeRest() string {
+	s.release()
+	rest := s.ready
+	s.ready = ""
+	return rest
+}
+
+// PutBack follows TakeRest. It gives the input to go on with, from which the given number of lines were taken.
+func (s *Splitter) PutBack(text string, lines int) {
+	if s.lines += lines; s.closed {
+		s.ready = text
+	} else {
+		s.Feed(text)
+	}
+}
+
 // Prompt tells what is open, as the character that psql shows in its prompt:
 // '=' between statements, '-' in a statement, '(' in parentheses, '*' in a
 // comment, or the quote (', " or $) that has not been closed.
@@ -107,6 +124,12 @@ func (s *Splitter) Prompt() rune {
 	}
 	return '='
 }
+
+// Unfinished returns what has been scanned of a statement that has not ended.
+func (s *Splitter) Unfinished() string { return string(s.statement.text) }
+
+// TakeUnfinished removes and returns that statement, with its place. Input that is not yet scanned stays.
+func (s *Splitter) TakeUnfinished() *sqlerr.Source { return s.finishStatement().Source }
 
 // Next returns the next complete piece, or false if more input is needed.
 func (s *Splitter) Next() (Piece, bool) {
@@ -319,7 +342,7 @@ func (s *Splitter) substitute(text string) (value string, length int) {
 		return "", 0
 	}
 	if quote != "" {
-		value = quote + strings.ReplaceAll(value, quote, quote+quote) + quote
+		value = lexer.Quote(value, quote)
 	}
 	return value, 1 + len(name) + 2*len(quote)
 }

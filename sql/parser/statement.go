@@ -19,6 +19,8 @@ func (p *parser) statement() ast.Statement {
 		return p.update()
 	case p.Accept("delete"):
 		return p.delete()
+	case p.Accept("copy"):
+		return p.copy()
 	case p.Accept("truncate"):
 		return p.truncate()
 	case p.Token().IsAny("begin", "start"):
@@ -27,6 +29,26 @@ func (p *parser) statement() ast.Statement {
 		return p.finish(ast.Commit)
 	case p.AcceptAny("rollback", "abort"):
 		return p.finish(ast.Rollback)
+	case p.Accept("savepoint"):
+		return &ast.Transaction{Action: ast.Savepoint, Savepoint: p.Label().Name}
+	case p.Accept("release"):
+		return p.toSavepoint(ast.Release)
+	case p.Accept("reset"):
+		return &ast.Reset{Name: p.settingName()}
+	case p.Accept("discard"):
+		return p.discard()
+	case p.Accept("deallocate"):
+		return p.deallocate()
+	case p.Accept("prepare"):
+		return p.prepare()
+	case p.Accept("execute"):
+		return p.execute()
+	case p.Accept("declare"):
+		return p.declare()
+	case p.Token().IsAny("fetch", "move"):
+		return p.fetch(p.Next().Is("move"))
+	case p.Accept("close"):
+		return p.closeCursor()
 	case p.Accept("explain"):
 		return p.explain()
 	case p.Is("create"):
@@ -37,6 +59,8 @@ func (p *parser) statement() ast.Statement {
 		return p.alter()
 	case p.Accept("vacuum", "functions"):
 		return p.vacuumFunctions()
+	case p.Accept("vacuum", "iceberg"):
+		return p.vacuumIceberg()
 	case p.Accept("backup"):
 		return p.backup()
 	case p.Accept("show"):
@@ -44,7 +68,7 @@ func (p *parser) statement() ast.Statement {
 	case p.Accept("set"):
 		return p.set()
 	case p.Accept("describe"):
-		return &ast.Describe{Name: p.ObjectName()}
+		return p.describe()
 	case p.Accept("terminate"):
 		return &ast.Terminate{ID: p.value()}
 	case p.Accept("do"):
@@ -58,9 +82,9 @@ func (p *parser) statement() ast.Statement {
 
 // refuseStatement fails on a statement that Millrace lacks, naming it if it is one of SQL's.
 func (p *parser) refuseStatement() {
-	if verb := p.Token(); verb.IsAny("analyse", "analyze", "call", "checkpoint", "close", "cluster", "comment", "copy", "deallocate",
-		"declare", "discard", "execute", "fetch", "grant", "import", "listen", "load", "lock", "merge", "move",
-		"notify", "prepare", "reassign", "refresh", "reindex", "release", "reset", "revoke", "savepoint", "security",
+	if verb := p.Token(); verb.IsAny("analyse", "analyze", "call", "checkpoint", "cluster", "comment",
+		"grant", "import", "listen", "load", "lock", "merge",
+		"notify", "reassign", "refresh", "reindex", "revoke", "security",
 		"unlisten", "vacuum") {
 		p.Refuse(strings.ToUpper(verb.Text))
 	}
@@ -75,7 +99,7 @@ func (p *parser) refuseObject(at ast.Place, verb string) {
 		name += " " + strings.ToUpper(p.Next().Text)
 	}
 	if kind := p.Token(); kind.IsAny("access", "aggregate", "cast", "collation", "conversion", "data", "database",
-		"domain", "extension", "function", "group", "index", "language", "maintenance", "operator", "owned", "policy",
+		"domain", "extension", "function", "group", "index", "language", "operator", "owned", "policy",
 		"privileges", "procedure", "publication", "role", "routine", "rule", "schema", "search", "secret", "sequence",
 		"server", "sink", "source", "statistics", "subscription", "system", "table", "tablespace", "transform",
 		"trigger", "type", "user", "view") {
@@ -90,32 +114,6 @@ func (p *parser) queryStatement() ast.Statement {
 	return node
 }
 
-func (p *parser) explain() ast.Statement {
-	node := &ast.Explain{Analyze: p.AcceptAny("analyze", "analyse")}
-	p.Refuse("EXPLAIN VERBOSE", "verbose")
-	if p.Is("(") && !p.AtQuery() {
-		p.Next()
-		p.List(func() {
-			if !p.AcceptAny("analyze", "analyse") {
-				p.Require(p.Token().Kind == lexer.Word)
-				p.Refuse("the EXPLAIN option " + strings.ToUpper(p.Token().Text))
-			}
-			node.Analyze = p.AcceptAny("true", "on") || !p.AcceptAny("false", "off")
-		})
-		p.Expect(")")
-	}
-	if p.Is("create", "sink") {
-		node.Sink, _ = p.described(p.create).(*ast.CreateSink)
-		return node
-	}
-	if p.Token().IsAny("create", "insert", "update", "delete") {
-		p.Refuse("EXPLAIN " + strings.ToUpper(p.Token().Text))
-	}
-	node.Query = p.described(p.queryStatement).(*ast.QueryStatement)
-	node.Params = node.Query.Params
-	return node
-}
-
 // objectKind reads the word for a kind of catalog entry, which follows verb.
 func (p *parser) objectKind(at ast.Place, verb string) ast.ObjectKind {
 	if p.Accept("materialized", "view") {
@@ -124,7 +122,7 @@ func (p *parser) objectKind(at ast.Place, verb string) ast.ObjectKind {
 	if (verb == "DROP" || verb == "ALTER") && p.Accept("routine") {
 		return ast.RoutineObject
 	}
-	if !p.Token().IsAny("aggregate", "function", "sink", "source", "table", "view") {
+	if !p.Token().IsAny("aggregate", "function", "maintenance", "sink", "source", "table", "view") {
 		p.refuseObject(at, verb)
 	}
 	return ast.ObjectKind(strings.ToUpper(p.Next().Text))
@@ -180,14 +178,21 @@ func (p *parser) dottedName() ast.Ident {
 }
 
 func (p *parser) set() ast.Statement {
+	local := false
 	if !p.Peek(1).IsAny("=", "to", ".") {
-		p.Accept("session")
-		if word := p.Token(); word.IsAny("local", "transaction", "characteristics", "authorization", "role", "constraints") {
+		local = !p.Accept("session") && p.Accept("local")
+		if isDefault := p.Accept("characteristics", "as", "transaction"); isDefault || p.Accept("transaction") {
+			return p.setTransaction(isDefault)
+		}
+		if at := p.Place(); p.Accept("names") {
+			return &ast.Set{Name: ast.Ident{Place: at, Name: "client_encoding"}, Value: new(p.value()), Local: local}
+		}
+		if word := p.Token(); word.IsAny("authorization", "role", "constraints") {
 			p.Refuse("SET " + strings.ToUpper(word.Text))
 		}
 	}
 	isZone := p.Is("time", "zone")
-	node := &ast.Set{Name: p.settingName()}
+	node := &ast.Set{Name: p.settingName(), Local: local}
 	if isZone {
 		p.Refuse("an interval as a time zone", "interval")
 	} else {
@@ -241,7 +246,6 @@ func (p *parser) option() ast.Option {
 	} else {
 		option.Name = p.dottedName().Name
 	}
-	p.Expect("=")
-	option.Value = p.value()
+	p.optionValue(&option)
 	return option
 }

@@ -18,8 +18,17 @@ type Error struct {
 	Detail  string // what else is known, such as a failing call's arguments
 	Hint    string // what to do next
 	Pos     Pos
+	Blame   Blame
 	cause   error
 	callers string // the start of Message that OutOf added
+}
+
+// Blame is where in a running query something has happened, as far as that is known.
+type Blame struct {
+	Operator   string
+	OperatorID int
+	Function   string
+	Revision   int
 }
 
 // New returns an error with a formatted message. As with fmt.Errorf, %w wraps a cause.

@@ -43,7 +43,7 @@ func (p Pos) LineColumn() (line, column int) {
 	return p.Source.LinesBefore + line + 1, column + 1
 }
 
-// Excerpt returns the user's line, and under it a caret at p.
+// Excerpt returns the user's line without any secret in it, and under it a caret at p.
 func (p Pos) Excerpt() string {
 	before, after := p.split()
 	if runes := []rune(before); len(runes) > excerptMargin {
@@ -59,7 +59,7 @@ func (p Pos) Excerpt() string {
 
 // split cuts p's line at p.
 func (p Pos) split() (before, after string) {
-	text := p.Source.Lead + p.Source.Text
+	text := Redact(p.Source.Lead + p.Source.Text)
 	offset := min(len(p.Source.Lead)+p.Offset, len(text))
 	after, _, _ = strings.Cut(text[offset:], "\n")
 	return text[strings.LastIndexByte(text[:offset], '\n')+1 : offset], strings.TrimSuffix(after, "\r")

@@ -4,13 +4,19 @@ package textform
 
 import (
 	"encoding/hex"
-	"strconv"
 	"time"
 
 	"github.com/millrace-sql/millrace/sql/datetime"
+	"github.com/millrace-sql/millrace/sql/internal/digits"
 	"github.com/millrace-sql/millrace/sql/internal/floattext"
 	"github.com/millrace-sql/millrace/sql/types"
 )
+
+// AppendInt is Append for an integer.
+func AppendInt(dst []byte, n int64) []byte { return digits.AppendInt(dst, n) }
+
+// AppendDouble is Append for a DOUBLE PRECISION.
+func AppendDouble(dst []byte, f float64) []byte { return floattext.Append(dst, f, 64) }
 
 // Append appends a value that is not NULL as PostgreSQL prints it.
 func Append(dst []byte, t types.Type, d types.Datum, zone *time.Location) []byte {
@@ -21,13 +27,13 @@ func Append(dst []byte, t types.Type, d types.Datum, zone *time.Location) []byte
 		}
 		return append(dst, 'f')
 	case types.KindSmallInt, types.KindInteger, types.KindBigInt:
-		return strconv.AppendInt(dst, d.Int(), 10)
+		return AppendInt(dst, d.Int())
 	case types.KindNumeric:
 		return d.Numeric().Append(dst)
 	case types.KindReal:
 		return floattext.Append(dst, d.Float(), 32)
 	case types.KindDouble:
-		return floattext.Append(dst, d.Float(), 64)
+		return AppendDouble(dst, d.Float())
 	case types.KindBytea:
 		return hex.AppendEncode(append(dst, `\x`...), []byte(d.Bytes))
 	case types.KindDate:

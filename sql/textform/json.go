@@ -19,6 +19,8 @@ type JSONReader struct {
 	// Scalar reads any JSON value other than null, as it is written, for a type
 	// that is not nested. It also reads a JSON string for a type that is.
 	Scalar func(t types.Type, token string) (types.Datum, error)
+	// Unknown, if set, gives the error for a key that has no field.
+	Unknown func(key string) error
 
 	rest   string
 	levels []*jsonLevel
@@ -41,6 +43,9 @@ func (r *JSONReader) Read(t types.Type, json string) (types.Datum, error) {
 	r.rest = json
 	return r.value(t, 0)
 }
+
+// Unread returns how many bytes followed the value that Read has converted.
+func (r *JSONReader) Unread() int { return len(r.rest) }
 
 // peek passes white space and separators, and returns the byte after them.
 func (r *JSONReader) peek() byte {
@@ -134,7 +139,11 @@ func (r *JSONReader) fields(fields []types.Field, level *jsonLevel, depth int) (
 	level.fields = slices.Grow(level.fields[:0], len(fields))[:len(fields)]
 	clear(level.fields)
 	for next := 0; r.peek() != '}'; {
-		i, exact := findField(fields, r.token(), next)
+		key := r.token()
+		i, exact := findField(fields, key, next)
+		if i < 0 && r.Unknown != nil {
+			return r.Unknown(jsonb.Text(key))
+		}
 		if i < 0 || !exact && level.fields[i].exact {
 			r.peek()
 			r.token()

@@ -85,6 +85,14 @@ func FromRows(columns []types.Type, rows [][]types.Datum) Batch {
 // InterleaveBatches returns the rows that refs name, in order. The sources have the same columns, and no weights.
 func InterleaveBatches(sources []Batch, refs []Ref) Batch {
 	out := Batch{Len: len(refs)}
+	if len(refs) > 0 && len(refs) < len(sources) {
+		// The cost must follow the rows, or taking many batches out of many would be quadratic.
+		named, renumbered := make([]Batch, len(refs)), make([]Ref, len(refs))
+		for i, ref := range refs {
+			named[i], renumbered[i] = sources[ref.Source], Ref{int32(i), ref.Row}
+		}
+		sources, refs = named, renumbered
+	}
 	column := make([]*Vector, len(sources))
 	for i, first := range sources[0].Columns {
 		for s, source := range sources {

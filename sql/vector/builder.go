@@ -12,6 +12,7 @@ import (
 // Builder makes a vector a row at a time. Use AppendDatum, or the append method of the type's layout.
 type Builder struct {
 	typ      types.Type
+	layout   types.Layout // of typ, which is slow to copy for each row
 	length   int
 	nulls    []int32
 	fixed    []byte // booleans take a byte each until Finish packs them
@@ -26,20 +27,23 @@ var fixedWidths = [...]int{
 
 // NewBuilder returns a builder with room for the given number of rows.
 func NewBuilder(t types.Type, rows int) *Builder {
-	b := &Builder{typ: t}
-	switch layout := t.Layout(); layout {
+	b := &Builder{typ: t, layout: t.Layout()}
+	switch b.layout {
 	case types.LayoutBytes:
 		b.strings.Offsets = make([]int32, 1, rows+1)
 	case types.LayoutNumeric:
 		b.numerics.Cells = make([]NumericCell, 0, rows)
 	default:
-		b.fixed = make([]byte, 0, rows*fixedWidths[layout])
+		b.fixed = make([]byte, 0, rows*fixedWidths[b.layout])
 	}
 	return b
 }
 
 // Type returns the type of the vector being built.
 func (b *Builder) Type() types.Type { return b.typ }
+
+// Layout returns that of its type.
+func (b *Builder) Layout() types.Layout { return b.layout }
 
 // Len returns the number of rows so far.
 func (b *Builder) Len() int { return b.length }
@@ -121,7 +125,7 @@ func (b *Builder) AppendDatum(d types.Datum) {
 		b.AppendNull()
 		return
 	}
-	switch b.typ.Layout() {
+	switch b.layout {
 	case types.LayoutBool:
 		b.AppendBool(d.Bool())
 	case types.LayoutInt16:
@@ -150,13 +154,13 @@ func (b *Builder) Truncate(n int) {
 	for len(b.nulls) > 0 && int(b.nulls[len(b.nulls)-1]) >= n {
 		b.nulls = b.nulls[:len(b.nulls)-1]
 	}
-	switch layout := b.typ.Layout(); layout {
+	switch b.layout {
 	case types.LayoutBytes:
 		b.strings = Strings{Offsets: b.strings.Offsets[:n+1], Heap: b.strings.Heap[:b.strings.Offsets[n]]}
 	case types.LayoutNumeric:
 		b.numerics.Cells = b.numerics.Cells[:n]
 	default:
-		b.fixed = b.fixed[:n*fixedWidths[layout]]
+		b.fixed = b.fixed[:n*fixedWidths[b.layout]]
 	}
 }
 
@@ -166,7 +170,7 @@ func (b *Builder) Finish() *Vector {
 	for _, row := range b.nulls {
 		valid.SetNull(int(row), b.length)
 	}
-	switch b.typ.Layout() {
+	switch b.layout {
 	case types.LayoutBool:
 		return OfBools(b.length, Pack(recast[bool](b.fixed)), valid)
 	case types.LayoutBytes:

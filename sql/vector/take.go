@@ -17,6 +17,10 @@ func (v *Vector) gather(rows []int32) *Vector {
 	if all := v.Validity(); all != nil {
 		valid = Validity(Bitmap(all).gather(rows))
 	}
+	return v.gatherValues(rows, valid)
+}
+
+func (v *Vector) gatherValues(rows []int32, valid Validity) *Vector {
 	switch layout := v.typ.Layout(); {
 	case layout == types.LayoutBool:
 		return OfBools(len(rows), v.Bools().gather(rows), valid)
@@ -57,9 +61,9 @@ func (s Strings) gather(rows []int32) Strings {
 		offsets[i+1] = int32(size)
 	}
 	checkHeapSize(size)
-	heap := make([]byte, size)
-	for i, row := range rows {
-		copy(heap[offsets[i]:], s.At(int(row)))
+	heap := make([]byte, 0, size+ShortBytes)
+	for _, row := range rows {
+		heap = AppendShort(heap, s.Heap[s.Offsets[row]:s.Offsets[row+1]])
 	}
 	return Strings{Offsets: offsets, Heap: heap}
 }

@@ -13,6 +13,8 @@
 //	Numeric          BinaryView: a scale and a 64-bit coefficient inline, wider values out of line
 //	Interval         FixedSizeBinary(16): months, days, microseconds
 //
+// Structs and arrays may start as the columns of their Parts, and are then packed into bytes on demand.
+//
 // What a NULL row holds in the value buffer is well-formed but unspecified.
 package vector
 
@@ -34,6 +36,8 @@ type Vector struct {
 	// length differs from the array's only in a constant, whose one row stands for all.
 	length   int
 	constant bool
+	// deferred, if set, has the values, and data only their validity.
+	deferred *deferred
 }
 
 // Fixed is the Go type of one value of a fixed-width layout.
@@ -114,7 +118,7 @@ func Constant(t types.Type, d types.Datum, n int) *Vector {
 
 // Repeat returns a constant with n copies of v's first row.
 func (v *Vector) Repeat(n int) *Vector {
-	return &Vector{typ: v.typ, data: v.data, length: n, constant: true}
+	return &Vector{typ: v.typ, data: v.data, length: n, constant: true, deferred: v.deferred}
 }
 
 // Flat returns v with every row stored.
@@ -130,7 +134,10 @@ func (v *Vector) As(t types.Type) *Vector {
 	if t == v.typ {
 		return v
 	}
-	data := array.NewData(arrowTypes[t.Kind], v.data.Len(), v.data.Buffers(), nil, v.data.NullN(), 0)
+	if v.deferred != nil && t.Base() == v.typ.Base() {
+		return &Vector{typ: t, data: v.data, length: v.length, constant: v.constant, deferred: v.deferred}
+	}
+	data := array.NewData(arrowTypes[t.Kind], v.data.Len(), v.stored().Buffers(), nil, v.data.NullN(), 0)
 	return &Vector{typ: t, data: data, length: v.length, constant: v.constant}
 }
 
@@ -152,10 +159,10 @@ func (v *Vector) Mask() int {
 }
 
 // Array returns v as an Arrow array that shares its buffers.
-func (v *Vector) Array() arrow.Array { return array.MakeFromData(v.Flat().data) }
+func (v *Vector) Array() arrow.Array { return array.MakeFromData(v.Flat().stored()) }
 
 // Validity returns which stored rows are not NULL. It is nil when none is NULL.
-func (v *Vector) Validity() Validity { return v.buffer(validityBuffer) }
+func (v *Vector) Validity() Validity { return bufferOf(v.data, validityBuffer) }
 
 // IsNull reports whether row i is NULL.
 func (v *Vector) IsNull(i int) bool { return v.Validity().IsNull(i & v.Mask()) }
@@ -204,8 +211,10 @@ func (v *Vector) Datum(i int) types.Datum {
 	}
 }
 
-func (v *Vector) buffer(i int) []byte {
-	if b := v.data.Buffers()[i]; b != nil {
+func (v *Vector) buffer(i int) []byte { return bufferOf(v.stored(), i) }
+
+func bufferOf(data *array.Data, i int) []byte {
+	if b := data.Buffers()[i]; b != nil {
 		return b.Bytes()
 	}
 	return nil

@@ -111,6 +111,14 @@ func TestInterleaveEqualsPickingRows(t *testing.T) {
 	})
 }
 
+func TestInterleaveBatchesLooksOnlyAtTheNamedOfManySources(t *testing.T) {
+	sources := make([]Batch, 100)
+	sources[7] = Batch{Len: 2, Columns: []*Vector{Of(types.BigInt, []int64{1, 2}, nil)}}
+	sources[90] = Batch{Len: 2, Columns: []*Vector{Constant(types.BigInt, types.Null, 2)}}
+	got := InterleaveBatches(sources, []Ref{{7, 1}, {90, 1}, {7, 0}})
+	expectRows(t, "InterleaveBatches", got.Columns[0], []types.Datum{types.NewInt(2), types.Null, types.NewInt(1)})
+}
+
 func TestTruncatedRowsLeaveNoTrace(t *testing.T) {
 	forEachType(t, func(t *testing.T, random *rand.Rand, typ types.Type) {
 		b := NewBuilder(typ, 0)

@@ -1,6 +1,7 @@
 package vector
 
 import (
+	"encoding/binary"
 	"unsafe"
 
 	"github.com/millrace-sql/millrace/sql/numeric"
@@ -22,6 +23,34 @@ type Strings struct {
 
 // At returns row i, without copying it.
 func (s Strings) At(i int) string { return View(s.Heap[s.Offsets[i]:s.Offsets[i+1]]) }
+
+// IsASCII reports whether every byte in the heap is a character.
+func (s Strings) IsASCII() bool {
+	var bits uint64
+	rest := s.Heap
+	for ; len(rest) >= 16; rest = rest[16:] {
+		bits |= binary.LittleEndian.Uint64(rest) | binary.LittleEndian.Uint64(rest[8:])
+	}
+	for _, c := range rest {
+		bits |= uint64(c)
+	}
+	return bits&0x8080808080808080 == 0
+}
+
+// ShortBytes is the spare capacity that lets AppendShort copy by moves of a fixed size.
+const ShortBytes = 32
+
+// AppendShort is append, and quicker for a short value. It may change the spare capacity of the result.
+func AppendShort(dst, value []byte) []byte {
+	n := len(dst)
+	if len(value) > ShortBytes || cap(value) < ShortBytes || cap(dst)-n < ShortBytes {
+		return append(dst, value...)
+	}
+	to, from := (*[2][ShortBytes / 2]byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(dst)), n)), (*[2][ShortBytes / 2]byte)(unsafe.Pointer(unsafe.SliceData(value)))
+	to[0] = from[0]
+	to[1] = from[1]
+	return dst[:n+len(value)]
+}
 
 // View returns b as a string, without copying it. b must not change while the string is in use.
 func View(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }

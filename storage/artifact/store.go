@@ -33,6 +33,19 @@ func Digest(content []byte) string {
 	return hex.EncodeToString(sum[:])
 }
 
+// IsDigest reports whether Digest could have returned name.
+func IsDigest(name string) bool {
+	sum, err := hex.DecodeString(name)
+	return err == nil && len(sum) == sha256.Size
+}
+
+const remedy = "Run the function's CREATE OR REPLACE again to rebuild it."
+
+// Damaged is the error for an artifact at the given place that is not what its digest says.
+func Damaged(place string) error {
+	return sqlerr.New(sqlerr.DataCorrupted, "artifact %s is damaged: its content does not match its digest", place).WithHint(remedy)
+}
+
 // Memory is a Store that keeps nothing once the process ends.
 type Memory struct{ contents sync.Map }
 
@@ -85,14 +98,12 @@ func (d Directory) Put(content []byte) (string, error) {
 
 // Get implements Store.
 func (d Directory) Get(digest string) ([]byte, error) {
-	const remedy = "Run the function's CREATE OR REPLACE again to rebuild it."
 	content, err := disk.ReadFile(d.FS, d.path(digest))
 	if err != nil {
 		return nil, sqlerr.New(sqlerr.IOError, "could not read artifact: %w", err).WithHint(remedy)
 	}
 	if Digest(content) != digest {
-		return nil, sqlerr.New(sqlerr.DataCorrupted, "artifact %s is damaged: its content does not match its digest",
-			d.path(digest)).WithHint(remedy)
+		return nil, Damaged(d.path(digest))
 	}
 	return content, nil
 }
@@ -109,9 +120,7 @@ func (d Directory) Retain(needed map[string]bool) (removed int, _ error) {
 		return 0, nil
 	}
 	for _, name := range names {
-		sum, notHex := hex.DecodeString(name)
-		isArtifact := notHex == nil && len(sum) == sha256.Size
-		if isArtifact && !needed[name] || strings.HasPrefix(name, disk.PartialPrefix) {
+		if IsDigest(name) && !needed[name] || strings.HasPrefix(name, disk.PartialPrefix) {
 			if err = d.FS.Remove(d.path(name)); err != nil {
 				break
 			}

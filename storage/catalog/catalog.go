@@ -61,6 +61,23 @@ func (c *Catalog) History(signature expr.Signature) (history []*Function, err er
 	return history, err
 }
 
+// Artifacts returns the digests that the stored revisions of all functions name.
+func (c *Catalog) Artifacts() (map[string]bool, error) {
+	digests := map[string]bool{}
+	for _, current := range c.Snapshot().Functions() {
+		history, err := c.History(current.Signature())
+		if err != nil {
+			return nil, err
+		}
+		for _, f := range history {
+			for _, digest := range f.Artifacts() {
+				digests[digest] = true
+			}
+		}
+	}
+	return digests, nil
+}
+
 // Revision returns a pinned revision.
 func (c *Catalog) Revision(pin Pin) (found *Function, err error) {
 	if current := c.Snapshot().Function(pin.Function); current != nil && current.Revision == pin.Revision {

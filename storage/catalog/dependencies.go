@@ -103,10 +103,13 @@ func (tx *Tx) Drop(targets []Object, dependents []Dependent, cascade bool) error
 	hint := "Use DROP ... CASCADE to drop dependent views and functions too."
 	for _, d := range dependents {
 		r, isRelation := d.Object.(*Relation)
-		stays := isRelation && r.Kind != KindView && r.Kind != KindMaterializedView
-		if stays && r.Job != nil {
+		stays := isRelation && r.Kind != KindView && r.Kind != KindMaterializedView && r.Kind != KindMaintenance
+		switch {
+		case isRelation && r.Kind == KindMaintenance && len(blockers) == 0:
+			hint = "Use DROP ... CASCADE to drop its maintenance too."
+		case stays && r.Job != nil:
 			hint = "CASCADE does not remove a sink, whose position would be lost. Drop that first."
-		} else if stays {
+		case stays:
 			hint = "CASCADE does not remove a source or a table whose columns call a function. Drop that first."
 		}
 		if stays || !cascade {

@@ -2,7 +2,10 @@ package catalog
 
 import (
 	"encoding/json"
+	"fmt"
 	"time"
+
+	"github.com/zeebo/xxh3"
 
 	"github.com/millrace-sql/millrace/sql/builtin"
 	"github.com/millrace-sql/millrace/sql/expr"
@@ -19,7 +22,11 @@ const (
 	KindTable            Kind = "table"
 	KindMaterializedView Kind = "materialized view"
 	KindSink             Kind = "sink"
+	KindMaintenance      Kind = "maintenance"
 )
+
+// IsReadable reports whether a query can read relations of the kind. The others are jobs that act outside of the engine.
+func (k Kind) IsReadable() bool { return k != KindSink && k != KindMaintenance }
 
 // Uses lists what a definition refers to directly, as its names were resolved at CREATE.
 type Uses struct {
@@ -27,9 +34,11 @@ type Uses struct {
 	Functions []expr.Signature `json:"functions,omitempty"`
 	// Widths says how many columns the relations had, for the query of a view or a job.
 	Widths map[string]int `json:"widths,omitempty"`
+	// Files has a source for each FROM 'path', which is in no catalog.
+	Files []*Relation `json:"files,omitempty"`
 }
 
-// Relation is the record of anything that a query can read by name, or of a sink, which shares their names.
+// Relation is the record of anything that a query can read by name, or of a sink or a maintenance, which share their names.
 type Relation struct {
 	Kind    Kind          `json:"kind"`
 	Name    string        `json:"name"`
@@ -38,12 +47,20 @@ type Relation struct {
 	Definition string `json:"definition"`
 	// Path is the path option of a source or a sink, made absolute when it was given.
 	Path string `json:"path,omitempty"`
+	// Places has, by name, its other options that were made absolute.
+	Places map[string]string `json:"places,omitempty"`
 	// Mark is random text that tells a sink's output from that of any other.
 	Mark string `json:"mark,omitempty"`
 	Uses Uses   `json:"uses"`
+	// Inferred is nil unless a source's columns came from its input.
+	Inferred *Inferred `json:"inferred,omitempty"`
+	// AnyCase says that files have spelled the names of a query's columns, which a query may then write in any letter case.
+	AnyCase bool `json:"any_case,omitempty"`
+	// Inexact has the indexes of a job's NUMERIC columns whose last places mean nothing, as those of a quotient.
+	Inexact []int `json:"inexact,omitempty"`
 	// Added is nil until a source or a table gains a column.
 	Added *Added `json:"added,omitempty"`
-	// Rows is set for a table and for a materialized view, and Job for a materialized view and for a sink.
+	// Rows is set for a table and for a materialized view, and Job for a materialized view, a sink and a maintenance.
 	Rows *Rows `json:"rows,omitempty"`
 	Job  *Job  `json:"job,omitempty"`
 }
@@ -102,6 +119,9 @@ func (r *Relation) JobID() uint64 {
 	}
 	return r.Job.ID
 }
+
+// Lineage marks the output of a sink, and of its likes in copies of the data directory.
+func (r *Relation) Lineage() string { return fmt.Sprintf("%016x", xxh3.HashString(r.Mark)) }
 
 // Pin names one revision of a function.
 type Pin struct {

@@ -27,6 +27,8 @@ type Request struct {
 	// Columns are the indexes of the declared columns to decode, in the order of
 	// the batches' columns. It may be empty.
 	Columns []int
+	// Metadata is what Decoded.Metadata is to hold, of the kinds that an Annotated source lists. It never has File or Line.
+	Metadata []Metadata
 	// Live asks for data that arrives later too, if the source is set to follow it.
 	// Otherwise the reader ends after the data that exists when it is opened.
 	Live bool
@@ -41,6 +43,17 @@ type Request struct {
 	Lines map[string]int64
 	// Unfinished names the partitions that an earlier run had opened, and had not read to their end.
 	Unfinished []string
+	// Job is nil unless a job reads.
+	Job *Job
+	// Warn, unless it is nil, tells the user of input that has gone unread.
+	Warn func(message string)
+}
+
+// Job is what a source may know of the job that reads it.
+type Job struct {
+	Name string
+	// Origin returns where the job began in the source, through restarts and rebuilds. The first time, that is the proposed place.
+	Origin func(proposed []byte) ([]byte, error)
 }
 
 // Reader delivers a source's events in one order.
@@ -63,6 +76,12 @@ type Hurrier interface{ Hurry() }
 
 // Abandoner is a Reader that can be told, from any goroutine, that no more of its events are wanted.
 type Abandoner interface{ Abandon() }
+
+// Committer is a Reader that is told, from any goroutine, of the positions that a job's checkpoint
+// has made durable, by partition. It must not block, except briefly after Close: a job that stops commits last.
+type Committer interface {
+	Committed(positions map[string][]byte)
+}
 
 // Replayer is a Source whose data can go away.
 type Replayer interface {
@@ -99,12 +118,13 @@ type EventKind uint8
 
 // The kinds of event.
 const (
-	PartitionOpened  EventKind = iota // the partition exists, and may have rows
-	PartitionData                     // Chunk holds the partition's next rows
-	PartitionEnded                    // the partition will have no more rows
-	CaughtUp                          // no partition has anything more now
-	EpochEnded                        // a Paced source has given all of Epoch
-	WatermarkReached                  // the job behind a Paced source has reached Watermark
+	PartitionOpened   EventKind = iota // the partition exists, and may have rows
+	PartitionData                      // Chunk holds the partition's next rows
+	PartitionEnded                     // the partition will have no more rows
+	CaughtUp                           // no partition has anything more now
+	EpochEnded                         // a Paced source has given all of Epoch
+	WatermarkReached                   // the job behind a Paced source has reached Watermark
+	PartitionCaughtUp                  // the partition has nothing more now, though others may
 )
 
 // Event is one step of reading a source.
@@ -112,13 +132,25 @@ type Event struct {
 	Kind EventKind
 	// Partition is unique among the open partitions, and is shown to users as the origin of a row.
 	Partition string
-	Chunk     Chunk
+	// File is the path of Chunk's file, where that is not Partition.
+	File  string
+	Chunk Chunk
 	// Position is where the partition resumes after Chunk. It is stored, so its encoding must last.
 	Position []byte
 	// LinesBefore, in a PartitionOpened event, counts the lines before the first chunk.
 	LinesBefore int64
+	// IsNew, there too, says that the partition is expected to have other rows than in an earlier run.
+	IsNew bool
+	// MoreToCome, in a CaughtUp event, says that rows are on their way up to an end, for which a FLUSH waits.
+	MoreToCome bool
+	// AsOf, unless it is zero, says that the input which existed at that time has now been given. So that a FLUSH can end,
+	// a reader that is behind may report CaughtUp with what it found at an earlier look, and must then say when that was.
+	AsOf time.Time
 	// Backfill says that Chunk holds rows that were stored before the query began, which are never late.
-	Backfill  bool
+	Backfill bool
+	// Unordered says that Chunk is of a run of rows that have no order, and that a chunk without this ends.
+	// They all arrive under the watermark from before the run.
+	Unordered bool
 	Epoch     uint64
 	Watermark int64
 }
@@ -136,7 +168,10 @@ type Decoder interface {
 // Decoded is the content of one chunk. Batch is the caller's to keep; the rest
 // is valid until the decoder's next call.
 type Decoded struct {
+	// Batch may have weights if the source is Keyed: -1 deletes the row with that key, and only the key's columns count.
 	Batch vector.Batch
+	// Metadata has a vector for each of Request.Metadata, as long as Batch, and is the caller's to keep too.
+	Metadata []*vector.Vector
 	// Watermarks, if the source is a view that passes them on, holds the one that each row reached its job under.
 	Watermarks []int64
 	// Lines counts the lines of input that the chunk covers.
@@ -146,6 +181,21 @@ type Decoded struct {
 	// Locate returns the line within the chunk (from 1) and the raw text of a
 	// row of Batch. It is for error reports.
 	Locate func(row int) (line int, data string)
+	// LineOf, if it is set, is Locate without the cost of the text.
+	LineOf func(row int) int
+	// Unit is what messages call a line, where the input has none: "row" or "offset".
+	Unit string
+	// Absolute says that lines are numbered within the partition, not the chunk.
+	Absolute bool
+}
+
+// Line returns the line of a row of Batch.
+func (d *Decoded) Line(row int) int {
+	if d.LineOf != nil {
+		return d.LineOf(row)
+	}
+	line, _ := d.Locate(row)
+	return line
 }
 
 // Unreadable is a row of input that could not be decoded.

@@ -30,14 +30,34 @@ type Sink interface {
 // Updatable is a Sink that takes batches with weights. Any other is only given rows to add.
 type Updatable interface{ Updatable() }
 
+// Upserter is a Sink that takes a result that changes, if its Definition has a Key. It is then given at
+// most one row for each key and epoch: weight +1 is the key's new row, and -1 its last, which is deleted.
+// The rows of a result that only grows all reach it, without weights, whatever their keys.
+type Upserter interface{ Upserts() }
+
 // Replaceable is a Sink whose job may start again from its first position, as what it has written then no longer counts.
 type Replaceable interface{ Replaceable() }
 
 // Immediate is a Sink whose rows leave as they are sent, so that going back to a checkpoint does not take them back.
 type Immediate interface{ Immediate() }
 
+// Periodic is a Sink for which a checkpoint is costly, so that it says how often its job takes one.
+type Periodic interface {
+	// Interval is given the job's own setting, or zero.
+	Interval(ofJob time.Duration) time.Duration
+}
+
+// Probeable is a Sink that may be opened and closed beside a Writer of the same job, to see whether it can be written to.
+type Probeable interface{ Probeable() }
+
 // Feeder is a Sink that can tell whether a file source with the given path would read what it writes.
 type Feeder interface{ Feeds(path string) bool }
+
+// Rounder is a Sink that rounds inexact columns to the type that its destination has for them.
+type Rounder interface {
+	// Rounded returns their indexes.
+	Rounded() []int
+}
 
 // SinkRequest is what a sink needs to know of the job that writes to it.
 type SinkRequest struct {
@@ -45,6 +65,8 @@ type SinkRequest struct {
 	// same across restarts. It differs for a later sink of the same name, and for a
 	// copy of the data directory, whose State may therefore be another owner's.
 	Owner string
+	// Lineage is like Owner, but copies of the data directory share it.
+	Lineage string
 	// State is that of the last Prepared that was committed, or nil. The sink's options may have changed since.
 	State []byte
 	// Amend commits another state in place of the last, in Recover or Publish. It is for a sink that
@@ -55,6 +77,8 @@ type SinkRequest struct {
 	// Zone is the time zone in which a TIMESTAMPTZ is written.
 	Zone *time.Location
 	Log  *slog.Logger
+	// Outbox is a directory of the sink's own, which need not exist yet. It lasts as long as State, and is copied with it.
+	Outbox string
 	// Files and Stdout are those of the process.
 	Files  disk.FS
 	Stdout io.Writer
@@ -73,6 +97,12 @@ type Writer interface {
 	Holding() bool
 	// Close leaves what is staged as it is: only Recover knows what has been committed.
 	Close() error
+}
+
+// Filling is a Writer that bounds what it stages.
+type Filling interface {
+	// IsFull reports that a checkpoint is wanted before its time.
+	IsFull() bool
 }
 
 // Encoder takes one batch at a time to its writer's destination.

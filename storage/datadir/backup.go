@@ -75,6 +75,9 @@ func (d *Dir) copyTo(ctx context.Context, store *kv.Store, target *Dir) (damaged
 	if err := store.CopyTo(ctx, target.StorePath()); err != nil {
 		return nil, err
 	}
+	if err := d.Outboxes().copyTo(ctx, target.Outboxes()); err != nil {
+		return nil, err
+	}
 	digests, err := d.list(artifactsName)
 	if err != nil {
 		return nil, err
@@ -107,7 +110,7 @@ func (d *Dir) abandon(wasNew bool) {
 	if err := d.files.Rename(d.join(backupName), d.join(unfinishedName)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return
 	}
-	for _, name := range []string{formatName, storeName, artifactsName, unfinishedName} {
+	for _, name := range []string{formatName, storeName, artifactsName, outboxName, unfinishedName} {
 		if disk.SyncDir(d.files, d.path) != nil || disk.RemoveAll(d.files, d.join(name)) != nil {
 			return
 		}

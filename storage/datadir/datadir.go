@@ -3,6 +3,8 @@
 //	FORMAT      "millrace 1\n", with the format version. The first release wrote none.
 //	store/      package kv
 //	artifacts/  package artifact
+//	outbox/     what sinks have yet to upload
+//	ID          random text; written once artifacts are kept in a bucket
 //	BACKUP      empty; the directory is a backup that has never been opened
 //	UNFINISHED  empty; the directory is a backup that is being written, or never was
 package datadir
@@ -25,6 +27,7 @@ const (
 	formatName     = "FORMAT"
 	storeName      = "store"
 	artifactsName  = "artifacts"
+	idName         = "ID"
 	backupName     = "BACKUP"
 	unfinishedName = "UNFINISHED"
 	formatPrefix   = "millrace "
@@ -65,6 +68,24 @@ func Open(files disk.FS, path string) (*Dir, error) {
 		}
 	}
 	return d, d.claim()
+}
+
+// Inspect returns the directory at path, to be read only. It returns nil if there is no store there yet.
+func Inspect(files disk.FS, path string) (*Dir, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, unusable(err)
+	}
+	d := &Dir{files: files, path: path}
+	if ours, err := kv.IsStore(files, d.StorePath()); !ours || err != nil {
+		return nil, unusable(err)
+	}
+	if _, err := files.Stat(d.join(formatName)); !errors.Is(err, fs.ErrNotExist) {
+		if err := d.checkFormat(); err != nil {
+			return nil, err
+		}
+	}
+	return d, nil
 }
 
 // StorePath returns the directory of the store.

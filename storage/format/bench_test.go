@@ -3,10 +3,12 @@ package format_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/millrace-sql/millrace/sql/types"
 	"github.com/millrace-sql/millrace/storage/connector/connectortest"
 	"github.com/millrace-sql/millrace/storage/format"
 )
@@ -71,6 +73,96 @@ func BenchmarkDecode(b *testing.B) {
 			b.SetBytes(int64(len(data)))
 			for b.Loop() {
 				if decoded := decoder.Decode(format.Block{Layout: layout, Data: data[layout.Start:]}); len(decoded.Unreadable) > 0 {
+					b.Fatal(decoded.Unreadable[0].Err)
+				}
+			}
+		})
+	}
+}
+
+// shape is a kind of row: its columns, and the values of row i as JSON.
+type shape struct {
+	columns []types.Field
+	values  func(i int) []string
+}
+
+var shapes = map[string]shape{
+	"narrow": {connectortest.Columns("id bigint, account bigint, amount double, shop text, ts timestamp"), func(i int) []string {
+		return []string{
+			fmt.Sprint(i), fmt.Sprint(i * 7919 % 1e5), fmt.Sprint(float64(i*104729%1e6) / 100), fmt.Sprintf(`"shop-%d"`, i*31%5000),
+			time.Unix(17e8+int64(i/27), 0).UTC().Format(`"2006-01-02 15:04:05"`),
+		}
+	}},
+	"wide": {connectortest.Columns(wideColumns()), func(i int) (values []string) {
+		for j := range 25 {
+			n := (i*7919 + j*104729) * 2654435761 % 1e9 >> (j % 9 * 3)
+			values = append(values, fmt.Sprint(n), fmt.Sprint(float64(n%1e5)/8), fmt.Sprintf(`"v%d"`, n%1e4),
+				time.Unix(int64(n%2000)*86400, 0).UTC().Format(`"2006-01-02"`))
+		}
+		return values
+	}},
+	"nested": {nestedColumns(), func(i int) []string {
+		item := fmt.Sprintf(`{"sku":"sku-%d","n":%d,"price":%d.25}`, i*31%9999, i%7, i*7%500)
+		return []string{
+			fmt.Sprint(i), fmt.Sprintf(`{"name":"user %d","home":{"city":"city-%d","lat":%d.125}}`, i*7919%1e5, i%300, i%90),
+			`["new"` + strings.Repeat(`,"tag"`, i%4) + "]", "[" + item + strings.Repeat(","+item, i*7%3) + "]",
+		}
+	}},
+}
+
+func nestedColumns() []types.Field {
+	home := types.StructOf(connectortest.Columns("city text, lat double"))
+	return []types.Field{
+		{Name: "id", Type: types.BigInt},
+		{Name: "buyer", Type: types.StructOf([]types.Field{{Name: "name", Type: types.Text}, {Name: "home", Type: home}})},
+		{Name: "tags", Type: types.ArrayOf(types.Text)},
+		{Name: "items", Type: types.ArrayOf(types.StructOf(connectortest.Columns("sku text, n bigint, price double")))},
+	}
+}
+
+func wideColumns() string {
+	var columns []string
+	for j := range 25 {
+		columns = append(columns, fmt.Sprintf("n%d bigint, x%[1]d double, s%[1]d text, d%[1]d date", j))
+	}
+	return strings.Join(columns, ", ")
+}
+
+// block returns rows as CSV, JSON lines or a JSON array.
+func (s shape) block(style string) (data []byte) {
+	columns := s.columns
+	for i := 0; len(data) < 512<<10/(1+len(columns)/32); i++ {
+		values := s.values(i)
+		if style == "csv" {
+			data = append(data, strings.ReplaceAll(strings.Join(values, ","), `"`, "")+"\n"...)
+			continue
+		}
+		for j := range values {
+			values[j] = fmt.Sprintf("%q:%s", columns[j].Name, values[j])
+		}
+		if style == "array" {
+			data = append(data, "[,"[min(i, 1)])
+		}
+		data = append(data, "{"+strings.Join(values, ",")+"}\n"...)
+	}
+	return slices.Grow(data, format.Spare)
+}
+
+func BenchmarkShapes(b *testing.B) {
+	for _, title := range []string{"narrow/csv", "narrow/lines", "narrow/array", "wide/csv", "wide/lines", "nested/lines"} {
+		b.Run(title, func(b *testing.B) {
+			kind, style, _ := strings.Cut(title, "/")
+			columns, name := shapes[kind].columns, format.JSON
+			if style == "csv" {
+				name = format.CSV
+			}
+			data := shapes[kind].block(style)
+			f, _ := format.New(columns, connectortest.Options("header=false"), name)
+			layout, _ := f.Begin(name, data, true)
+			decoder := f.NewDecoder(connectortest.All(columns), nil)
+			b.SetBytes(int64(len(data)))
+			for b.Loop() {
+				if decoded := decoder.Decode(format.Block{Layout: layout, Data: data[:layout.Cut(data)]}); len(decoded.Unreadable) > 0 {
 					b.Fatal(decoded.Unreadable[0].Err)
 				}
 			}

@@ -1,4 +1,4 @@
-// Package format decodes streams of JSON lines, CSV and plain text into columns.
+// Package format decodes streams of JSON, CSV and plain text into columns.
 // It knows nothing of where the bytes come from.
 //
 // Format.Begin reads the head of a stream and gives its Layout. Layout.Cut then
@@ -7,41 +7,15 @@
 package format
 
 import (
-	"errors"
-	"slices"
-	"strings"
+	"time"
 
 	"github.com/millrace-sql/millrace/sql/options"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/sql/types"
+	"github.com/millrace-sql/millrace/storage/format/internal/delimited"
 	"github.com/millrace-sql/millrace/storage/format/internal/grid"
+	"github.com/millrace-sql/millrace/storage/format/pgcopy"
 )
-
-// Name is a value of the format option.
-type Name string
-
-// The formats. TSV is CSV that prefers a tab as its delimiter.
-const (
-	JSON Name = "json"
-	CSV  Name = "csv"
-	TSV  Name = "tsv"
-	Text Name = "text"
-)
-
-var extensions = map[string]Name{
-	"json": JSON, "jsonl": JSON, "ndjson": JSON, "csv": CSV, "psv": CSV, "tsv": TSV, "tab": TSV, "txt": Text, "log": Text,
-}
-
-// OfFile returns the format that a file's base name tells, or "". Later
-// extensions, as in app.log.1.gz, do not hide it.
-func OfFile(base string) Name {
-	for _, extension := range slices.Backward(strings.Split(strings.ToLower(base), ".")[1:]) {
-		if name, ok := extensions[extension]; ok {
-			return name
-		}
-	}
-	return ""
-}
 
 // Format is a source's columns and its options for reading them.
 type Format struct {
@@ -52,20 +26,27 @@ type Format struct {
 	delimiter  byte // 0 leaves it to the input
 	epochUnit  grid.EpochUnit
 	keepsEmpty bool
+	charset    charset
+	skip       int    // lines
+	multiline  string // "" leaves it to the input
+	syntax     delimited.Syntax
+	spelling   grid.Spelling
+	// inferred is nil if the columns are declared, or are yet to be inferred.
+	inferred *options.Inferred
+	// headerStated says that header is no default.
+	headerStated bool
+	copied       *pgcopy.Dialect // nil unless its rules hold
 }
 
 // New reads the format's options. Without the option format it takes fallback,
 // and if that is "" too, each stream must bring its own. The caller checks opts.Err.
 func New(columns []types.Field, opts *options.Set, fallback Name) (*Format, error) {
-	f := &Format{columns: columns}
-	f.name = Name(opts.Choice("format", string(fallback), string(JSON), string(CSV), string(TSV), string(Text)))
-	if f.name != Text {
-		f.epochUnit = grid.EpochUnit(opts.Choice("epoch_unit", "", grid.EpochUnits...))
+	k := chooseKind(opts, fallback, func(k kind) bool { return k.streamOptions != nil })
+	f := &Format{name: k.name, columns: columns, inferred: opts.Inferred()}
+	if k.name == "" {
+		k.streamOptions = (*Format).anyOptions
 	}
-	if f.name != Text && f.name != JSON {
-		f.header = opts.Bool("header", true)
-		f.delimiter = options.Get(opts, "delimiter", 0, parseDelimiter)
-	}
+	k.streamOptions(f, opts)
 	return f, f.checkColumns(f.name)
 }
 
@@ -82,18 +63,18 @@ func (f *Format) KeepingEmptyRows() *Format {
 // Name returns the format of every stream, or "" if each brings its own.
 func (f *Format) Name() Name { return f.name }
 
-func parseDelimiter(text string) (byte, error) {
-	if text == `\t` || strings.EqualFold(text, "tab") {
-		return '\t', nil
-	}
-	if len(text) != 1 || text[0] > '~' || strings.ContainsAny(text, "\x00\r\n\"") {
-		return 0, errors.New("expected one ASCII character other than a quote or a line break, or 'tab'")
-	}
-	return text[0], nil
+// Parse reads text as a cell of CSV in a column of type t, by the options. Zone is as in NewDecoder.
+func (f *Format) Parse(t types.Type, text string, zone *time.Location) (types.Datum, error) {
+	converter := f.converter(nil, zone)
+	return converter.Parse(t, text)
+}
+
+func (f *Format) converter(columns []types.Field, zone *time.Location) grid.Converter {
+	return grid.Converter{Columns: columns, Zone: zone, EpochUnit: f.epochUnit, Spelling: f.spelling}
 }
 
 func (f *Format) checkColumns(name Name) error {
-	if name == Text && (len(f.columns) != 1 || f.columns[0].Type.Kind != types.KindText) {
+	if name == Text && len(f.columns) > 0 && (len(f.columns) != 1 || f.columns[0].Type.Kind != types.KindText) {
 		return sqlerr.New(sqlerr.InvalidObjectDefinition, "format text needs exactly one column, of type TEXT, for the line").
 			WithHint("Derive other columns from the line with AS, or set format to 'json' or 'csv'.")
 	}

@@ -21,7 +21,7 @@ type stream struct {
 // read decodes the stream in blocks of about step bytes.
 func (s stream) read(step int) ([]connectortest.Row, error) {
 	columns := connectortest.Columns(s.columns)
-	f, err := format.New(columns, connectortest.Options(s.option), s.name)
+	f, err := format.New(columns, connectortest.Options(strings.Split(s.option, " & ")...), s.name)
 	if err != nil {
 		return nil, err
 	}
@@ -36,15 +36,15 @@ func (s stream) read(step int) ([]connectortest.Row, error) {
 	var rows []connectortest.Row
 	rest, lines := []byte(s.input[layout.Start:]), layout.StartLines
 	for len(rest) > 0 {
-		cut := 0
+		cut, last := 0, false
 		for size := step; cut == 0; size += step {
-			if cut = len(rest); size < len(rest) {
-				cut = layout.Cut(rest[:size])
+			if cut = layout.Cut(rest[:min(size, len(rest))]); cut == 0 && size >= len(rest) {
+				cut, last = len(rest), true
 			}
 		}
 		// Stale bytes that look like input follow the block, as they do in a reused buffer.
 		data := append(rest[:cut:cut], strings.Repeat(`1"}`+"\n", format.Spare)...)[:cut]
-		decoded := decoder.Decode(format.Block{Layout: layout, Data: data})
+		decoded := decoder.Decode(format.Block{Layout: layout, Data: data, Last: last})
 		rows = append(rows, connectortest.Rows(decoded, lines)...)
 		rest, lines = rest[cut:], lines+decoded.Lines
 	}

@@ -26,6 +26,8 @@ func TestJSON(t *testing.T) {
 			"2.5", "9223372036854775808", "1e30", "true", `""`),
 			[]string{"9223372036854775807", "-9223372036854775808", "2", "1000", "12", "0", "NULL",
 				`!column "a": invalid input syntax for type bigint: "2.5"`, "!out of range", "!out of range", `!"true"`, "!22P02"}},
+		"long": {"a bigint", "", valuesOfA("1795292668348461056", "10000000000000000", "9999999999999999999", `"1795292668348461x56"`),
+			[]string{"1795292668348461056", "10000000000000000", "!out of range", "!22P02"}},
 		"small":   {"a smallint", "", valuesOfA("32767", "32768", "4e4"), []string{"32767", "!out of range", "!out of range"}},
 		"numeric": {"a numeric(5,2)", "", valuesOfA("1.005", `"2"`, "1e4"), []string{"1.01", "2.00", `!overflow: "1e4"`}},
 		"text": {"a text", "", valuesOfA(`"\u00e9\ud83d\ude00\/"`, "1.50", `{"b": [true]}`, `""`, `"\ud83d"`, `"\u0000"`, "\"\xff\""),
@@ -39,12 +41,12 @@ func TestJSON(t *testing.T) {
 		"nanoseconds": {"a timestamptz", "epoch_unit=ns", valuesOfA("1700000000999999999"), []string{"2023-11-14 22:13:20.999999+00"}},
 		"keys": {"a int, b int", "", `{"a":"x","a":2}` + "\n" + `{"B":1,"\u0061":3}` + "\n" + `{"a":1,"A":2}` + "\n" + `{"a":1,"a":null}` + "\n{}",
 			[]string{"2|NULL", "3|1", "1|NULL", "NULL|NULL", "NULL|NULL"}},
-		"as saved":    {"a int", "", "\ufeff{ \"a\" : 1 }\r\n\r\n \t\n\ufeff{\"a\":2}", []string{"1", "2"}},
-		"only CR":     {"a int", "", "{\"a\":1}\r{\"a\":2}\r", []string{"1", "2"}},
-		"array":       {"a int", "", `[{"a":1}]`, []string{"!top-level array"}},
-		"pretty":      {"a int", "", "{\n \"a\": 1\n}\n", []string{"!pretty-printed", "!22P02", "!22P02"}},
-		"two objects": {"a int", "", `{"a":1}{"a":2}`, []string{"!byte 8 of the line: expected the end of the line"}},
-		"nesting":     {"b int", "", valuesOfA(nested(999), nested(1000)), []string{"NULL", "!nested more than 1000"}},
+		"as saved":             {"a int", "", "\ufeff{ \"a\" : 1 }\r\n\r\n \t\n\ufeff{\"a\":2}", []string{"1", "2"}},
+		"only CR":              {"a int", "", "{\"a\":1}\r{\"a\":2}\r", []string{"1", "2"}},
+		"two objects":          {"a int", "", "{}\n" + `{"a":1}{"a":2}`, []string{"NULL", "!byte 8 of the line: expected the end of the line"}},
+		"a log":                {"a int", "", "[INFO] started\n[1]\n{}", []string{"!expected an object", "!expected an object", "NULL"}},
+		"first line cut short": {"a int", "", "{\"a\":\n{\"a\":2}\n", []string{"!expected a value", "2"}},
+		"nesting":              {"b int", "", valuesOfA(nested(999), nested(1000)), []string{"NULL", "!nested more than 1000"}},
 	})
 }
 
@@ -110,6 +112,7 @@ func randomText(random *rand.Rand, alphabet string) string {
 func FuzzJSON(f *testing.F) {
 	f.Add(valuesOfA(`-1.5e+3`, `"\u00e9\n"`, `[1,{"b":null},[]]`, `tru`, `1,`, ` 1 `, `1.`, `"2024-01-02"`))
 	f.Add(`{"a_key_longer_than_the_head":1,"b":"x"}` + "\n" + `{"a_key_longer_than_the_head" :1}` + "\n{}\n,\"b\":1}\n{\"")
+	asJSON := strings.NewReplacer("NaN", " 0 ", "-Infinity", " 0 ", "Infinity", " 0 ")
 	f.Fuzz(func(t *testing.T, input string) {
 		s := stream{name: format.JSON, columns: "a bigint, b text, c timestamp, d jsonb, e double", input: "{}\n\n" + input}
 		if _, err := s.rows(t); err != nil {
@@ -124,7 +127,7 @@ func FuzzJSON(f *testing.F) {
 			}
 			row := rows[0]
 			rows = rows[1:]
-			valid := line[0] == '{' && json.Valid([]byte(line))
+			valid := line[0] == '{' && json.Valid([]byte(asJSON.Replace(line)))
 			if row.Line != i+1 || (row.Text == "") != valid && !strings.Contains(row.Text, "nested more than") {
 				t.Fatalf("line %d, %q, is valid: %v, but gave %+v", i+1, line, valid, row)
 			}

@@ -67,8 +67,10 @@ func (g *guard) struggling(period time.Duration) bool {
 func (g *guard) isVital(name string) bool {
 	base := filepath.Base(name)
 	return filepath.Dir(name) == g.dir &&
-		(strings.HasSuffix(base, ".log") || strings.HasPrefix(base, "MANIFEST") || strings.HasPrefix(base, "marker."))
+		(isLog(base) || strings.HasPrefix(base, "MANIFEST") || strings.HasPrefix(base, "marker."))
 }
+
+func isLog(name string) bool { return strings.HasSuffix(name, ".log") }
 
 // insist runs a vital operation until it has the space that it needs.
 func (g *guard) insist(operation func() error) error {
@@ -95,17 +97,17 @@ func (g *guard) require(err error) error {
 	return err
 }
 
-func (g *guard) openVital(open func() (vfs.File, error)) (vfs.File, error) {
+func (g *guard) openVital(name string, open func() (vfs.File, error)) (vfs.File, error) {
 	var file vfs.File
 	if err := g.insist(func() (err error) { file, err = open(); return err }); err != nil {
 		return nil, err
 	}
-	return vitalFile{file, g}, nil
+	return vitalFile{padded(name, file), g}, nil
 }
 
 func (g *guard) Create(name string) (vfs.File, error) {
 	if g.isVital(name) {
-		return g.openVital(func() (vfs.File, error) { return g.FS.Create(name) })
+		return g.openVital(name, func() (vfs.File, error) { return g.FS.Create(name) })
 	}
 	for _, dir := range []string{filepath.Dir(name), filepath.Dir(filepath.Dir(name))} {
 		if ctx, ok := g.copies.Load(dir); ok && ctx.(context.Context).Err() != nil {
@@ -122,7 +124,7 @@ func (g *guard) ReuseForWrite(from, to string) (vfs.File, error) {
 	if err := g.insist(func() error { return g.Rename(from, to) }); err != nil {
 		return nil, err
 	}
-	return g.openVital(func() (vfs.File, error) { return g.OpenReadWrite(to) })
+	return g.openVital(to, func() (vfs.File, error) { return g.OpenReadWrite(to) })
 }
 
 func (g *guard) OpenDir(name string) (vfs.File, error) {
@@ -133,8 +135,13 @@ func (g *guard) OpenDir(name string) (vfs.File, error) {
 	return vitalDirectory{dir, g}, nil
 }
 
-// Link is refused, so that a backup is a copy: damage to one file must not reach both.
-func (*guard) Link(_, _ string) error { return errors.ErrUnsupported }
+// Link is refused, so that a backup is a copy: damage to one file must not reach both. An import's file only changes its name.
+func (g *guard) Link(from, to string) error {
+	if !isImport(from) {
+		return errors.ErrUnsupported
+	}
+	return g.FS.Link(from, to)
+}
 
 // vitalFile never syncs again after a failure, when the system may have dropped what it could not write.
 type vitalFile struct {

@@ -51,8 +51,12 @@ func (c Config) Open() (*Store, error) {
 		c.Halt = exit
 	}
 	c.Memory = cmp.Or(c.Memory, fullMemory)
-	s := &Store{fs: newOverflowFS(c.Memory / 32), dir: c.Dir, durable: &pebble.WriteOptions{Sync: c.Dir != ""}}
-	if c.Dir != "" {
+	s := &Store{dir: c.Dir, durable: &pebble.WriteOptions{Sync: c.Dir != ""}}
+	s.reclaimer = &reclaimer{store: s, pending: spans{}}
+	if c.Dir == "" {
+		s.overflow = newOverflowFS(c.Memory / 32)
+		s.fs = s.overflow
+	} else {
 		if err := disk.MkdirAll(c.FS, c.Dir, 0o700); err != nil {
 			return nil, ioError(err)
 		}
@@ -69,7 +73,7 @@ func (c Config) Open() (*Store, error) {
 	if err := s.checkVersion(); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
-	if err := s.recoverStaged(); err != nil {
+	if err := cmp.Or(s.removeImports(), s.recoverStaged()); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
@@ -118,9 +122,11 @@ func (s *Store) start(options *pebble.Options) (err error) {
 		if err := s.guard.space.fit(options); err != nil {
 			return err
 		}
-		s.reclaimer = &reclaimer{store: s, pending: spans{}}
 		options.EventListener = &pebble.EventListener{BackgroundError: s.guard.backgroundError, FlushEnd: s.reclaimer.flushEnded}
 	}
+	// An import is then durable by the manifest alone, whether or not the store has a log.
+	options.Experimental.DisableIngestAsFlushable = func() bool { return true }
+	s.fileOptions = options.Clone().EnsureDefaults().MakeWriterOptions(0, options.FormatMajorVersion.MaxTableFormat())
 	if s.db, err = pebble.Open(s.dir, options); err == nil && s.guard != nil {
 		s.guard.running.Store(true)
 	}
@@ -157,11 +163,9 @@ func CheckVersion(stored string) error {
 
 // Close closes the store.
 func (s *Store) Close() error {
-	if fs, ok := s.fs.(*overflowFS); ok {
-		defer fs.close()
-	}
-	if s.guard != nil {
-		s.reclaimer.stop()
+	if s.reclaimer.stop(); s.guard == nil {
+		defer s.overflow.close()
+	} else {
 		defer s.guard.space.keepForOpening()
 	}
 	return ioError(errors.Join(s.db.Close(), s.lock.Close()))

@@ -1,9 +1,11 @@
 package kv
 
 import (
+	"cmp"
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/vfs"
 )
@@ -13,14 +15,16 @@ import (
 type overflowFS struct {
 	*vfs.MemFS
 	allowance int64
+	// isShort is set while a temporary file may lack some of its content.
+	isShort atomic.Bool
 
 	mu sync.Mutex
 	// outside has the content of the files that are empty in memory.
-	outside map[string]*os.File
+	outside map[string]*outsideContent
 }
 
 func newOverflowFS(allowance int64) *overflowFS {
-	return &overflowFS{MemFS: vfs.NewMem(), allowance: allowance, outside: map[string]*os.File{}}
+	return &overflowFS{MemFS: vfs.NewMem(), allowance: allowance, outside: map[string]*outsideContent{}}
 }
 
 func (fs *overflowFS) isFull() bool {
@@ -48,11 +52,11 @@ func (fs *overflowFS) Create(name string) (vfs.File, error) {
 	}
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
-	fs.outside[name] = temporary
-	return outsideFile{file, temporary}, nil
+	fs.outside[name] = &outsideContent{file: temporary, mayFail: isValue, isShort: &fs.isShort}
+	return outsideFile{file, fs.outside[name]}, nil
 }
 
-func (fs *overflowFS) find(name string) *os.File {
+func (fs *overflowFS) find(name string) *outsideContent {
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
 	return fs.outside[name]
@@ -68,9 +72,21 @@ func (fs *overflowFS) Open(name string, options ...vfs.OpenOption) (vfs.File, er
 
 func (fs *overflowFS) Stat(name string) (os.FileInfo, error) {
 	if temporary := fs.find(name); temporary != nil {
-		return temporary.Stat()
+		return temporary.stat()
 	}
 	return fs.MemFS.Stat(name)
+}
+
+// Link hands the content over, since Pebble links only an import's file, whose first name it then removes.
+func (fs *overflowFS) Link(from, to string) error {
+	fs.mu.Lock()
+	defer fs.mu.Unlock()
+	err := fs.MemFS.Link(from, to)
+	if content := fs.outside[from]; err == nil && content != nil {
+		fs.outside[to] = content
+		delete(fs.outside, from)
+	}
+	return err
 }
 
 func (fs *overflowFS) Remove(name string) error {
@@ -78,7 +94,7 @@ func (fs *overflowFS) Remove(name string) error {
 	defer fs.mu.Unlock()
 	if temporary := fs.outside[name]; temporary != nil {
 		delete(fs.outside, name)
-		_ = temporary.Close() // nothing in it is needed
+		temporary.close()
 	}
 	return fs.MemFS.Remove(name)
 }
@@ -87,19 +103,21 @@ func (fs *overflowFS) close() {
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
 	for _, temporary := range fs.outside {
-		_ = temporary.Close() // nothing in it is needed
+		temporary.close()
 	}
 	clear(fs.outside)
 }
 
-// outsideFile is written once from start to end, and read at offsets.
-type outsideFile struct {
-	vfs.File
-	content *os.File
+// admit refuses a write while the temporary files cannot take all that belongs in them.
+func (fs *overflowFS) admit() (err error) {
+	if !fs.isShort.Load() {
+		return nil
+	}
+	fs.mu.Lock()
+	defer fs.mu.Unlock()
+	fs.isShort.Store(false)
+	for _, content := range fs.outside {
+		err = cmp.Or(err, content.catchUp())
+	}
+	return TempError(err)
 }
-
-func (f outsideFile) Write(p []byte) (int, error) { return f.content.Write(p) }
-
-func (f outsideFile) ReadAt(p []byte, offset int64) (int, error) { return f.content.ReadAt(p, offset) }
-
-func (f outsideFile) Stat() (os.FileInfo, error) { return f.content.Stat() }

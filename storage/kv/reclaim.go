@@ -81,7 +81,8 @@ func (r *reclaimer) note(deleted spans) {
 func (r *reclaimer) reclaim() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	isDue := time.Since(r.triedAt) > reclaimInterval && !r.store.guard.struggling(reclaimIntervalOnFailure)
+	guard := r.store.guard
+	isDue := time.Since(r.triedAt) > reclaimInterval && (guard == nil || !guard.struggling(reclaimIntervalOnFailure))
 	if r.done == nil && (len(r.pending) > 0 || isDue) {
 		r.done, r.triedAt = make(chan struct{}), time.Now()
 		go r.work()

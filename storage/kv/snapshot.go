@@ -1,6 +1,7 @@
 package kv
 
 import (
+	"errors"
 	"sync/atomic"
 
 	"github.com/cockroachdb/pebble"
@@ -26,6 +27,18 @@ func (s *Snapshot) Release() {
 	if s.holders.Add(-1) == 0 {
 		_ = s.snapshot.Close() // it has no failure to report
 	}
+}
+
+// Get returns the value of one key, and whether it is there.
+func (s *Snapshot) Get(key []byte) (value string, found bool, _ error) {
+	stored, held, err := s.snapshot.Get(key)
+	if errors.Is(err, pebble.ErrNotFound) {
+		return "", false, nil
+	} else if err != nil {
+		return "", false, ioError(err)
+	}
+	value = string(stored)
+	return value, true, ioError(held.Close())
 }
 
 // Iterator walks keys in order. Its slices are valid until it moves. It belongs to one goroutine.
@@ -54,6 +67,12 @@ func (i Iterator) Get(key string) (value string, found bool, _ error) {
 	}
 	return string(i.it.Value()), true, nil
 }
+
+// Seek moves to the first key from the given one on, and reports whether there is one.
+func (i Iterator) Seek(key []byte) bool { return i.it.SeekGE(key) }
+
+// Err returns the failure that made the last move find no key, if there was one.
+func (i Iterator) Err() error { return ioError(i.it.Error()) }
 
 // Key returns the current key.
 func (i Iterator) Key() []byte { return i.it.Key() }

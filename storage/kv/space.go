@@ -169,7 +169,7 @@ func (s *space) refusal(needed int64) error {
 
 // Admit refuses, as a full disk does a batch, size bytes that are about to be written beside the store.
 func (s *Store) Admit(size int64) error {
-	if s.guard == nil || s.admit(size) == nil {
+	if s.admit(size) == nil {
 		return nil
 	}
 	s.reclaimer.reclaim()
@@ -177,13 +177,20 @@ func (s *Store) Admit(size int64) error {
 	return s.admit(size)
 }
 
-func (s *Store) admit(size int64) error { return cmp.Or(s.guard.space.admit(size), s.checkStall()) }
+func (s *Store) admit(size int64) error {
+	if s.guard == nil {
+		return s.overflow.admit()
+	}
+	return cmp.Or(s.guard.space.admit(size), s.checkStall())
+}
 
 // write is the one way of a batch into the store.
 func (s *Store) write(batch *pebble.Batch, options *pebble.WriteOptions) error {
 	defer batch.Close()
-	if s.guard == nil || batch.Empty() {
+	if batch.Empty() {
 		return ioError(batch.Commit(options))
+	} else if s.guard == nil {
+		return s.writeWithoutDirectory(batch, options)
 	}
 	space, size := s.guard.space, 2*int64(batch.Len()) // once in the log, and once in a table
 	refusal := s.admit(size)
@@ -205,6 +212,19 @@ func (s *Store) write(batch *pebble.Batch, options *pebble.WriteOptions) error {
 		return refusal
 	}
 	defer s.reclaimer.note(deleted)
+	return ioError(batch.Commit(options))
+}
+
+// writeWithoutDirectory lets only deletions through while the temporary files are short of room.
+func (s *Store) writeWithoutDirectory(batch *pebble.Batch, options *pebble.WriteOptions) error {
+	if s.overflow.admit() != nil {
+		deleted := deletedBy(batch)
+		if len(deleted) > 0 {
+			defer s.reclaimer.note(deleted)
+		} else if err := s.Admit(0); err != nil {
+			return err
+		}
+	}
 	return ioError(batch.Commit(options))
 }
 

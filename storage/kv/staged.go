@@ -25,6 +25,7 @@ type LargeBatch struct {
 	open  Batch
 	id    []byte
 	parts uint64
+	size  int64
 	err   error
 }
 
@@ -35,10 +36,15 @@ func (s *Store) NewLargeBatch() *LargeBatch {
 
 // Write lets write add to the batch. What one call adds is in memory together.
 func (b *LargeBatch) Write(write func(Batch)) {
-	if write(b.open); b.open.Size() >= stagedBytes {
+	before := b.open.Size()
+	write(b.open)
+	if b.size += int64(b.open.Size() - before); b.open.Size() >= stagedBytes {
 		b.stage()
 	}
 }
+
+// Size returns how many bytes have been written to the batch.
+func (b *LargeBatch) Size() int64 { return b.size }
 
 func (b *LargeBatch) stage() {
 	if b.err == nil && !b.open.IsEmpty() {
@@ -65,7 +71,12 @@ func (b *LargeBatch) Commit() error {
 		return err
 	}
 	b.parts = 0
-	return b.store.applyStaged(b.id)
+	err := b.store.applyStaged(b.id)
+	if b.store.guard == nil {
+		return err
+	}
+	// Were the store to go on, the next Open would apply the other parts over what has been written since.
+	return b.store.guard.require(err)
 }
 
 // Discard frees what a batch has staged, in place of Commit.

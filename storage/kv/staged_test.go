@@ -98,12 +98,27 @@ func TestStoreWithoutDirectoryOverflowsToNamelessFiles(t *testing.T) {
 	check(t, store.db.Flush())
 	expectFilled(t, store, largeValues)
 
-	fs := store.fs.(*overflowFS)
+	fs := store.overflow
 	fs.mu.Lock()
 	outside := len(fs.outside)
 	fs.mu.Unlock()
 	if names, err := os.ReadDir(temp); err != nil || len(names) > 0 || outside == 0 {
 		t.Errorf("%d files are outside memory, and TMPDIR has %v (%v)", outside, names, err)
+	}
+	check(t, store.Close())
+}
+
+func TestStoreHaltsOnALargeBatchThatItCannotFinish(t *testing.T) {
+	var halted error
+	store, err := Config{Dir: t.TempDir(), Log: slog.New(slog.DiscardHandler), Halt: func(err error) { halted = err }}.Open()
+	check(t, err)
+	batch := store.NewLargeBatch()
+	fill(batch)
+	unreadable := store.NewBatch()
+	unreadable.Set(binary.BigEndian.AppendUint64(slices.Concat(stagedParts, batch.id), 1), nil)
+	check(t, unreadable.Apply())
+	if err := batch.Commit(); err == nil || halted == nil {
+		t.Errorf("the commit gave %v, and the store halted with %v", err, halted)
 	}
 	check(t, store.Close())
 }

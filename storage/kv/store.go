@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/cockroachdb/pebble"
+	"github.com/cockroachdb/pebble/sstable"
 	"github.com/cockroachdb/pebble/vfs"
 
 	"github.com/millrace-sql/millrace/storage/disk"
@@ -33,6 +34,8 @@ const (
 	SpaceLogs      Space = 'l' // table or view, entry → changes
 	SpaceUndo      Space = 'u' // materialized view, number → what takes back writes since its checkpoint
 	SpaceRejected  Space = 'x' // job, position → rejected row
+	SpaceUpkeep    Space = 'k' // number → run of an Iceberg upkeep task
+	SpaceAudit     Space = 'a' // ring, slot → entry of the audit log
 )
 
 // Store is an open store. It is safe for concurrent use.
@@ -42,10 +45,13 @@ type Store struct {
 	fs   vfs.FS
 	dir  string
 	held heldFiles
+	// fileOptions are those with which an Import writes files.
+	fileOptions sstable.WriterOptions
 	// durable waits for the log, which a store in memory does not have.
 	durable *pebble.WriteOptions
-	// guard and reclaimer are nil in memory.
+	// A store has a guard if it has a directory, and otherwise an overflow.
 	guard     *guard
+	overflow  *overflowFS
 	reclaimer *reclaimer
 }
 

@@ -93,7 +93,7 @@ func markOccurrences(hidden []bool, text, form string) {
 
 // MaskError returns err, or if it shows a value, a copy that does not and that wraps nothing.
 func (m *Masker) MaskError(err *sqlerr.Error) *sqlerr.Error {
-	masked := &sqlerr.Error{Code: err.Code, Message: m.Mask(err.Message), Detail: m.Mask(err.Detail), Hint: m.Mask(err.Hint), Pos: err.Pos}
+	masked := &sqlerr.Error{Code: err.Code, Message: m.Mask(err.Message), Detail: m.Mask(err.Detail), Hint: m.Mask(err.Hint), Pos: err.Pos, Blame: err.Blame}
 	if masked.Message == err.Message && masked.Detail == err.Detail && masked.Hint == err.Hint {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/millrace-sql/millrace/sql/options"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 )
 
@@ -24,19 +25,9 @@ const maxValueBytes = 1 << 20
 // Store finds secrets in the environment, and then among the files of Dir, unless that is empty.
 type Store struct{ Dir string }
 
-// CheckName returns what is wrong with a reference, if anything.
-func CheckName(name string) error {
-	if name == "" || strings.ContainsFunc(name, func(r rune) bool {
-		return r != '_' && (r < '0' || r > '9') && (r < 'a' || r > 'z') && (r < 'A' || r > 'Z')
-	}) {
-		return errors.New("the name of a secret is letters, digits and underscores")
-	}
-	return nil
-}
-
 // Resolve returns a secret's value. The line break that ends a file is no part of it.
 func (s Store) Resolve(name string) (string, error) {
-	if err := CheckName(name); err != nil {
+	if err := options.CheckSecretName(name); err != nil {
 		return "", sqlerr.New(sqlerr.InvalidParameterValue, "%w", err)
 	}
 	if value, ok := os.LookupEnv(EnvPrefix + name); ok {

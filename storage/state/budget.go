@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"math/bits"
 	"os"
 	"slices"
@@ -46,12 +47,16 @@ type Lease struct {
 	budget  *Budget
 	mu      sync.Mutex
 	closers []func()
+	// A view that Counting has made has only these, and the budget.
+	whole *Lease
+	usage *Usage
 }
 
 // NewLease returns a lease that holds nothing. The caller closes it.
 func (b *Budget) NewLease() *Lease { return &Lease{budget: b} }
 
 func (l *Lease) onClose(closer func()) {
+	l = cmp.Or(l.whole, l)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.closers = append(l.closers, closer)
@@ -80,12 +85,13 @@ func (l *Lease) TempFile() (*os.File, error) {
 // Account is the memory of one operator in one task. It belongs to one goroutine.
 type Account struct {
 	budget *Budget
+	usage  *Usage
 	held   int
 }
 
 // NewAccount returns an account that holds nothing.
 func (l *Lease) NewAccount() *Account {
-	a := &Account{budget: l.budget}
+	a := &Account{budget: l.budget, usage: l.usage}
 	l.onClose(func() { a.Over(0) })
 	return a
 }
@@ -99,6 +105,7 @@ func (a *Account) Over(bytes int) bool {
 		a.budget.accounts.Add(-1)
 	}
 	if bytes != a.held {
+		a.usage.addMemory(bytes - a.held)
 		total, a.held = a.budget.held.Add(int64(bytes-a.held)), bytes
 	}
 	return total > a.budget.limit/operatorsShare && bytes > a.budget.fairShare()/2

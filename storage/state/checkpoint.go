@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"sync"
@@ -13,6 +14,8 @@ import (
 // Writer takes the changes of one checkpoint. It is safe for concurrent use, and copies what it is given.
 type Writer interface {
 	Put(operator OperatorID, group Group, key, value []byte)
+	// AfterCommit has then called once the changes are durable, if they ever are.
+	AfterCommit(then func())
 	// keep takes the runs that a tree has now.
 	keep(t *tree)
 }
@@ -24,6 +27,9 @@ type Checkpoint struct {
 	batch *kv.LargeBatch
 	key   []byte
 	kept  []keptRuns
+	after []func()
+	// fileBytes is the size of the files that it adds.
+	fileBytes int64
 }
 
 // keptRuns replace a list's runs within some key groups.
@@ -31,6 +37,8 @@ type keptRuns struct {
 	id      listID
 	bounds  bounds
 	extents []extent
+	// sealing, unless it is nil, has a run that follows the extents, and that is held too.
+	sealing *sealing
 }
 
 // parallelSyncs is how many files a commit waits for at once.
@@ -62,13 +70,42 @@ func (c *Checkpoint) Put(operator OperatorID, group Group, key, value []byte) {
 	})
 }
 
+// AfterCommit implements Writer.
+func (c *Checkpoint) AfterCommit(then func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.after = append(c.after, then)
+}
+
 func (c *Checkpoint) keep(t *tree) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.kept = append(c.kept, keptRuns{t.id, t.bounds, hold(t.extents)})
+	c.kept = append(c.kept, keptRuns{t.id, t.bounds, hold(t.extents), t.sealing})
+	if t.sealing != nil {
+		t.sealing.run.holders.Add(1)
+	}
+}
+
+// awaitRuns adds the runs that were being sealed to their lists.
+func (c *Checkpoint) awaitRuns() (err error) {
+	for i := range c.kept {
+		kept := &c.kept[i]
+		if kept.sealing == nil {
+			continue
+		}
+		sealed, failure := kept.sealing.wait()
+		if err = cmp.Or(err, failure); sealed != nil {
+			kept.extents = append(kept.extents, extent{run: sealed, bounds: kept.bounds})
+		} else {
+			kept.sealing.run.release()
+		}
+		kept.sealing = nil
+	}
+	return err
 }
 
 func (c *Checkpoint) release() {
+	_ = c.awaitRuns() // only a commit needs them
 	for _, kept := range c.kept {
 		release(kept.extents)
 	}
@@ -79,8 +116,10 @@ func (c *Checkpoint) release() {
 func (c *Checkpoint) Commit() error {
 	j := c.job
 	defer c.release()
+	err := c.awaitRuns()
 	j.mu.Lock()
-	err := j.failed
+	j.unwritten = cmp.Or(j.unwritten, err)
+	err = cmp.Or(j.failed, j.unwritten)
 	before, after := map[listID][]extent{}, map[listID][]extent{}
 	for _, kept := range c.kept {
 		before[kept.id] = j.lists[kept.id]
@@ -117,8 +156,17 @@ func (c *Checkpoint) Commit() error {
 	for _, list := range before {
 		release(list)
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	for _, then := range c.after {
+		then()
+	}
+	return nil
 }
+
+// Bytes returns how much a checkpoint that has committed has stored.
+func (c *Checkpoint) Bytes() int64 { return c.batch.Size() + c.fileBytes }
 
 // writeLists adds the changed lists and their small runs to the batch, and syncs their new files.
 func (c *Checkpoint) writeLists(before, after map[listID][]extent) error {
@@ -136,7 +184,7 @@ func (c *Checkpoint) writeLists(before, after map[listID][]extent) error {
 			if _, known := stays[e.run]; !known && e.run.Small {
 				c.Write(func(b kv.Batch) { b.Set(c.job.runKey(e.run), e.run.small) })
 			} else if !known {
-				hasFiles = true
+				hasFiles, c.fileBytes = true, c.fileBytes+e.run.End
 				syncs.Go(e.run.sync)
 			}
 			stays[e.run], stored[i] = true, listed{e.run.runInfo, e.bounds}

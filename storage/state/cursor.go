@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"math"
 	"slices"
-	"sort"
 )
 
 // scanBlocks is how many blocks are read at a time from a run that is read in order.
@@ -64,8 +63,7 @@ func (c *cursor) seek(place uint64) (err error) {
 		}
 	}
 	if !c.valid || c.fences.lastPlace(c.block) < place {
-		block := c.block + sort.Search(c.fences.blocks()-c.block, func(i int) bool { return c.fences.lastPlace(c.block+i) >= place })
-		if err := c.enter(block); err != nil || !c.valid {
+		if err := c.enter(max(c.block, c.extent.run.blockOf(c.fences, place))); err != nil || !c.valid {
 			return err
 		}
 	}

@@ -6,8 +6,10 @@ import "math/bits"
 // string's room goes to the next of about its size, so nothing ever moves.
 type heap struct {
 	pages [][]byte
-	used  int // of the last page
-	free  [][]blob
+	// begun counts the pages in use, and left is the room at the end of the last of those.
+	begun, left int
+	size        int
+	free        [][]blob
 }
 
 // blob is a string in a heap. The zero blob is empty.
@@ -15,7 +17,7 @@ type blob struct{ page, offset, size uint32 }
 
 const (
 	minPage = 1 << 10
-	maxPage = 1 << 20
+	maxPage = 256 << 10
 	minRoom = 8
 	// classBits gives eight sizes between two powers of two, which wastes an eighth at most.
 	classBits = 3
@@ -49,12 +51,23 @@ func (h *heap) allocate(size int) blob {
 		h.free[class] = h.free[class][:last]
 		return at
 	}
-	if n := len(h.pages); n == 0 || h.used+room > len(h.pages[n-1]) {
-		h.pages, h.used = append(h.pages, make([]byte, max(room, min(minPage<<min(n, 16), maxPage)))), 0
+	for ; h.left < room; h.begun++ {
+		if h.begun == len(h.pages) {
+			h.pages = append(h.pages, nil)
+		}
+		if page := &h.pages[h.begun]; len(*page) < room {
+			h.size -= len(*page)
+			*page = make([]byte, max(room, min(minPage<<min(h.begun, 16), maxPage)))
+			h.size += len(*page)
+		}
+		h.left = len(h.pages[h.begun])
 	}
-	h.used += room
-	return blob{page: uint32(len(h.pages) - 1), offset: uint32(h.used - room)}
+	h.left -= room
+	return blob{page: uint32(h.begun - 1), offset: uint32(len(h.pages[h.begun-1]) - h.left - room)}
 }
+
+// reset frees every string, and keeps the pages.
+func (h *heap) reset() { h.begun, h.left, h.free = 0, 0, nil }
 
 func (h *heap) bytes(at blob) []byte {
 	if at.size == 0 {

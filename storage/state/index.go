@@ -17,16 +17,19 @@ type Index struct {
 	cells   []uint64
 	entries []entry
 	free    []Slot
-	arena   []byte
-	garbage int // bytes of the arena that removed entries left
+	heap    heap
+	payload []byte
 	hashes  []uint32
 	warmed  uint64
 }
 
 type entry struct {
-	offset          int // -1 in a free slot
-	keyLen, dataLen uint32
+	// data is the key and then the payload.
+	data   blob
+	keyLen int32 // -1 in a free slot
 }
+
+func (e entry) isFree() bool { return e.keyLen < 0 }
 
 const (
 	minCells = 64
@@ -47,26 +50,26 @@ func (x *Index) Cap() int { return len(x.entries) }
 
 // Size returns the bytes of memory that the index holds.
 func (x *Index) Size() int {
-	return SizeOf(x.cells) + SizeOf(x.entries) + SizeOf(x.free) + SizeOf(x.arena)
+	return SizeOf(x.cells) + SizeOf(x.entries) + SizeOf(x.free) + x.heap.size
 }
 
 // Key returns the key of an entry. It is valid until the next change.
 func (x *Index) Key(slot Slot) []byte {
 	e := x.entries[slot]
-	return x.arena[e.offset:][:e.keyLen]
+	return x.heap.bytes(e.data)[:e.keyLen]
 }
 
 // Payload returns the payload of an entry. It is valid until the next change.
 func (x *Index) Payload(slot Slot) []byte {
 	e := x.entries[slot]
-	return x.arena[e.offset+int(e.keyLen):][:e.dataLen]
+	return x.heap.bytes(e.data)[e.keyLen:]
 }
 
 // Slots returns the slot of every entry, in ascending order.
 func (x *Index) Slots() []Slot {
 	slots := make([]Slot, 0, x.Len())
 	for slot, e := range x.entries {
-		if e.offset >= 0 {
+		if !e.isFree() {
 			slots = append(slots, Slot(slot))
 		}
 	}
@@ -77,19 +80,16 @@ func (x *Index) Slots() []Slot {
 // payload, unless it is nil, appends what is to be kept with key number row.
 func (x *Index) Upsert(keys *codec.Encoded, payload func(dst []byte, row int) []byte) (slots []Slot, added []int32) {
 	x.reserve(x.Len() + keys.Len())
-	x.entries, x.arena = withRoom(x.entries, keys.Len()), withRoom(x.arena, len(x.arena)/16)
+	x.entries = withRoom(x.entries, keys.Len())
 	slots = make([]Slot, keys.Len())
 	for row, hash := range x.hashAll(keys) {
 		key := keys.At(row)
 		cell, slot := x.probe(key, hash)
 		if slot == Missing {
-			e := entry{offset: len(x.arena), keyLen: uint32(len(key))}
-			x.arena = append(withRoom(x.arena, 2*len(key)), key...) // a payload is often the key again
-			if payload != nil {
-				x.arena = payload(x.arena, row)
-				e.dataLen = uint32(len(x.arena) - e.offset - len(key))
+			if x.payload = x.payload[:0]; payload != nil {
+				x.payload = payload(x.payload, row)
 			}
-			slot = x.place(e)
+			slot = x.place(entry{x.heap.put(key, x.payload), int32(len(key))})
 			x.cells[cell] = uint64(hash)<<32 | uint64(slot+1)
 			added = append(added, int32(row))
 		}
@@ -118,13 +118,10 @@ func (x *Index) Remove(slots []Slot) {
 		key := x.Key(slot)
 		cell, _ := x.probe(key, hashKey(key))
 		x.vacate(cell)
-		x.garbage += len(key) + len(x.Payload(slot))
-		x.entries[slot].offset = -1
+		x.heap.release(x.entries[slot].data)
+		x.entries[slot].keyLen = -1
 	}
 	x.free = append(x.free, slots...)
-	if x.garbage > len(x.arena)/2 && x.garbage > len(x.entries) {
-		x.compact()
-	}
 }
 
 // Reset removes every entry.
@@ -133,7 +130,8 @@ func (x *Index) Reset() {
 		x.cells = nil // clearing it would cost more than the entries did
 	}
 	clear(x.cells)
-	x.entries, x.free, x.arena, x.garbage = x.entries[:0], x.free[:0], x.arena[:0], 0
+	x.entries, x.free = x.entries[:0], x.free[:0]
+	x.heap.reset()
 }
 
 func (x *Index) hashAll(keys *codec.Encoded) []uint32 {
@@ -213,15 +211,4 @@ func withRoom[T any](s []T, room int) []T {
 		return s
 	}
 	return append(make([]T, 0, 2*len(s)+room), s...)
-}
-
-func (x *Index) compact() {
-	arena := make([]byte, 0, 2*(len(x.arena)-x.garbage))
-	for slot, e := range x.entries {
-		if e.offset >= 0 {
-			x.entries[slot].offset = len(arena)
-			arena = append(arena, x.arena[e.offset:][:e.keyLen+e.dataLen]...)
-		}
-	}
-	x.arena, x.garbage = arena, 0
 }

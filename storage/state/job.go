@@ -40,6 +40,8 @@ type Job struct {
 	pending map[*Checkpoint]struct{}
 	// failed is the error of a commit. Whether that took effect is not known, so no file may go.
 	failed error
+	// unwritten is the error of a run that a checkpoint needed. No later one can commit, but the last still stands.
+	unwritten error
 }
 
 // listID names a list of runs.

@@ -32,14 +32,14 @@ type Parts interface {
 // the payload's length (a varint), the payload and the saved state.
 type Keyed struct {
 	Index
-	// Route, unless it is nil, returns from a payload the key by which the entry's rows are routed. Otherwise that is its own.
-	Route func(payload []byte) []byte
+	// Route, unless it is nil, returns the key by which an entry's rows are routed. Otherwise that is its own.
+	Route func(key, payload []byte) []byte
 
 	shelf     *Shelf
 	values    Values
 	deadlines deadlines
 	changed   SlotSet
-	// stored says of each slot whether its unit is on the shelf, and reminded gives the deadline that it has there.
+	// stored says of each slot whether its unit is on the shelf, and reminded gives the storedDeadline that it has there.
 	stored   []bool
 	reminded []int64
 	scratch  []byte
@@ -74,7 +74,7 @@ func (k *Keyed) unit(key, payload []byte) Unit {
 	if k.Route == nil {
 		return UnitOf(key)
 	}
-	return UnitOf(key).In(GroupOf(k.Route(payload)))
+	return UnitOf(key).In(GroupOf(k.Route(key, payload)))
 }
 
 // Upsert is Index.Upsert, after it has loaded the keys that are on the shelf. It takes every entry that it returns to have changed.
@@ -87,7 +87,7 @@ func (k *Keyed) Upsert(keys *codec.Encoded, payload func(dst []byte, row int) []
 			if slot != Missing {
 				continue
 			}
-			if k.Route != nil {
+			if k.Route != nil && payload != nil {
 				k.scratch = payload(k.scratch[:0], row)
 			}
 			missing = append(missing, k.unit(keys.At(row), k.scratch))
@@ -180,11 +180,11 @@ func (k *Keyed) load(units []Unit, until int64) error {
 // noteStored returns the deadline that the entry had on the shelf before.
 func (k *Keyed) noteStored(slot Slot, deadline int64) (before int64) {
 	k.stored, before = Extend(k.stored, k.Cap()), noDeadline
-	if deadline != noDeadline {
+	if deadline != noDeadline || len(k.reminded) > 0 {
 		if k.reminded = Extend(k.reminded, k.Cap()); k.stored[slot] {
-			before = k.reminded[slot]
+			before = storedDeadline(k.reminded[slot])
 		}
-		k.reminded[slot] = deadline
+		k.reminded[slot] = storedDeadline(deadline)
 	}
 	k.stored[slot] = true
 	return before
@@ -232,7 +232,7 @@ func (k *Keyed) Remove(slots []Slot) {
 }
 
 func (k *Keyed) save() {
-	live := slices.DeleteFunc(k.changed.Drain(), func(slot Slot) bool { return int(slot) >= k.Cap() || k.entries[slot].offset < 0 })
+	live := slices.DeleteFunc(k.changed.Drain(), func(slot Slot) bool { return int(slot) >= k.Cap() || k.entries[slot].isFree() })
 	if !k.shelf.Tracks() {
 		live = k.Slots()
 	}
@@ -244,7 +244,7 @@ func (k *Keyed) save() {
 			u, payload, deadline := k.Unit(slot), k.Payload(slot), k.deadlines.of(slot)
 			k.scratch = binary.AppendUvarint(binary.AppendVarint(k.scratch[:0], storedDeadline(deadline)), uint64(len(payload)))
 			k.scratch = append(append(k.scratch, payload...), saved.At(i)...)
-			if k.shelf.Put(u, mainEntry, k.scratch); k.noteStored(slot, deadline) != deadline {
+			if k.shelf.Put(u, mainEntry, k.scratch); k.noteStored(slot, deadline) != deadline && deadline != noDeadline {
 				k.shelf.Remind(u, deadline)
 			}
 		}

@@ -148,12 +148,8 @@ func (o *Ordered) Restore(loaded *Loaded, expiry *Expiry, add func(rows vector.B
 
 // Size returns about how many bytes of memory o holds.
 func (o *Ordered) Size() int {
-	size := o.Partitions.Size() + SizeOf(o.roots) + SizeOf(o.nodes) + SizeOf(o.notes) + SizeOf(o.free) +
-		SizeOf(o.onShelf) + SizeOf(o.unsaved) + o.altered.Size()
-	for _, page := range o.heap.pages {
-		size += len(page)
-	}
-	return size
+	return o.Partitions.Size() + SizeOf(o.roots) + SizeOf(o.nodes) + SizeOf(o.notes) + SizeOf(o.free) +
+		SizeOf(o.onShelf) + SizeOf(o.unsaved) + o.altered.Size() + o.heap.size
 }
 
 // Forget frees all of o's memory, and leaves the shelf as it is.

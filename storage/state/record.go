@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
-	"math/bits"
-	"slices"
 )
 
 // action is what a record does to its unit.
@@ -20,7 +18,7 @@ const (
 
 const (
 	placeBytes     = 8
-	maxHeaderBytes = placeBytes + 4*binary.MaxVarintLen64
+	maxHeaderBytes = placeBytes + 3*binary.MaxVarintLen64
 )
 
 // record is one change. Its slices point into a buffer or a block.
@@ -39,9 +37,6 @@ const openValueBytes = 1 << 12
 
 func appendRecord(dst []byte, u Unit, act action, key, value []byte) []byte {
 	size := len(value)
-	if act == actionAppend {
-		size += (bits.Len(uint(size)|1) + 6) / 7
-	}
 	dst = binary.AppendUvarint(binary.BigEndian.AppendUint64(dst, u.place), uint64(len(u.Key)))
 	dst = binary.AppendUvarint(dst, uint64(len(key)))
 	if act == actionAppend && size < openValueBytes {
@@ -49,10 +44,7 @@ func appendRecord(dst []byte, u Unit, act action, key, value []byte) []byte {
 	} else {
 		dst = binary.AppendUvarint(dst, uint64(size)<<2|uint64(act))
 	}
-	if dst = append(append(dst, u.Key...), key...); act == actionAppend {
-		dst = binary.AppendUvarint(dst, uint64(len(value)))
-	}
-	return append(dst, value...)
+	return append(append(append(dst, u.Key...), key...), value...)
 }
 
 // appendOpenLength writes the length of appended values as a varint of two bytes, even where one would do, so that it can grow.
@@ -60,18 +52,18 @@ func appendOpenLength(dst []byte, size int) []byte {
 	return append(dst, byte(size<<2)|byte(actionAppend)|0x80, byte(size>>5))
 }
 
-// extendRecord adds a value to the record at buffer[at:], if that is the last, has u's appended values, and has room.
-func extendRecord(buffer []byte, at int, u Unit, value []byte) (_ []byte, ok bool) {
+// extendRecord adds values to the record at buffer[at:], if that is the last, has u's appended values, and has room.
+func extendRecord(buffer []byte, at int, u Unit, values []byte) (_ []byte, ok bool) {
 	if at >= len(buffer) || binary.BigEndian.Uint64(buffer[at:]) != u.place {
 		return buffer, false
 	}
 	var r record
 	r.read(buffer[at:])
-	if r.action != actionAppend || len(r.value)+2+len(value) >= openValueBytes || !bytes.Equal(r.unit, u.Key) {
+	if r.action != actionAppend || len(r.value)+len(values) >= openValueBytes || !bytes.Equal(r.unit, u.Key) {
 		return buffer, false
 	}
 	start := len(buffer) - len(r.value)
-	buffer = append(binary.AppendUvarint(buffer, uint64(len(value))), value...)
+	buffer = append(buffer, values...)
 	appendOpenLength(buffer[:start-len(r.unit)-2], len(buffer)-start)
 	return buffer, true
 }
@@ -117,6 +109,9 @@ func (r *record) read(b []byte) {
 	r.unit, r.key, r.value = b[at:at+unit], b[at+unit:at+unit+key], r.encoded[at+unit+key:]
 }
 
+// rank orders the records of a unit by action. Puts and deletes have the same, and go by key.
+func (r *record) rank() action { return min(r.action, actionPut) }
+
 // compare is the order of a run. Appended values are in the order of their coming, and otherwise the latest change is first.
 func (r *record) compare(other *record) int {
 	if r.place != other.place {
@@ -125,7 +120,7 @@ func (r *record) compare(other *record) int {
 	if order := bytes.Compare(r.unit, other.unit); order != 0 {
 		return order
 	}
-	if order := cmp.Compare(min(r.action, actionPut), min(other.action, actionPut)); order != 0 {
+	if order := cmp.Compare(r.rank(), other.rank()); order != 0 {
 		return order
 	}
 	if r.action == actionAppend {
@@ -163,91 +158,4 @@ func (s *resolver) keeps(r *record) bool {
 	}
 	s.hasKey, s.key = true, append(s.key[:0], r.key...)
 	return r.action == actionPut || !s.complete
-}
-
-// sorter orders the records of a buffer.
-type sorter struct {
-	records        []byte
-	order, scratch []ranked
-}
-
-// ranked is where a record is, with a word that decides most comparisons.
-type ranked struct {
-	word uint64
-	at   int
-}
-
-// sort returns the records in order. The result is valid until the next call.
-func (s *sorter) sort(records []byte) []ranked {
-	s.records, s.order = records, s.order[:0]
-	for at := 0; at < len(records); at += recordSize(records[at:]) {
-		s.order = append(s.order, ranked{binary.BigEndian.Uint64(records[at:]), at})
-	}
-	s.scratch = Extend(s.scratch, len(s.order))
-	s.distribute(s.order, false)
-	return s.order
-}
-
-func (s *sorter) compare(a, b ranked) int {
-	if a.word != b.word {
-		return cmp.Compare(a.word, b.word)
-	}
-	x, y := record{age: a.at}, record{age: b.at}
-	x.read(s.records[a.at:])
-	y.read(s.records[b.at:])
-	return x.compare(&y)
-}
-
-// distribute spreads records over buckets by their words. Words are mostly hashes, so few buckets need more.
-// The records of one place, as reminders often are, are spread by the start of their units.
-func (s *sorter) distribute(all []ranked, byUnit bool) {
-	const few, bucketBits = 12, 11
-	if len(all) <= few {
-		for i := 1; i < len(all); i++ {
-			for j := i; j > 0 && all[j].word <= all[j-1].word && s.compare(all[j], all[j-1]) < 0; j-- {
-				all[j], all[j-1] = all[j-1], all[j]
-			}
-		}
-		return
-	}
-	least, most := all[0].word, all[0].word
-	for _, r := range all {
-		least, most = min(least, r.word), max(most, r.word)
-	}
-	switch {
-	case least == most && byUnit:
-		slices.SortFunc(all, s.compare)
-		return
-	case least == most:
-		var r record
-		for i := range all {
-			var start [8]byte
-			r.read(s.records[all[i].at:])
-			copy(start[:], r.unit)
-			all[i].word = binary.BigEndian.Uint64(start[:])
-		}
-		s.distribute(all, true)
-		return
-	}
-	shift := max(0, bits.Len64(most-least)-min(bucketBits, bits.Len(uint(len(all)))))
-	next := make([]int32, (most-least)>>shift+2)
-	for _, r := range all {
-		next[(r.word-least)>>shift+1]++
-	}
-	for b := 1; b < len(next); b++ {
-		next[b] += next[b-1]
-	}
-	for _, r := range all {
-		b := (r.word - least) >> shift
-		s.scratch[next[b]] = r
-		next[b]++
-	}
-	copy(all, s.scratch)
-	start := int32(0)
-	for _, end := range next {
-		if end-start > 1 {
-			s.distribute(all[start:end], byUnit)
-		}
-		start = end
-	}
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 	"io"
+	"sort"
 	"sync"
 	"sync/atomic"
 
@@ -142,6 +143,23 @@ func (r *run) loadFilter(budget *Budget) (filter, error) {
 		budget.filtered.Add(r.Units)
 	}
 	return r.filter, nil
+}
+
+// blockOf returns the first block that ends at or after place. Most places are hashes, so
+// a guess by proportion lands close, and spares the cache misses of a search of them all.
+func (r *run) blockOf(f fences, place uint64) int {
+	if place <= r.First {
+		return 0
+	}
+	guess := min(int(float64(min(place, r.Last)-r.First)/(float64(r.Last-r.First)+1)*float64(f.blocks())), f.blocks())
+	low, high := guess, guess
+	for step := 4; low > 0 && f.lastPlace(low-1) >= place; step *= 4 {
+		low, high = max(0, low-step), low
+	}
+	for step := 4; high < f.blocks() && f.lastPlace(high) < place; step *= 4 {
+		low, high = high, min(f.blocks(), high+step)
+	}
+	return low + sort.Search(high-low, func(i int) bool { return f.lastPlace(low+i) >= place })
 }
 
 // fences say where a run's blocks are.

@@ -109,10 +109,19 @@ func (w *runWriter) create() error {
 
 // finish returns the run, held once, or nil if it is empty.
 func (w *runWriter) finish() (*run, error) {
+	if err := w.close(); err != nil || w.run.Records == 0 {
+		w.run.release()
+		return nil, err
+	}
+	return w.run, nil
+}
+
+// close writes the rest of the run.
+func (w *runWriter) close() error {
 	defer transferBuffers.Put(w.pooled)
 	r := w.run
 	if r.Records == 0 {
-		return nil, nil
+		return nil
 	}
 	if len(w.buffer) > w.block {
 		w.endBlock()
@@ -122,9 +131,8 @@ func (w *runWriter) finish() (*run, error) {
 	r.End = w.addSection(w.filter.folded(w.budget.filterWords(r.Units)))
 	if r.Small = w.written == 0; r.Small {
 		r.small = bytes.Clone(w.buffer)
-	} else if w.flush(); w.err != nil {
-		r.release()
-		return nil, w.err
+	} else {
+		w.flush()
 	}
-	return r, nil
+	return w.err
 }

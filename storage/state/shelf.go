@@ -37,9 +37,12 @@ type Shelf struct {
 	bufferBytes int
 	tracks      bool
 	// needed is the memory that one batch has needed for large units. Evicting less would only load them again.
-	needed  int
-	scratch []byte
-	err     error
+	needed int
+	// stored is what its Usage has of it.
+	stored   int64
+	scratch  []byte
+	appended Appended
+	err      error
 }
 
 const (
@@ -67,6 +70,7 @@ func (s Scope) NewShelf(part byte) (*Shelf, error) {
 		}
 	}
 	shelf.tracks = shelf.Cold()
+	shelf.countStored()
 	return shelf, nil
 }
 
@@ -92,7 +96,38 @@ func (s *Shelf) Put(u Unit, key, value []byte) { s.write(u, actionPut, key, valu
 func (s *Shelf) Delete(u Unit, key []byte) { s.write(u, actionDelete, key, nil) }
 
 // Append adds a value to a unit. Such values are read in order, with empty keys, before the entries.
-func (s *Shelf) Append(u Unit, value []byte) { s.write(u, actionAppend, nil, value) }
+func (s *Shelf) Append(u Unit, value []byte) {
+	s.appended.Add(value)
+	s.AppendAll(u, &s.appended)
+}
+
+// Appended gathers values for one unit. Its zero value is empty.
+type Appended struct{ encoded []byte }
+
+// Add adds a value that comes in parts.
+func (a *Appended) Add(parts ...[]byte) {
+	size := 0
+	for _, part := range parts {
+		size += len(part)
+	}
+	a.encoded = binary.AppendUvarint(a.encoded, uint64(size))
+	for _, part := range parts {
+		a.encoded = append(a.encoded, part...)
+	}
+}
+
+// IsFull reports whether there are enough values to be written.
+func (a *Appended) IsFull() bool { return len(a.encoded) >= blockBytes }
+
+// AppendAll is Append for each of values, which it empties.
+func (s *Shelf) AppendAll(u Unit, values *Appended) {
+	if len(values.encoded) > 0 {
+		s.write(u, actionAppend, nil, values.encoded)
+	}
+	if values.encoded = values.encoded[:0]; cap(values.encoded) > pageBytes {
+		values.encoded = nil
+	}
+}
 
 // Drop removes all that a unit has.
 func (s *Shelf) Drop(u Unit) { s.write(u, actionDrop, nil, nil) }
@@ -121,7 +156,7 @@ func (s *Shelf) limit(t *tree) {
 		return
 	}
 	if s.bufferBytes = min(max(t.budget.fairShare()/3, minBufferBytes), maxBufferBytes); t.buffered >= s.bufferBytes {
-		s.seal(t)
+		s.err = cmp.Or(s.err, t.sealAside())
 	}
 }
 
@@ -132,6 +167,7 @@ func (s *Shelf) Clear() {
 	for _, t := range s.trees() {
 		t.clear()
 	}
+	s.countStored()
 }
 
 // Over notes how many bytes the operator holds in memory, and reports whether it should evict them.
@@ -150,6 +186,7 @@ func (s *Shelf) Evicted() error {
 	}
 	s.tracks, s.needed = true, s.needed/2
 	s.account.Over(0)
+	s.countStored()
 	return s.err
 }
 
@@ -157,10 +194,11 @@ func (s *Shelf) Evicted() error {
 func (s *Shelf) Checkpoint(w Writer) error {
 	s.tracks = true
 	for _, t := range s.trees() {
-		if s.seal(t); s.err == nil && t.changed && t.job != nil {
+		if s.err = cmp.Or(s.err, t.sealAside()); s.err == nil && t.changed && t.job != nil {
 			w.keep(t)
 			t.changed = false
 		}
 	}
+	s.countStored()
 	return s.err
 }

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"slices"
@@ -11,6 +12,8 @@ const (
 	coldRuns, warmRuns, scannedRuns = 8, 24, 64
 	// quickMergeRecords is the most that is merged without a goroutine.
 	quickMergeRecords = 1 << 13
+	// A buffer is sealed on another goroutine if it has minAsideBytes, and no more than its operator's memory divided by asideShare.
+	minAsideBytes, asideShare = 256 << 10, 4
 )
 
 // bounds are the records of a run that still count.
@@ -71,16 +74,12 @@ type tree struct {
 	bounds bounds
 	// scanOnly says that no unit is looked up, so that runs need no filters, and may be many.
 	scanOnly bool
-	// buffers has the changes of each key group apart, so that sorting stays in the processor's cache.
-	buffers [][]byte
-	// lasts has where each buffer's last record starts, if it has any.
-	lasts             []int
-	buffered, records int
-	// room is the capacity of the buffers, and usual is what one needed the last time.
-	room, usual int
-	sorter      sorter
-	extents     []extent // oldest first
-	merging     *merging
+	buffer
+	sorter  sorter
+	extents []extent // oldest first
+	// sealing, unless it is nil, is newer than all the extents.
+	sealing *sealing
+	merging *merging
 	// changed says that extents are not those of the last checkpoint.
 	changed bool
 }
@@ -94,50 +93,51 @@ type merging struct {
 	err        error
 }
 
-func (t *tree) add(u Unit, act action, key, value []byte) {
-	if t.buffers == nil {
-		t.buffers, t.lasts = make([][]byte, Groups), make([]int, Groups)
-	}
-	buffer := &t.buffers[groupAt(u.place)]
-	size, room := len(*buffer), cap(*buffer)
-	if need := maxHeaderBytes + len(u.Key) + len(key) + len(value); room-size < need {
-		*buffer = withRoom(*buffer, max(need, t.usual-size))
-	}
-	extended, last := false, &t.lasts[groupAt(u.place)]
-	if act == actionAppend {
-		*buffer, extended = extendRecord(*buffer, *last, u, value)
-	}
-	if !extended {
-		*buffer, *last, t.records = appendRecord(*buffer, u, act, key, value), size, t.records+1
-	}
-	t.buffered, t.room = t.buffered+len(*buffer)-size, t.room+cap(*buffer)-room
+// sealing is the making of a run from a buffer, while the tree's goroutine goes on.
+type sealing struct {
+	run *run
+	// room is the memory that it takes.
+	room int
+	done chan struct{}
+	// These are known once it is done.
+	sorter sorter
+	err    error
 }
 
-func (t *tree) size() int { return t.room + SizeOf(t.sorter.order) + SizeOf(t.sorter.scratch) }
+// wait returns the run, or nil if that is empty or has failed.
+func (s *sealing) wait() (*run, error) {
+	if <-s.done; s.err != nil || s.run.Records == 0 {
+		return nil, s.err
+	}
+	return s.run, nil
+}
+
+func (t *tree) size() int {
+	size := t.room + t.sorter.size()
+	if s := t.sealing; s != nil {
+		select {
+		case <-s.done:
+			size += s.sorter.size()
+		default:
+			size += s.room
+		}
+	}
+	return size
+}
 
 // free gives up the memory of the buffer, which is empty.
-func (t *tree) free() { t.buffers, t.room, t.sorter = nil, 0, sorter{} }
+func (t *tree) free() { t.buffer, t.sorter = buffer{usual: t.usual}, sorter{} }
 
 func (t *tree) isCold() bool { return len(t.extents) > 0 && t.extents[0].cold }
 
 // seal turns the buffer into a run, and merges runs if it is time to.
 func (t *tree) seal() error {
+	if err := t.awaitSealing(); err != nil {
+		return err
+	}
 	if t.records > 0 {
-		w, current := t.newRunWriter(int64(t.records)), resolver{complete: len(t.extents) == 0}
-		used := int(t.bounds.To - t.bounds.From)
-		for group, buffer := range t.buffers {
-			order := t.sorter.sort(buffer)
-			var r record
-			for _, next := range order {
-				r.read(buffer[next.at:])
-				if r.age = next.at; current.keeps(&r) {
-					w.add(r.place, r.encoded)
-				}
-			}
-			t.buffers[group] = buffer[:0]
-		}
-		t.usual = t.buffered / used * 9 / 8
-		t.buffered, t.records = 0, 0
+		w := t.beginSeal()
+		t.drain(w, &t.sorter, len(t.extents) == 0)
 		sealed, err := w.finish()
 		if err != nil {
 			return err
@@ -145,6 +145,47 @@ func (t *tree) seal() error {
 		t.replace(len(t.extents), len(t.extents), sealed)
 	}
 	return t.compact()
+}
+
+func (t *tree) beginSeal() *runWriter {
+	t.usual = t.buffered / int(t.bounds.To-t.bounds.From) * 9 / 8
+	return t.newRunWriter(int64(t.records))
+}
+
+// sealAside is seal for a run that nothing is about to read. If there is memory for
+// a second buffer, it leaves a large one to a goroutine. Reminders are read at every barrier.
+func (t *tree) sealAside() error {
+	if t.id.timed || t.buffered < minAsideBytes || t.buffered > t.budget.fairShare()/asideShare {
+		return t.seal()
+	}
+	if err := cmp.Or(t.awaitSealing(), t.compact()); err != nil {
+		return err
+	}
+	w, full, complete := t.beginSeal(), t.buffer, len(t.extents) == 0
+	s := &sealing{run: w.run, room: t.size(), done: make(chan struct{}), sorter: t.sorter}
+	t.free()
+	t.sealing, t.changed = s, true
+	go func() {
+		defer close(s.done)
+		full.drain(w, &s.sorter, complete)
+		s.err = w.close()
+	}()
+	return nil
+}
+
+// awaitSealing makes an extent of the run that is being sealed, if there is one.
+func (t *tree) awaitSealing() error {
+	s := t.sealing
+	if s == nil {
+		return nil
+	}
+	sealed, err := s.wait()
+	if t.sealing, t.sorter = nil, s.sorter; sealed != nil {
+		t.extents = append(t.extents, extent{run: sealed, bounds: t.bounds})
+	} else {
+		s.run.release()
+	}
+	return err
 }
 
 // replace puts a run, unless it is nil, in place of the extents from first up to end.
@@ -259,6 +300,7 @@ func (t *tree) lastPlace() uint64 {
 
 // clear removes every record.
 func (t *tree) clear() {
+	_ = t.awaitSealing() // its records go too, and a checkpoint that needs them gets the error
 	if m := t.merging; m != nil {
 		m.cancel()
 		if <-m.done; m.run != nil {
@@ -267,6 +309,6 @@ func (t *tree) clear() {
 	}
 	release(t.extents)
 	t.changed = t.changed || len(t.extents) > 0
-	t.extents, t.merging, t.buffered, t.records, t.usual = nil, nil, 0, 0, 0
+	t.extents, t.merging, t.usual = nil, nil, 0
 	t.free()
 }

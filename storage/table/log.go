@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/storage/kv"
@@ -32,6 +33,7 @@ type Log struct {
 	// written counts the bytes of all entries since the log was opened, and writtenWhenEmpty is what it was when all were last trimmed.
 	written, writtenWhenEmpty int64
 	holds                     map[*Hold]bool
+	stamps                    stamps
 }
 
 // Entry is the changes of one epoch.
@@ -43,6 +45,8 @@ type Entry struct {
 	number uint64
 	runs   uint32
 	bytes  int64
+	// published is zero for an entry that has been loaded from the store.
+	published time.Time
 	// cached has the runs, unless they are only in the store.
 	cached []*Rows
 }
@@ -56,7 +60,7 @@ type entryHeader struct {
 
 // NewLog returns the log of the relation with the given ID, whose next entry has the given number.
 func NewLog(store *kv.Store, id, next uint64) *Log {
-	l := &Log{store: store, id: id, next: next, holds: map[*Hold]bool{}}
+	l := &Log{store: store, id: id, next: next, holds: map[*Hold]bool{}, stamps: stamps{{0, time.Now()}}}
 	if next > 0 {
 		l.writtenWhenEmpty = -trimBytes // what an earlier process left is of unknown size
 	}
@@ -110,7 +114,7 @@ func (l *Log) IsHeld() bool {
 func (l *Log) Begin() *Entry { return &Entry{number: l.Next(), bytes: entryBytes} }
 
 // Add adds a run to an entry, by way of batch.
-func (l *Log) Add(batch kv.Batch, e *Entry, rows *Rows) {
+func (l *Log) Add(batch kv.Setter, e *Entry, rows *Rows) {
 	e.runs++
 	e.bytes += int64(rows.bytes)
 	batch.Set(l.key(e.number, e.runs), rows.encode())
@@ -120,7 +124,7 @@ func (l *Log) Add(batch kv.Batch, e *Entry, rows *Rows) {
 }
 
 // Seal completes an entry, by way of batch.
-func (l *Log) Seal(batch kv.Batch, e *Entry) {
+func (l *Log) Seal(batch kv.Setter, e *Entry) {
 	header, _ := binary.Append(nil, binary.BigEndian, entryHeader{e.Epoch, e.Watermark, e.bytes, e.runs}) // its size is fixed
 	batch.Set(l.key(e.number, 0), header)
 }
@@ -139,6 +143,8 @@ func (l *Log) Publish(e *Entry) {
 			h.behind()
 		}
 	}
+	e.published = time.Now()
+	l.stamps.add(e.number, e.published)
 	l.written += e.bytes
 	l.tail, l.tailBytes = append(l.tail, *e), l.tailBytes+e.bytes
 	for l.tailBytes > maxTailBytes {
@@ -152,6 +158,7 @@ func (l *Log) Rewind(next uint64) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.next, l.trimmed, l.tail, l.tailBytes = next, min(l.trimmed, next), nil, 0
+	l.stamps.rewind(next)
 }
 
 // Entry returns the entry with the given number, if that has been published.
@@ -270,6 +277,7 @@ func (l *Log) trim() {
 	if l.trimmed = needed; needed == l.next {
 		l.writtenWhenEmpty = l.written
 	}
+	l.stamps.trim(needed)
 	l.tail = slices.DeleteFunc(l.tail, func(e Entry) bool {
 		if e.number < needed {
 			l.tailBytes -= e.bytes

@@ -21,6 +21,9 @@ import (
 // Its position is the byte 0 once it has read the snapshot. Until then it is the byte 1, how many copies
 // of a row it has given, as a signed varint, and that row's key without its space and ID.
 type Reader struct {
+	// lastRun is the size of the last run of stored rows, which the next is likely to have.
+	lastRun struct{ rows, bytes int }
+
 	Relation *catalog.Relation
 	// Feed is nil unless the reader is live.
 	Feed *Feed
@@ -139,6 +142,8 @@ func (r *Reader) scanFrom(start string, given int64) error {
 
 func (r *Reader) readStored() (connector.Event, error) {
 	rows := &Rows{}
+	rows.rows.Grow(r.lastRun.rows, r.lastRun.bytes+r.lastRun.bytes/16)
+	defer func() { r.lastRun.rows, r.lastRun.bytes = rows.rows.Len(), rows.rows.Size() }()
 	event := connector.Event{Kind: connector.PartitionData, Chunk: rows, Backfill: true, Position: filled}
 	for r.scan.read(rows, r.limit); !rows.isFull(r.limit); r.scan.read(rows, r.limit) {
 		reach := r.scan.end

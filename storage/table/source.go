@@ -109,9 +109,10 @@ func (d decoder) Decode(chunk connector.Chunk) (connector.Decoded, error) {
 	for i := range n {
 		rest := d.added.Complete(rows.rows.At(i))
 		for _, b := range builders[:last+1] {
-			var value types.Datum
-			if value, rest = codec.ReadValue(rest); b != nil {
-				b.AppendDatum(value)
+			if b != nil {
+				rest = codec.ReadInto(b, rest)
+			} else {
+				_, rest = codec.ReadValue(rest)
 			}
 		}
 	}

@@ -2,6 +2,7 @@ package table
 
 import (
 	"cmp"
+	"context"
 	"encoding/binary"
 	"maps"
 	"math"
@@ -15,7 +16,7 @@ import (
 	"github.com/millrace-sql/millrace/storage/kv"
 )
 
-// Tx is the writes of a transaction, which stay in memory until it commits. It belongs to one goroutine.
+// Tx is the writes of a transaction, which stay in memory until it commits, unless they are loaded. It belongs to one goroutine.
 type Tx struct{ writes map[uint64]*Writes }
 
 // writeBytes is about what a write takes in memory beyond its key and its rows.
@@ -27,6 +28,7 @@ type Writes struct {
 	byKey Overlay
 	made  int64
 	bytes int64
+	load  *load // nil unless rows have been loaded
 }
 
 // Overlay is changes that lie over stored rows, by key. A copy is cheap, and later changes do not disturb it.
@@ -66,8 +68,7 @@ func (tx *Tx) Size() (bytes int64) {
 	return bytes
 }
 
-// NewBatch returns the writes as a batch of the store.
-func (tx *Tx) NewBatch(store *kv.Store) kv.Batch {
+func (tx *Tx) newBatch(store *kv.Store) kv.Batch {
 	const recordBytes = 8 // what a batch adds to a key and a value
 	size := 0
 	for _, writes := range tx.writes {
@@ -133,7 +134,7 @@ func (w *Writes) WrittenSince(mark int64, key string) bool {
 }
 
 // Validate fails if another transaction has committed a write to one of these keys since it was read.
-func (w *Writes) Validate(snapshot *kv.Snapshot) error {
+func (w *Writes) Validate(ctx context.Context, snapshot *kv.Snapshot) error {
 	stored, err := Stored(snapshot, w.Table)
 	if err != nil {
 		return err
@@ -154,7 +155,10 @@ func (w *Writes) Validate(snapshot *kv.Snapshot) error {
 		}
 		return err == nil
 	})
-	return err
+	if err != nil {
+		return err
+	}
+	return w.checkLoad(ctx, stored, func(string) error { return DuplicateKey(w.Table) })
 }
 
 // Conflict is the error of a transaction that has written a row which another has changed.
@@ -211,8 +215,7 @@ func (w *Writes) Changes(limit int) []*Rows {
 // maxLoggedBytes is the most of a log's entry that commits with its rows. The runs of a larger one are written first.
 const maxLoggedBytes = 16 << 20
 
-// LogTo adds the writes to a table's log as an entry, which is to be published once commit has been.
-func (w *Writes) LogTo(log *Log, commit kv.Batch, epoch uint64, runRows int) (*Entry, error) {
+func (w *Writes) logTo(log *Log, commit kv.Batch, epoch uint64, runRows int) (*Entry, error) {
 	entry := log.Begin()
 	for _, rows := range w.Changes(runRows) {
 		if entry.bytes < maxLoggedBytes {

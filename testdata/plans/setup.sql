@@ -14,3 +14,4 @@ CREATE AGGREGATE total(n INTEGER) RETURNS INTEGER LANGUAGE javascript AS $$
   function create_state() { return 0; }
   function accumulate(s, n) { return s + n; }
 $$;
+CREATE SOURCE latest_bids (auction BIGINT PRIMARY KEY, price BIGINT) WITH (connector = 'nexmark', table = 'bid', events = 200);

@@ -16,6 +16,8 @@ import (
 	"slices"
 	"strconv"
 	"time"
+
+	"github.com/millrace-sql/millrace/sql/span"
 )
 
 const (
@@ -52,11 +54,14 @@ func (a *Access) HTTP(ctx context.Context, message []byte, followRedirects bool,
 		}
 		return a.checkRedirect(next, via)
 	}}
+	sending := a.startSpan(request)
 	response, err := client.Do(request)
 	if err == nil {
+		sending.SetStatus(response.StatusCode, http.StatusBadRequest)
 		defer response.Body.Close()
 		message, err = writeResponse(response, limit)
 	}
+	sending.EndRequest(err)
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		err = failed.Err // the rest of a URL often has a key in it
 	}
@@ -64,6 +69,19 @@ func (a *Access) HTTP(ctx context.Context, message []byte, followRedirects bool,
 		return nil, fmt.Errorf("the request to %s failed: %w", request.URL.Host, err)
 	}
 	return message, nil
+}
+
+// startSpan names the host only if the grant does. Otherwise it may be made of a row, as the rest of the URL may.
+func (a *Access) startSpan(request *http.Request) *span.Span {
+	s := span.Send(request)
+	if !s.IsRecording() {
+		return s
+	}
+	target, _ := hostOf(request.URL)
+	if slices.ContainsFunc(a.hosts, func(h host) bool { return h.name == target.name && h.addresses == target.addresses }) {
+		s.SetText("server.address", request.URL.Hostname())
+	}
+	return s
 }
 
 func readRequest(ctx context.Context, message []byte) (*http.Request, error) {

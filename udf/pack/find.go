@@ -40,6 +40,10 @@ func cacheDir() (string, error) {
 func SearchPath() []string {
 	dirs := listedDirs()
 	if binary, err := os.Executable(); err == nil {
+		// On macOS, it is the link that was run.
+		if target, err := filepath.EvalSymlinks(binary); err == nil {
+			binary = target
+		}
 		dirs = append(dirs, filepath.Dir(binary), filepath.Join(filepath.Dir(binary), "runtimes"))
 	}
 	if cache, err := cacheDir(); err == nil {

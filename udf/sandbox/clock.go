@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"encoding/binary"
+	"errors"
 	"math"
 	"sync/atomic"
 	"time"
@@ -46,13 +47,16 @@ func (in *Instance) WatchProgress(address, steps uint32) {
 	in.clock.progress, in.clock.step, in.clock.steps = address, 0, steps
 }
 
+// ErrTimeLimit is the cause of the error of a call whose time is up.
+var ErrTimeLimit = errors.New("time limit")
+
 // enforceLimits ends the current call if its context has ended or its time is up.
 func (in *Instance) enforceLimits() {
 	if err := in.call.Err(); err != nil {
 		panic(abort{sqlerr.From(err)})
 	}
 	if left, limit := in.timeLeft(); left <= 0 {
-		panic(abort{sqlerr.New(sqlerr.QueryCanceled, "time limit of %s exceeded", limit).
+		panic(abort{sqlerr.New(sqlerr.QueryCanceled, "%w of %s exceeded", ErrTimeLimit, limit).
 			WithHint("Look for a loop that does not end, or raise the function's timeout option.")})
 	}
 }

@@ -172,14 +172,14 @@ func TestLargeModulesAreCachedWherePossible(t *testing.T) {
 	}
 }
 
-func TestOutputIsBounded(t *testing.T) {
+func TestLongLinesAreCut(t *testing.T) {
 	var lines []string
-	o := output{log: func(line string) { lines = append(lines, line) }, second: time.Now().Add(time.Hour)}
-	for range 2 * maxLinesPerSecond {
+	o := output{log: func(line string) { lines = append(lines, line) }}
+	for range 2 {
 		o.write([]byte("start "))
 		o.write([]byte(strings.Repeat("x", maxLineBytes) + "\n"))
 	}
-	if len(lines) != maxLinesPerSecond+1 || len(lines[0]) != maxLineBytes {
+	if len(lines) != 2 || len(lines[0]) != maxLineBytes {
 		t.Errorf("got %d lines, the first of %d bytes", len(lines), len(lines[0]))
 	}
 }

@@ -6,15 +6,13 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/experimental/sysfs"
 )
 
 const (
-	maxLineBytes      = 4096
-	maxLinesPerSecond = 100
+	maxLineBytes = 4096
 	// randomPiece is how much randomness is made between two checks of the limits.
 	randomPiece = 64 << 10
 )
@@ -49,13 +47,10 @@ func (s streams) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// output passes lines to a log, cutting long ones and dropping a flood.
+// output passes lines to a log, cutting long ones.
 type output struct {
 	log     func(line string)
 	pending []byte
-	// lines counts those since the start of the current second.
-	lines  int
-	second time.Time
 }
 
 // write takes a line, or a part of one.
@@ -76,16 +71,7 @@ func (o *output) flush() {
 func (o *output) emit() {
 	line := o.pending
 	o.pending = o.pending[:0]
-	if o.log == nil {
-		return
-	}
-	if now := time.Now(); now.Sub(o.second) >= time.Second {
-		o.second, o.lines = now, 0
-	}
-	switch o.lines++; {
-	case o.lines <= maxLinesPerSecond:
+	if o.log != nil {
 		o.log(strings.ToValidUTF8(string(line), "\uFFFD"))
-	case o.lines == maxLinesPerSecond+1:
-		o.log("too much output: dropping lines for up to a second")
 	}
 }

@@ -146,30 +146,35 @@ func TestCSVSpectrum(t *testing.T) {
 		if err := json.Unmarshal(must(os.ReadFile(expected)), &want); err != nil {
 			t.Fatal(err)
 		}
-		got, err := readCSV(path)
-		switch {
-		case err != nil:
-			tally.add(sqllogic.Failed, err)
-		case !slices.EqualFunc(got, want, maps.Equal):
-			tally.add(sqllogic.Wrong, fmt.Sprintf("%s: got %q, want %q", path, got, want))
-		default:
-			tally.add(sqllogic.Passed, nil)
+		header, _, _ := strings.Cut(string(must(os.ReadFile(path))), "\n")
+		names, quoted := strings.Split(strings.TrimSpace(header), ","), strings.ReplaceAll(path, "'", "''")
+		for _, query := range []string{
+			fmt.Sprintf(`CREATE SOURCE s ("%s" TEXT) WITH (connector = 'file', path = '%s'); SELECT * FROM s`, strings.Join(names, `" TEXT, "`), quoted),
+			"SELECT * FROM '" + quoted + "'",
+		} {
+			got, err := readRecords(query)
+			switch {
+			case err != nil:
+				tally.add(sqllogic.Failed, err)
+			case !slices.EqualFunc(got, want, maps.Equal):
+				tally.add(sqllogic.Wrong, fmt.Sprintf("%s: got %q, want %q", query, got, want))
+			default:
+				tally.add(sqllogic.Passed, nil)
+			}
 		}
 	}
 }
 
-// readCSV reads a file through a source with a TEXT column for each name in its header.
-func readCSV(path string) (records []map[string]string, _ error) {
-	header, _, _ := strings.Cut(string(must(os.ReadFile(path))), "\n")
-	names := strings.Split(strings.TrimSpace(header), ",")
+// readRecords returns the rows of a query as text, by the names of their columns.
+func readRecords(query string) (records []map[string]string, _ error) {
 	db := must(millrace.Open(""))
 	defer db.Close()
-	rows, err := db.Query(fmt.Sprintf(`CREATE SOURCE s ("%s" TEXT) WITH (connector = 'file', path = '%s'); SELECT * FROM s`,
-		strings.Join(names, `" TEXT, "`), strings.ReplaceAll(path, "'", "''")))
+	rows, err := db.Query(query)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
+	names := must(rows.Columns())
 	values := make([]any, len(names))
 	for i := range values {
 		values[i] = new(sql.NullString)

@@ -7,10 +7,21 @@ import (
 	"math"
 	"math/big"
 	"strconv"
+
+	"github.com/millrace-sql/millrace/sql/internal/digits"
 )
 
 // Append appends f, which is a float of 32 or 64 bits.
 func Append(dst []byte, f float64, bits int) []byte {
+	// Most values in data have few decimals. No two numbers of 15 digits give the same double, so one that gives f is its shortest form.
+	if size := math.Abs(f); bits == 64 && size >= 1e-4 && size < 1e9 {
+		if millionths := int64(size*1e6 + 0.5); float64(millionths)/1e6 == size {
+			if f < 0 {
+				dst = append(dst, '-')
+			}
+			return digits.AppendMillionths(digits.AppendInt(dst, millionths/1e6), uint64(millionths%1e6))
+		}
+	}
 	smallestPlain, plainLimit, exactIntegers := 1e-4, 1e15, float64(1<<53)
 	if bits == 32 {
 		smallestPlain, plainLimit, exactIntegers = float64(float32(1e-4)), 1e6, 1<<24

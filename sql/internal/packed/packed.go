@@ -4,6 +4,7 @@ package packed
 
 import (
 	"encoding/binary"
+	"slices"
 	"unsafe"
 
 	"github.com/millrace-sql/millrace/sql/types"
@@ -59,10 +60,24 @@ func AppendInteger(dst []byte, value int64) []byte {
 
 // AppendString is Append for a value that is only Bytes.
 func AppendString(dst []byte, value string) []byte {
-	if value == "" {
-		return append(dst, 0)
+	return append(AppendSize(dst, len(value)), value...)
+}
+
+// Open starts a value whose Bytes are appended next.
+func Open(dst []byte) []byte { return append(dst, hasBytes, 0) }
+
+// Close ends the value that Open started at dst[start].
+func Close(dst []byte, start int) []byte {
+	size := len(dst) - start - 2
+	if size == 0 {
+		return append(dst[:start], 0)
 	}
-	return append(binary.AppendUvarint(append(dst, hasBytes), uint64(len(value))), value...)
+	if size < 0x80 {
+		dst[start+1] = byte(size)
+		return dst
+	}
+	var length [binary.MaxVarintLen64]byte
+	return slices.Replace(dst, start+1, start+2, binary.AppendUvarint(length[:0], uint64(size))...)
 }
 
 // Read returns the first value of row, whose bytes it points into, and the
@@ -90,6 +105,34 @@ func Read(row []byte) (d types.Datum, rest []byte) {
 	}
 	return d, rest
 }
+
+// ReadInto is Read, but adds the value to b. It is quicker for the common kinds, of which it makes no Datum.
+func ReadInto(b *vector.Builder, row []byte) (rest []byte) {
+	if len(row) > 0 {
+		switch flags, layout := row[0], b.Layout(); {
+		case flags == hasVarint && layout == types.LayoutInt64:
+			zigzag, end := uvarintAt(row, 1)
+			b.AppendInt64(unzigzag(zigzag))
+			return row[end:]
+		case flags == hasVarint && layout == types.LayoutInt32:
+			zigzag, end := uvarintAt(row, 1)
+			b.AppendInt32(int32(unzigzag(zigzag)))
+			return row[end:]
+		case flags == hasFloat && layout == types.LayoutFloat64:
+			b.AppendInt64(int64(binary.LittleEndian.Uint64(row[1:])))
+			return row[9:]
+		case flags == hasBytes && layout == types.LayoutBytes:
+			size, start := uvarintAt(row, 1)
+			b.AppendString(vector.View(row[start:][:size]))
+			return row[start+int(size):]
+		}
+	}
+	d, rest := Read(row)
+	b.AppendDatum(d)
+	return rest
+}
+
+func unzigzag(n uint64) int64 { return int64(n>>1) ^ -int64(n&1) }
 
 // Next is Read for the bytes of a nested value.
 func Next(value string) (part types.Datum, rest string) {

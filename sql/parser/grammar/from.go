@@ -33,7 +33,7 @@ func (p *Parser) table(head *term) *ast.Join {
 	case lateral || p.atCall():
 		p.tableFunction(false)
 	case p.Token().Kind == lexer.String:
-		p.mark(&ast.FileRef{Place: at, Path: p.Next().Text, Alias: p.alias()})
+		p.mark(p.aliasedFile())
 	default:
 		p.Accept("only") // no table has descendants to leave out
 		node := &ast.TableRef{Place: at, Name: p.ObjectName()}
@@ -45,6 +45,39 @@ func (p *Parser) table(head *term) *ast.Join {
 		p.Refuse("TABLESAMPLE", "tablesample")
 	}
 	return nil
+}
+
+// FileRef reads a path and its options.
+func (p *Parser) FileRef() *ast.FileRef {
+	node := &ast.FileRef{Place: p.Place(), Path: p.Next().Text}
+	p.fileOptions(node)
+	return node
+}
+
+func (p *Parser) fileOptions(node *ast.FileRef) {
+	if node.Options == nil && p.Is("with", "(") && !p.namesConnector() {
+		p.Next()
+		node.Options = p.Options()
+	}
+}
+
+// namesConnector reports whether the options ahead have a connector, which makes them those of a sink whose query ends here.
+func (p *Parser) namesConnector() bool {
+	for ahead := 1; p.Peek(ahead).Kind != lexer.End && !p.Peek(ahead).Is(")"); ahead++ {
+		if p.Peek(ahead).IsAny("(", ",") && p.Peek(ahead+1).Is("connector") {
+			return true
+		}
+	}
+	return false
+}
+
+// aliasedFile reads a path, with its options on either side of its alias.
+func (p *Parser) aliasedFile() *ast.FileRef {
+	node := p.FileRef()
+	if node.Alias = p.alias(); node.Alias.Name != "" {
+		p.fileOptions(node)
+	}
+	return node
 }
 
 // markTable emits a FROM item that has parts, as a derived table whose one row holds them.
@@ -130,7 +163,7 @@ func (p *Parser) timeWindow(node *ast.TimeWindow) {
 		node.Input = &ast.DerivedTable{Place: at}
 		p.subquery()
 	case p.Token().Kind == lexer.String:
-		node.Input = &ast.FileRef{Place: at, Path: p.Next().Text}
+		node.Input = p.FileRef()
 	default:
 		node.Input = &ast.TableRef{Place: at, Name: p.ObjectName()}
 	}

@@ -37,6 +37,8 @@ import (
 // through the Cursor.
 type Parser struct {
 	*lexer.Cursor
+	// Options reads the list that follows WITH.
+	Options func() []ast.Option
 
 	skeleton []byte
 	origins  []int // for each line of skeleton, the index of the user's token

@@ -146,8 +146,8 @@ func (p *Parser) wordOperator(op operator, at ast.Place) (last fixity, found boo
 		op.precedence = timeZonePrecedence
 		op.build = func(o operands) ast.Expr { return builtin(at, "timezone", o.right, o.left) }
 	case p.Accept("collate"):
-		p.Accept("pg_catalog", ".")
-		collation := p.Name().Name
+		p.Require(p.Accept("pg_catalog", ".") || p.Token().IsName())
+		collation := p.Label().Name
 		op.fixity, op.precedence = postfix, collatePrecedence
 		op.build = func(o operands) ast.Expr { return &ast.Collate{Place: at, Operand: o.left, Collation: collation} }
 	default:

@@ -74,9 +74,11 @@ func (p *Parser) elementType() *ast.TypeName {
 	if p.Peek(1).Is(".") {
 		p.Refuse("a type in a schema")
 	}
-	words := p.typeWords()
-	if node.Name = p.Next().Text; words == 2 {
+	words, first := p.typeWords(), p.Next()
+	if node.Name = first.Text; words == 2 {
 		node.Name += " " + p.Next().Text
+	} else if first.Kind == lexer.QuotedName && first.Text == "char" {
+		node.Name = `"char"` // the catalog's type of one byte, which is not CHAR
 	}
 	node.Modifiers = p.modifiers()
 	if zone := p.Token(); (node.Name == "time" || node.Name == "timestamp") && p.atTimeZone(0) {

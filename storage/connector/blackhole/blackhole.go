@@ -17,7 +17,9 @@ type sink struct{ connector.Unstaged }
 // New returns the sink. It takes the options of a format, so that it can stand in for
 // stdout, but encodes nothing. The caller checks opts.Err afterwards.
 func New(columns []types.Field, opts *options.Set) (connector.Sink, error) {
-	format.NewOutput(columns, opts, format.JSON)
+	if _, err := format.NewOutput(columns, opts, ""); err != nil {
+		return nil, err
+	}
 	return sink{}, nil
 }
 
@@ -25,6 +27,9 @@ func (sink) Describe() string { return "blackhole" }
 
 // Updatable implements connector.Updatable.
 func (sink) Updatable() {}
+
+// Upserts implements connector.Upserter.
+func (sink) Upserts() {}
 
 // Replaceable implements connector.Replaceable.
 func (sink) Replaceable() {}

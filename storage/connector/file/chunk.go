@@ -3,7 +3,6 @@ package file
 import (
 	"errors"
 	"io"
-	"os"
 	"sync"
 
 	"github.com/millrace-sql/millrace/sql/sqlerr"
@@ -13,7 +12,7 @@ import (
 
 // rangeChunk is a part of a file that its decoder reads.
 type rangeChunk struct {
-	file   *os.File // held until the chunk is read
+	file   handle // held until the chunk is read
 	layout *format.Layout
 	offset int64
 	size   int
@@ -51,19 +50,19 @@ func (b *buffer) release() {
 // handleSet counts the holders of open files, and closes a file when its last holder lets go.
 type handleSet struct {
 	mu      sync.Mutex
-	holders map[*os.File]int
+	holders map[handle]int
 }
 
-func (h *handleSet) hold(file *os.File) {
+func (h *handleSet) hold(file handle) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.holders == nil {
-		h.holders = map[*os.File]int{}
+		h.holders = map[handle]int{}
 	}
 	h.holders[file]++
 }
 
-func (h *handleSet) release(file *os.File) {
+func (h *handleSet) release(file handle) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.holders[file]--; h.holders[file] == 0 {
@@ -83,13 +82,15 @@ func (h *handleSet) closeAll() (err error) {
 }
 
 type decoder struct {
+	query   *query
 	handles *handleSet
 	rows    *format.Decoder
 	buffer  *buffer // holds the last chunk, to which its Decoded refers
+	lines   []int32 // of its rows, once they are asked for
 }
 
 func (q *query) NewDecoder() connector.Decoder {
-	return &decoder{handles: &q.handles, rows: q.newRowDecoder(), buffer: newBuffer()}
+	return &decoder{query: q, handles: &q.handles, rows: q.newRowDecoder(), buffer: newBuffer()}
 }
 
 func (q *query) newRowDecoder() *format.Decoder {
@@ -97,10 +98,20 @@ func (q *query) newRowDecoder() *format.Decoder {
 }
 
 func (d *decoder) Decode(chunk connector.Chunk) (connector.Decoded, error) {
+	if c, ok := chunk.(pathChunk); ok {
+		decoded, err := d.Decode(c.chunk)
+		if err == nil {
+			err = d.query.fillPathColumns(decoded.Batch, c.path)
+		}
+		return decoded, err
+	}
+	if c, ok := chunk.(*partChunk); ok {
+		return c.decode(d.handles)
+	}
 	if c, ok := chunk.(*blockChunk); ok {
 		d.buffer.release()
 		d.buffer = c.buffer
-		return d.rows.Decode(c.block), nil
+		return d.decode(c.block), nil
 	}
 	c := chunk.(*rangeChunk)
 	defer d.handles.release(c.file)
@@ -112,7 +123,19 @@ func (d *decoder) Decode(chunk connector.Chunk) (connector.Decoded, error) {
 	if n < len(data) || markOf(data) != c.mark {
 		return connector.Decoded{}, changedError(c.file.Name())
 	}
-	return d.rows.Decode(format.Block{Layout: c.layout, Data: data}), nil
+	return d.decode(format.Block{Layout: c.layout, Data: data}), nil
+}
+
+func (d *decoder) decode(block format.Block) connector.Decoded {
+	decoded := d.rows.Decode(block)
+	d.lines = d.lines[:0]
+	decoded.LineOf = func(row int) int {
+		if len(d.lines) == 0 {
+			d.lines = d.rows.AppendLines(d.lines)
+		}
+		return int(d.lines[row])
+	}
+	return decoded
 }
 
 func changedError(path string) error {

@@ -2,6 +2,7 @@ package file
 
 import (
 	"bufio"
+	"errors"
 	"io"
 	"math"
 	"path/filepath"
@@ -10,6 +11,8 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/millrace-sql/millrace/sql/sqlerr"
 )
 
 // codec is a kind of compression, named by its extension.
@@ -82,4 +85,12 @@ func (f *inflater) close() {
 		_ = f.stream.Close() // it repeats the error of the last read
 		f.stream = nil
 	}
+}
+
+// inflateError blames the file's content for err, unless that is a failure to fetch it.
+func inflateError(path string, err error) error {
+	if described, ok := errors.AsType[*sqlerr.Error](err); ok {
+		return described
+	}
+	return sqlerr.New(sqlerr.BadFileFormat, "could not decompress file %q: %w", path, err)
 }

@@ -4,12 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"math"
-	"os"
 
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/storage/connector"
 	"github.com/millrace-sql/millrace/storage/format"
+	"github.com/millrace-sql/millrace/storage/format/container"
 )
 
 const (
@@ -38,21 +39,27 @@ type cursor struct {
 	query     *query
 	partition string
 	path      string
-	size      int64 // on disk; nothing past it is read from a plain file
+	info      fs.FileInfo // as it was first listed
+	size      int64       // on disk; nothing past it is read from a plain file
 	at        position
 
 	codec    codec
-	file     *os.File
+	file     handle
 	inflater *inflater
 	layout   *format.Layout
-	// whole says that the last read reached the proper end of a compressed stream.
+	// whole says that the last read reached the proper end of a compressed stream or a container.
 	whole bool
+	// done says that an earlier run has read all of it, and that it cannot have grown.
+	done bool
+
+	container container.Format // zero for text
+	contents  *contents
 }
 
 func newCursor(q *query, partition string, file entry) *cursor {
 	return &cursor{
-		query: q, partition: partition, path: file.path, size: file.info.Size(),
-		at: position{File: identityOf(file.path, file.info)}, codec: codecOf(file.path),
+		query: q, partition: partition, path: file.path, info: file.info, size: file.info.Size(),
+		at: position{File: file.identity()}, codec: codecOf(file.path), container: q.containerOf(file.path),
 	}
 }
 
@@ -60,20 +67,14 @@ func (c *cursor) open() error {
 	if c.file != nil {
 		return nil
 	}
-	file, err := os.Open(c.path)
-	if isAbsent(err) {
-		return errMoved
-	} else if err != nil {
-		return ioError(c.path, err)
+	file, err := c.query.tree.open(entry{c.path, c.info})
+	if err != nil {
+		return err
 	}
 	c.file = file
 	c.query.handles.hold(file)
-	if info, err := file.Stat(); err != nil || identityOf(c.path, info) != c.at.File {
-		c.close()
-		return errMoved
-	}
 	if c.codec != plain {
-		c.inflater = &inflater{file: file, codec: c.codec}
+		c.inflater = &inflater{file: sequential(file), codec: c.codec}
 	}
 	return nil
 }
@@ -85,6 +86,7 @@ func (c *cursor) mayBe(file entry) bool {
 }
 
 func (c *cursor) close() {
+	c.closeContents()
 	if c.inflater != nil {
 		c.inflater.close()
 	}
@@ -99,7 +101,7 @@ func (c *cursor) read(buf *buffer, offset int64, size int) (data []byte, atEnd b
 	if err := c.open(); err != nil {
 		return nil, false, err
 	}
-	content, available := io.ReaderAt(c.file), max(0, c.size-offset)
+	content, available := sequential(c.file), max(0, c.size-offset)
 	if c.inflater != nil {
 		content, available = c.inflater, math.MaxInt64
 	}
@@ -111,10 +113,10 @@ func (c *cursor) read(buf *buffer, offset int64, size int) (data []byte, atEnd b
 		return nil, false, errChanged
 	case err == nil:
 		return data, int64(n) == available, nil
-	case c.whole, c.query.follow && errors.Is(err, io.ErrUnexpectedEOF):
+	case c.whole, c.query.mayGrow() && errors.Is(err, io.ErrUnexpectedEOF):
 		return data[:n], true, nil
 	case c.inflater != nil:
-		return nil, false, sqlerr.New(sqlerr.BadFileFormat, "could not decompress file %q: %w", c.path, err)
+		return nil, false, inflateError(c.path, err)
 	}
 	return nil, false, ioError(c.path, err)
 }
@@ -134,8 +136,12 @@ func (c *cursor) resume(stored position) (err error) {
 	buf, fresh := newBuffer(), c.at
 	defer buf.release()
 	defer c.close()
-	c.at, c.at.File = stored, fresh.File
-	if _, _, _, err = c.readAfterMark(buf, 0); err == nil && c.at.Lines == unknownLines {
+	if c.at, c.at.File = stored, fresh.File; c.query.remote != nil && stored.File == fresh.File {
+		return nil // an object never changes
+	}
+	if c.isContainer() {
+		err = c.checkPosition()
+	} else if _, _, _, err = c.readAfterMark(buf, 0); err == nil && c.at.Lines == unknownLines {
 		err = c.countLines(buf)
 	}
 	if err != nil {
@@ -211,10 +217,12 @@ func (c *cursor) rowTooLong() error {
 // next returns the event of the file's next chunk, or false if it has none now.
 func (c *cursor) next(end ending) (event connector.Event, ok bool, err error) {
 	var chunk connector.Chunk
-	if end != stillWriting {
+	if c.isContainer() {
+		chunk, err = c.nextPart(end)
+	} else if end != stillWriting {
 		chunk, err = c.probe()
 	}
-	if chunk == nil && err == nil {
+	if chunk == nil && err == nil && !c.isContainer() {
 		buf := newBuffer()
 		if chunk, err = c.readBlock(buf, end); chunk == nil {
 			buf.release()
@@ -223,13 +231,13 @@ func (c *cursor) next(end ending) (event connector.Event, ok bool, err error) {
 	if chunk == nil {
 		return event, false, err
 	}
-	return connector.Event{Kind: connector.PartitionData, Partition: c.partition, Chunk: chunk, Position: c.at.encode()}, true, nil
+	return connector.Event{Kind: connector.PartitionData, Partition: c.partition, Chunk: c.withPath(chunk), Position: c.at.encode()}, true, nil
 }
 
 // probe cuts a chunk without reading it, where that is possible.
 func (c *cursor) probe() (connector.Chunk, error) {
 	size := c.query.request.ChunkBytes
-	if c.layout == nil || !c.layout.CutsAnywhere() || c.codec != plain || c.at.Offset == 0 ||
+	if c.layout == nil || !c.layout.CutsAnywhere() || c.codec != plain || c.at.Offset == 0 || c.query.remote != nil ||
 		size < probeBytes || c.at.Offset+int64(size) > c.size {
 		return nil, nil
 	}
@@ -275,6 +283,8 @@ func (c *cursor) readBlock(buf *buffer, end ending) (connector.Chunk, error) {
 			continue
 		case !c.isLastRow(block, end):
 			return nil, nil
+		default:
+			block.Last = end != maybeWriting
 		}
 		c.advance(data[:start+preamble+len(block.Data)], start)
 		return &blockChunk{block: block, buffer: buf}, nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"os"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -40,6 +41,8 @@ type tail struct {
 	rotated bool
 	// expired says that it is read for the last time.
 	expired bool
+	// after is the generation of the file that was before it, when both had a backlog at the start.
+	after *tail
 }
 
 // follower reads files as they grow, appear and rotate.
@@ -71,6 +74,7 @@ func newFollower(q *query, files []entry) (connector.Reader, error) {
 		f.names[c.partition] = true
 		f.track(c).rotated = !isNameOf(c.partition, c.path)
 	}
+	chain(slices.Clone(f.queue))
 	return f, nil
 }
 
@@ -118,10 +122,10 @@ func (f *follower) Close() error {
 func (f *follower) poll(ctx context.Context, list bool) error {
 	started := time.Now()
 	if list {
-		files, err := f.list(ctx)
+		files, err := f.tree.list(ctx)
 		if err == nil && f.lacksListed(files) {
 			// A listing takes time, so a file that is renamed meanwhile is in it under neither name.
-			files, err = f.list(ctx)
+			files, err = f.tree.list(ctx)
 		}
 		if err != nil {
 			return err
@@ -135,7 +139,7 @@ func (f *follower) poll(ctx context.Context, list bool) error {
 		if list && t.listed {
 			continue
 		}
-		info, err := t.file.Stat()
+		info, err := t.file.(*os.File).Stat()
 		if err != nil {
 			return ioError(t.path, err)
 		}
@@ -230,7 +234,7 @@ func (f *follower) enqueue(t *tail) {
 func (f *follower) takeTurn() error {
 	t := f.queue[0]
 	t.queued, f.queue = false, f.queue[1:]
-	if !f.makeRoom(t) {
+	if t.waits() || !f.makeRoom(t) {
 		f.enqueue(t)
 		return nil
 	}
@@ -246,13 +250,20 @@ func (f *follower) takeTurn() error {
 	case errors.Is(err, errMoved) && !t.expired:
 		t.modified = time.Time{} // the next listing that finds it gives it another turn
 		f.rest(t)
-	case errors.Is(err, errChanged), err == nil && !ok && t.expired:
+	case errors.Is(err, errChanged):
+		if found, err := f.followCopy(t); found || err != nil {
+			return err
+		}
+		f.forget(t)
+	case err == nil && !ok && t.expired:
 		f.forget(t)
 	case err != nil:
 		return err
 	case ok:
 		f.announce(t, linesBefore)
-		event.Partition = t.partition
+		if event.Partition = t.partition; t.partition != t.path {
+			event.File = firstName(t.partition)
+		}
 		f.events.push(event)
 		f.enqueue(t)
 	default:
@@ -278,7 +289,7 @@ func (f *follower) rest(t *tail) {
 	if t.rotated || t.whole {
 		f.endPartition(t)
 	}
-	if t.codec != plain {
+	if t.holdsMuch() {
 		f.closeTail(t)
 	}
 	f.successorDue = f.successorDue || f.successorWaits
@@ -293,16 +304,16 @@ func (f *follower) makeRoom(t *tail) bool {
 	}
 	compressed := 0
 	for _, other := range f.open {
-		if other.codec != plain {
+		if other.holdsMuch() {
 			compressed++
 		}
 	}
-	if t.codec != plain && compressed >= maxOpenCompressed {
+	if t.holdsMuch() && compressed >= maxOpenCompressed {
 		return false
 	}
 	if len(f.open) >= maxOpenFiles {
 		// A removed file can be read only through its descriptor, so it goes last.
-		i := slices.IndexFunc(f.open, func(other *tail) bool { return other.codec == plain && other.listed })
+		i := slices.IndexFunc(f.open, func(other *tail) bool { return !other.holdsMuch() && other.listed })
 		f.closeTail(f.open[max(i, 0)])
 	}
 	return true

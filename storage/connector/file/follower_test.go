@@ -57,8 +57,19 @@ func TestFollow(t *testing.T) {
 		"rotation within": {"a.log*", "+ a.log 1\n", "= 1", "+ a.log 2\n", "mv a.log a.log.1", "+ a.log 3\n", "= 2 3", "open 1", "restart", "=", "open 1", "+ a.log.1 4\n", "= 4"},
 		"rotation while stopped": {"a.log", "+ a.log 1\n", "= 1", "+ a.log 2\n", "mv a.log old", "+ a.log 3\n", "restart", "= 2 3", "open 1",
 			"restart", "+ a.log 4\n", "= 4"},
-		"truncation while stopped": {"a.log", "+ a.log 1\n", "= 1", "> a.log 2\n3\n", "restart", "= 2 3"},
-		"restored copy":            {"a.log", "+ a.log 1\n", "= 1", "+ copy 1\n2\n", "mv copy a.log", "restart", "= 2"},
+		"truncation while stopped":   {"a.log", "+ a.log 1\n", "= 1", "> a.log 2\n3\n", "restart", "= 2 3"},
+		"half a line while stopped":  {"a.log", "+ a.log 1\n2", "= 1", "restart", "=", "+ a.log 2", "restart", "+ a.log \n", "= 22"},
+		"new files while stopped":    {"*.log", "+ b.log 1\n", "= 1", "+ a.log 2\n", "+ b.log 3\n", "restart", "= 2 3"},
+		"copytruncate":               {"a.log", "+ a.log 1\n", "= 1", "+ a.log 2\n", "cp a.log a.log.1", "> a.log 3\n", "= 2 3", "restart", "=", "+ a.log 4\n", "= 4"},
+		"copytruncate, all read":     {"a.log", "+ a.log 1\n", "= 1", "cp a.log a.log.1", "> a.log ", "=", "restart", "=", "+ a.log 2\n", "= 2", "restart", "="},
+		"copytruncate while stopped": {"a.log", "+ a.log 1\n", "= 1", "+ a.log 2\n", "cp a.log a.log-20240501", "> a.log 3\n", "restart", "= 2 3", "restart", "="},
+		"copytruncate within":        {"a.log*", "+ a.log 1\n", "= 1", "+ a.log 2\n", "cp a.log a.log.1", "> a.log 3\n", "restart", "= 2 3", "restart", "="},
+		"a copy alone":               {"a.log", "+ a.log 1\n", "= 1", "cp a.log a.log.1", "restart", "="},
+		"being compressed":           {"a.log", "+ a.log 1\n", "= 1", "+ a.log 2\n", "mv a.log a.log.1", "cp a.log.1 a.log.1.gz", "restart", "= 2"},
+		"compressed while stopped":   {"a.log", "+ a.log.2.gz junk", "+ a.log 1\n", "= 1", "+ a.log 2\n", "cp a.log a.log.1.gz", "rm a.log", "+ a.log 3\n", "restart", "= 2 3", "restart", "="},
+		"rotations while stopped": {"a.log", "+ a.log 1\n", "= 1", "+ a.log.9 0\n", "+ a.log 2\n2\n", "mv a.log a.log.3", "+ a.log.2 3\n3\n", "+ a.log.1 4\n4\n", "+ a.log.bak 0\n",
+			"+ a.log 5\n", "restart", "= 2 2 3 3 4 4 5", "restart", "="},
+		"restored copy": {"a.log", "+ a.log 1\n", "= 1", "+ copy 1\n2\n", "mv copy a.log", "restart", "= 2"},
 	} {
 		t.Run(title, func(t *testing.T) {
 			t.Chdir(t.TempDir())
@@ -74,16 +85,26 @@ func TestFollow(t *testing.T) {
 					write(t, path, rest)
 				case "mv":
 					must(t, os.Rename(path, rest))
+				case "cp":
+					content, err := os.ReadFile(path)
+					must(t, err)
+					write(t, rest, string(content))
 				case "rm":
 					must(t, os.Remove(path))
 				case "expire":
 					c.reader.(*follower).grace = 0
 				case "restart":
-					c = follow(t, script[0], connector.Request{Positions: c.positions})
+					c = follow(t, script[0], connector.Request{Positions: c.positions, ChunkBytes: 2})
 				case "open":
 					got = fmt.Sprint(len(c.lines))
 				case "=":
 					got = c.catchUp()
+				}
+				// The clock of a file system is too coarse to tell the steps apart.
+				if at := time.Unix(int64(i), 0); command == "+" || command == ">" {
+					must(t, os.Chtimes(path, at, at))
+				} else if command == "cp" {
+					must(t, os.Chtimes(rest, at, at))
 				}
 				if got != argument {
 					t.Fatalf("step %d, %q: got %q", i+1, step, got)

@@ -15,15 +15,36 @@ import (
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 )
 
-// entry is a regular file as a listing saw it.
+// entry is a regular file or an object as a listing saw it.
 type entry struct {
 	path string
 	info fs.FileInfo
 }
 
-// list returns the files that the source's path means now, in name order.
-func (s *source) list(ctx context.Context) ([]entry, error) {
-	paths, err := expand(ctx, s.path)
+// localTree is the tree of a local path.
+type localTree struct {
+	path string
+	// distinct lists a file that has several names only once.
+	distinct bool
+}
+
+func (localTree) open(listed entry) (handle, error) {
+	path := listed.path
+	file, err := os.Open(path)
+	if isAbsent(err) {
+		return nil, errMoved
+	} else if err != nil {
+		return nil, ioError(path, err)
+	}
+	if info, err := file.Stat(); err != nil || identityOf(path, info) != listed.identity() {
+		_ = file.Close() // nothing was written
+		return nil, errMoved
+	}
+	return file, nil
+}
+
+func (t localTree) list(ctx context.Context) ([]entry, error) {
+	paths, err := expand(ctx, t.path)
 	if err != nil {
 		return nil, err
 	}
@@ -39,7 +60,7 @@ func (s *source) list(ctx context.Context) ([]entry, error) {
 		case !info.Mode().IsRegular():
 			return nil, sqlerr.New(sqlerr.WrongObjectType, "%q is a pipe, a socket or a device, not a regular file", path).
 				WithHint("Write the data to a file. With follow = true, it is read as it grows.")
-		case s.follow && seen[identityOf(path, info)]: // a link such as "current"
+		case t.distinct && seen[identityOf(path, info)]: // a link such as "current"
 		default:
 			seen[identityOf(path, info)] = true
 			files = append(files, entry{path, info})
@@ -67,7 +88,7 @@ func expand(ctx context.Context, path string) ([]string, error) {
 	paths, err := doublestar.Glob(visibleFS{ctx, base}, pattern, doublestar.WithFailOnIOErrors(), doublestar.WithNoFollow())
 	switch {
 	case errors.Is(err, doublestar.ErrBadPattern):
-		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "path %q is not a valid glob", path)
+		return nil, badGlob(path)
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
 	case err != nil:
@@ -80,7 +101,9 @@ func expand(ctx context.Context, path string) ([]string, error) {
 	return slices.Compact(paths), nil
 }
 
-func isGlob(path string) bool { return strings.ContainsAny(path, "*?[{") }
+const globCharacters = "*?[{"
+
+func isGlob(path string) bool { return strings.ContainsAny(path, globCharacters) }
 
 func isAbsent(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
@@ -113,27 +136,11 @@ func (v visibleFS) ReadDir(name string) ([]fs.DirEntry, error) {
 	return slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return isHidden(e.Name()) }), err
 }
 
-// directories finds renamed files. It lists each directory once.
-type directories map[string]map[identity]entry
-
-// findRenamed looks beside path for the file that once had that name.
-func (d directories) findRenamed(path string, id identity) (entry, bool) {
-	dir := filepath.Dir(path)
-	if d[dir] == nil {
-		d[dir] = map[identity]entry{}
-		siblings, _ := os.ReadDir(dir) // a directory that cannot be listed holds no file to find
-		for _, sibling := range siblings {
-			path := filepath.Join(dir, sibling.Name())
-			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-				d[dir][identityOf(path, info)] = entry{path, info}
-			}
-		}
-	}
-	file, ok := d[dir][id]
-	return file, ok
-}
-
+// ioError describes a failure to read, unless it is described already.
 func ioError(path string, err error) error {
+	if _, described := errors.AsType[*sqlerr.Error](err); described {
+		return err
+	}
 	code := sqlerr.IOError
 	if isAbsent(err) {
 		code = sqlerr.UndefinedFile

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/millrace-sql/millrace/storage/objectstore"
 )
 
 // Reads reports whether a source with the given path would read files that are named like name, and
@@ -40,11 +42,16 @@ func isPattern(path string) bool {
 
 // levelsOf splits an absolute path, with the links resolved in as much of it as exists.
 func levelsOf(path string) []string {
+	if objectstore.IsURL(path) {
+		return strings.FieldsFunc(path, isSlash)
+	}
 	resolved, err := filepath.EvalSymlinks(path)
 	if parent := filepath.Dir(path); err != nil && parent != path {
 		return append(levelsOf(parent), filepath.Base(path))
 	}
-	return strings.FieldsFunc(filepath.ToSlash(resolved), func(c rune) bool { return c == '/' })
+	return strings.FieldsFunc(filepath.ToSlash(resolved), isSlash)
 }
+
+func isSlash(c rune) bool { return c == '/' }
 
 func isHidden(name string) bool { return name[0] == '.' || name[0] == '_' }

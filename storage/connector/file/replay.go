@@ -11,11 +11,10 @@ import (
 
 // CheckReplay implements connector.Replayer.
 func (s *source) CheckReplay(ctx context.Context, positions map[string][]byte) error {
-	files, err := s.list(ctx)
+	q, files, err := s.newQuery(ctx, connector.Request{Positions: positions, ChunkBytes: defaultChunkBytes})
 	if err != nil {
 		return err
 	}
-	q := &query{source: s, request: connector.Request{Positions: positions, ChunkBytes: defaultChunkBytes}}
 	cursors, err := q.cursors(files)
 	if err != nil {
 		return err

@@ -11,8 +11,8 @@ import (
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 )
 
-// cursors returns a cursor for each file, at its stored position if it has one.
-func (q *query) cursors(files []entry) ([]*cursor, error) {
+// storedPositions returns the positions of the request, by partition.
+func (q *query) storedPositions() (map[string]position, error) {
 	stored := map[string]position{}
 	for partition, encoded := range q.request.Positions {
 		at, err := decodePosition(partition, encoded)
@@ -24,6 +24,23 @@ func (q *query) cursors(files []entry) ([]*cursor, error) {
 		}
 		stored[partition] = at
 	}
+	return stored, nil
+}
+
+func (q *query) unfinishedNames() map[string]bool {
+	names := map[string]bool{}
+	for _, name := range q.request.Unfinished {
+		names[name] = true
+	}
+	return names
+}
+
+// cursors returns a cursor for each file, at its stored position if it has one.
+func (q *query) cursors(files []entry) ([]*cursor, error) {
+	stored, err := q.storedPositions()
+	if err != nil {
+		return nil, err
+	}
 	cursors := make([]*cursor, len(files))
 	for i, file := range files {
 		if _, err := q.formatOf(file.path); err != nil {
@@ -31,13 +48,14 @@ func (q *query) cursors(files []entry) ([]*cursor, error) {
 		}
 		cursors[i] = newCursor(q, "", file)
 	}
-	if q.follow {
+	if q.mayGrow() {
 		return q.resumeRotated(cursors, stored)
 	}
-	listed := map[string]bool{}
+	listed, unfinished := map[string]bool{}, q.unfinishedNames()
 	for _, c := range cursors {
 		c.partition, listed[c.path] = c.path, true
 		if at, ok := stored[c.path]; ok {
+			c.done = q.remote != nil && at.File == c.at.File && !unfinished[c.path]
 			if err := c.resume(at); errors.Is(err, errChanged) {
 				return nil, sqlerr.New(sqlerr.ObjectNotInRequiredState, "file %q no longer holds the rows that were read from it", c.path).
 					WithHint("Restore the file. Only a source with follow = true reads a replaced file from its start.")
@@ -65,16 +83,21 @@ func (q *query) resumeRotated(listed []*cursor, stored map[string]position) ([]*
 	partitions := slices.SortedFunc(maps.Keys(stored), func(a, b string) int { return cmp.Compare(stored[b].Offset, stored[a].Offset) })
 	taken, dirs := map[string]bool{}, directories{}
 	var rotated []*cursor
+	cursorOf := func(file entry) *cursor {
+		id := file.identity()
+		if byIdentity[id] == nil {
+			byIdentity[id] = newCursor(q, "", file)
+			rotated = append(rotated, byIdentity[id])
+		}
+		return byIdentity[id]
+	}
 	finders := []func(partition string, id identity) *cursor{
 		func(_ string, id identity) *cursor { return byIdentity[id] },
 		func(partition string, id identity) *cursor {
-			file, ok := dirs.findRenamed(partition, id)
-			if !ok || byIdentity[id] != nil {
-				return nil
+			if file, ok := dirs.findRenamed(partition, id); ok && byIdentity[id] == nil {
+				return cursorOf(file)
 			}
-			byIdentity[id] = newCursor(q, "", file)
-			rotated = append(rotated, byIdentity[id])
-			return byIdentity[id]
+			return nil
 		},
 		func(partition string, _ identity) *cursor { return byPath[partition] }, // a copy of the file
 	}
@@ -94,12 +117,36 @@ func (q *query) resumeRotated(listed []*cursor, stored map[string]position) ([]*
 			}
 		}
 	}
+	for _, partition := range partitions {
+		if taken[partition] {
+			continue
+		}
+		c, err := dirs.resumeInCopy(partition, stored[partition], func(file entry) *cursor {
+			if c := cursorOf(file); c.partition == "" {
+				return c
+			}
+			return nil
+		})
+		if taken[partition] = c != nil; err != nil {
+			return nil, err
+		}
+	}
+	rotated = slices.DeleteFunc(rotated, func(c *cursor) bool {
+		if c.partition == "" {
+			delete(byIdentity, c.at.File)
+		}
+		return c.partition == ""
+	})
+	missed := dirs.missedGenerations(byIdentity)
 	for _, c := range listed {
 		if c.partition == "" {
 			c.partition = freeName(c.path, taken)
 		}
 	}
-	return append(slices.DeleteFunc(rotated, func(c *cursor) bool { return c.partition == "" }), listed...), nil
+	for _, c := range missed {
+		c.partition = freeName(c.partition, taken)
+	}
+	return slices.Concat(rotated, missed, listed), nil
 }
 
 // isNameOf reports whether freeName could have given the partition's name to the file at path.

@@ -8,6 +8,9 @@ import (
 	"github.com/millrace-sql/millrace/storage/connector"
 )
 
+// objectsAhead is how many objects are open, so that the wait for one overlaps those for the next.
+const objectsAhead = 16
+
 // snapshot reads the files as they were when it was opened, one after another.
 type snapshot struct {
 	*query
@@ -20,11 +23,16 @@ func newSnapshot(q *query, files []entry) (connector.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &snapshot{query: q, unread: cursors}
+	s := &snapshot{query: q}
 	for _, c := range cursors {
-		s.events.push(c.opened(c.at.Lines))
+		s.add(c)
 	}
 	return s, nil
+}
+
+func (s *snapshot) add(c *cursor) {
+	s.unread = append(s.unread, c)
+	s.events.push(c.opened(c.at.Lines))
 }
 
 func (s *snapshot) Next(ctx context.Context) (connector.Event, error) {
@@ -37,8 +45,17 @@ func (s *snapshot) Next(ctx context.Context) (connector.Event, error) {
 		return connector.Event{}, io.EOF
 	}
 	c, end := s.unread[0], finished
-	if s.follow {
+	if c.done {
+		return s.endFirst(), nil
+	} else if s.mayGrow() {
 		end = maybeWriting
+	}
+	if s.remote != nil {
+		for _, soon := range s.unread[:min(len(s.unread), objectsAhead)] {
+			if !soon.done {
+				_ = soon.open() // it cannot fail, and starts to fetch an object that is small
+			}
+		}
 	}
 	event, ok, err := c.next(end)
 	if errors.Is(err, errMoved) {
@@ -53,9 +70,15 @@ func (s *snapshot) Next(ctx context.Context) (connector.Event, error) {
 	if ok || err != nil {
 		return event, err
 	}
+	return s.endFirst(), nil
+}
+
+// endFirst moves on to the next file.
+func (s *snapshot) endFirst() connector.Event {
+	c := s.unread[0]
 	c.close()
-	s.unread = s.unread[1:]
-	return c.ended(), nil
+	s.unread[0], s.unread = nil, s.unread[1:]
+	return c.ended()
 }
 
 func (s *snapshot) Close() error {

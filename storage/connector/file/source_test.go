@@ -146,7 +146,7 @@ func TestPaths(t *testing.T) {
 	}
 	for options, want := range map[string]string{
 		"path=none.json": "no such file", "path=d/*.tsv": "no file matches", "path=odd": "does not tell its format",
-		"path=d/[.json": "not a valid glob", "format=json": `needs the option "path"`, "path=s3://b/k.json": "s3://",
+		"path=d/[.json": "not a valid glob", "format=json": `needs the option "path"`, "path=gs://b/k.json": "gs://",
 		"path=cut.csv.gz": "could not decompress", "path=d/2.json header=false": "unrecognized option",
 		"path=" + os.DevNull + " format=json": "not a regular file", "path=d delimiter=ab": "one ASCII character",
 	} {
@@ -189,6 +189,37 @@ func TestAnyChunkSizeAndAnyResumeGiveOneAnswer(t *testing.T) {
 			if !reflect.DeepEqual(got, want) {
 				t.Errorf("%s in chunks of %d: got %d rows that differ from the %d written", name, chunkBytes, len(got), len(want))
 			}
+		}
+	}
+}
+
+func TestResumeWithinAJSONArray(t *testing.T) {
+	for name, separator := range map[string]string{"line.json": ",", "pretty.json": ",\n  ", "leading.json.gz": "\n, "} {
+		var objects, want []string
+		for n := range 200 {
+			objects = append(objects, fmt.Sprintf(`{"n": %d, "s": "],[{%s"}`, n, strings.Repeat("x", n)))
+			want = append(want, fmt.Sprint(n, "@", 1+n*strings.Count(separator, "\n")))
+		}
+		path := filepath.Join(t.TempDir(), name)
+		write(t, path, "["+strings.Join(objects, separator)+"]\n")
+		request, runs := connector.Request{ChunkBytes: 300}, 0
+		var got []string
+		for done := false; !done; runs++ {
+			c, err := open(t, "n int", request, "path="+path)
+			must(t, err)
+			for steps := 2; steps > 0 && err == nil; steps-- {
+				_, err = c.step()
+			}
+			if done = errors.Is(err, io.EOF) || len(c.lines) == 0; !done {
+				must(t, err)
+			}
+			for _, row := range c.rows {
+				got = append(got, fmt.Sprint(row.Text, "@", row.Line))
+			}
+			request.Positions = c.positions
+		}
+		if !slices.Equal(got, want) || runs < 5 {
+			t.Errorf("%s in %d runs: got %v", name, runs, got)
 		}
 	}
 }

@@ -98,8 +98,7 @@ func (m *manifest) publish(files disk.FS, staged, renamed []entry) error {
 	for _, e := range staged {
 		path := m.publishedPath(e)
 		if err := files.RenameNew(m.stagedPath(e), path); errors.Is(err, fs.ErrExist) {
-			return sqlerr.New(sqlerr.ObjectInUse, "could not publish %q: a file of that name exists", path).
-				WithHint("A sink replaces no file. Move that one away, and resume the sink.")
+			return nameTaken(path)
 		} else if err != nil {
 			return err
 		}
@@ -108,6 +107,11 @@ func (m *manifest) publish(files disk.FS, staged, renamed []entry) error {
 		return err
 	}
 	return disk.SyncDir(files, m.Dir)
+}
+
+func nameTaken(path string) error {
+	return sqlerr.New(sqlerr.ObjectInUse, "could not publish %q: a file of that name exists", path).
+		WithHint("A sink replaces no file. Move that one away, and resume the sink.")
 }
 
 // makePartition makes the levels of a partition that are not in made yet, and notes their parents. It never makes the sink's own directory.

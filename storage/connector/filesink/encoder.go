@@ -11,8 +11,8 @@ import (
 // maxKnownPartitions bounds what an encoder remembers from batch to batch.
 const maxKnownPartitions = 4096
 
-// encoder turns a batch into one run of text for each partition.
-type encoder struct {
+// divider sorts the rows of a batch by partition.
+type divider struct {
 	writer  *writer
 	columns []encode.Column
 
@@ -20,7 +20,11 @@ type encoder struct {
 	key   []byte
 	// groups are those that have rows in this batch.
 	groups []*group
+}
 
+// encoder turns a batch into one run of text for each partition.
+type encoder struct {
+	divider
 	text []byte
 	// ends has the end of each row in text, group after group.
 	ends []int
@@ -33,8 +37,7 @@ type group struct {
 }
 
 func (e *encoder) Encode(b vector.Batch) error {
-	e.columns = encode.Columns(e.columns, b, e.writer.request.Zone)
-	e.divide(b.Len)
+	e.divide(b)
 	output, text, ends := e.writer.output.Rows, e.text[:0], e.ends[:0]
 	for _, g := range e.groups {
 		for _, row := range g.rows {
@@ -47,7 +50,8 @@ func (e *encoder) Encode(b vector.Batch) error {
 }
 
 // divide sorts the rows into groups.
-func (e *encoder) divide(rows int) {
+func (e *divider) divide(b vector.Batch) {
+	e.columns = encode.Columns(e.columns, b, e.writer.request.Zone)
 	for _, g := range e.groups {
 		g.rows = g.rows[:0]
 	}
@@ -57,7 +61,7 @@ func (e *encoder) divide(rows int) {
 	partitionBy := e.writer.partitionBy
 	var g *group
 	previous := 0 // the length of g's key, which e.key starts with
-	for row := range rows {
+	for row := range b.Len {
 		e.key = partitionBy.appendKey(e.key[:previous], e.columns, row)
 		if key := e.key[previous:]; g == nil || !bytes.Equal(key, e.key[:previous]) {
 			if g = e.known[string(key)]; g == nil {

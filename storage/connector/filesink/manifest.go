@@ -28,6 +28,8 @@ type entry struct {
 	Size      int64  `json:"size"`
 	// Complete says that nothing is written past Size.
 	Complete bool `json:"complete,omitempty"`
+	// Trailer is what makes the first Size bytes of an incomplete file a whole one, such as Parquet's footer.
+	Trailer []byte `json:"trailer,omitempty"`
 }
 
 func decodeManifest(state []byte) (m manifest, _ error) {
@@ -55,6 +57,10 @@ func (m *manifest) receiptPath() string {
 	return filepath.Join(m.Dir, stagedPrefix+file.SinkName(m.Stamp, m.Owner, "done")+stagedSuffix)
 }
 
+func isStaged(name string) bool {
+	return strings.HasPrefix(name, stagedPrefix+file.SinkPrefix) && strings.HasSuffix(name, stagedSuffix)
+}
+
 func isStagedBy(owner, name string) bool {
-	return strings.HasPrefix(name, stagedPrefix+file.SinkPrefix) && strings.HasSuffix(name, stagedSuffix) && strings.Contains(name, "-"+owner+".")
+	return isStaged(name) && strings.Contains(name, "-"+owner+".")
 }

@@ -3,18 +3,17 @@ package filesink
 import (
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/millrace-sql/millrace/sql/options"
 	"github.com/millrace-sql/millrace/sql/types"
+	"github.com/millrace-sql/millrace/storage/connector/file"
 	"github.com/millrace-sql/millrace/storage/format/encode"
 )
 
 const (
-	// nullValue is what Hive, Spark and DuckDB read as NULL.
-	nullValue = "__HIVE_DEFAULT_PARTITION__"
 	// maxNameBytes is the longest name that file systems take.
 	maxNameBytes = 255
 	// maxPartitionKeys keeps a path within what they take.
@@ -30,31 +29,17 @@ type partitionKey struct {
 	prefix string // of each directory's name
 }
 
-// parsePartitioning reads a list of names. As in SQL, one that is in quotes is taken as it is.
 func parsePartitioning(list string, columns []types.Field) (p partitioning, _ error) {
-	if list == "" {
-		return nil, nil
+	indexes, err := options.ParseColumns(list, columns)
+	if len(indexes) > maxPartitionKeys {
+		return nil, fmt.Errorf("expected at most %d columns", maxPartitionKeys)
 	}
-	for name := range strings.SplitSeq(list, ",") {
-		name = strings.TrimSpace(name)
-		bare := strings.Trim(name, `"`)
-		column := slices.IndexFunc(columns, func(c types.Field) bool { return c.Name == bare })
-		if column < 0 {
-			column = slices.IndexFunc(columns, func(c types.Field) bool { return c.Name == strings.ToLower(name) })
-		}
-		switch {
-		case column < 0:
-			return nil, fmt.Errorf("the sink has no column %q", bare)
-		case slices.ContainsFunc(p, func(k partitionKey) bool { return k.column == column }):
-			return nil, fmt.Errorf("column %q is named more than once", bare)
-		case len(p) == maxPartitionKeys:
-			return nil, fmt.Errorf("expected at most %d columns", maxPartitionKeys)
-		}
-		name = columns[column].Name
+	for _, column := range indexes {
+		name := columns[column].Name
 		// A directory whose name starts with . or _ would be hidden from readers.
 		p = append(p, partitionKey{column, name, escape(name, name[0] == '.' || name[0] == '_') + "="})
 	}
-	return p, nil
+	return p, err
 }
 
 func (p partitioning) String() string {
@@ -77,10 +62,10 @@ func (p partitioning) appendKey(dst []byte, columns []encode.Column, row int) []
 func (p partitioning) directory(columns []encode.Column, row int) string {
 	levels := make([]string, len(p))
 	for i, key := range p {
-		value := nullValue
+		value := file.NullDirectory
 		if column := &columns[key.column]; !column.IsNull(row) {
 			value = string(column.AppendText(nil, row, ""))
-			value = escape(value, value == nullValue)
+			value = escape(value, value == file.NullDirectory)
 		}
 		levels[i] = shorten(key.prefix + value)
 	}

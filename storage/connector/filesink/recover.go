@@ -2,7 +2,6 @@ package filesink
 
 import (
 	"context"
-	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -14,6 +13,13 @@ import (
 )
 
 func (s *sink) Recover(_ context.Context, request connector.SinkRequest) error {
+	if err := s.recoverFiles(request); err != nil {
+		return err
+	}
+	return checkOutbox(request)
+}
+
+func (s *sink) recoverFiles(request connector.SinkRequest) error {
 	last, err := decodeManifest(request.State)
 	if err != nil {
 		return err
@@ -57,7 +63,7 @@ func (m *manifest) finish(request connector.SinkRequest) error {
 		if err != nil && !isAbsent(err) {
 			return err
 		}
-		isPublished := err == nil && published.Size() == e.Size
+		isPublished := err == nil && published.Size() == e.Size+int64(len(e.Trailer))
 		info, err := request.Files.Stat(m.stagedPath(e))
 		switch {
 		case isPublished:
@@ -73,10 +79,13 @@ func (m *manifest) finish(request connector.SinkRequest) error {
 			err = sqlerr.New(sqlerr.DataCorrupted, "file %q has %d bytes, and had %d at the last checkpoint", m.stagedPath(e), info.Size(), e.Size).
 				WithHint("To go on without its rows, remove it, create the empty file %q, and resume the sink.", own.receiptPath())
 		case holder != m:
-			err = copyStart(request.Files, m.stagedPath(e), own.stagedPath(e), e.Size)
+			err = copyStart(request.Files, m.stagedPath(e), own.stagedPath(e), e)
 		case !e.Complete:
-			err = use(request.Files, m.stagedPath(e), os.O_WRONLY, func(file disk.File) error {
-				return errors.Join(file.Truncate(e.Size), file.Sync())
+			err = use(request.Files, m.stagedPath(e), os.O_WRONLY|os.O_APPEND, func(file disk.File) error {
+				if err := file.Truncate(e.Size); err != nil {
+					return err
+				}
+				return e.end(file)
 			})
 		}
 		if err != nil {
@@ -92,13 +101,23 @@ func (m *manifest) finish(request connector.SinkRequest) error {
 	})
 }
 
-func copyStart(files disk.FS, from, to string, size int64) error {
+// end adds the trailer to a file that has the first Size bytes.
+func (e entry) end(file disk.File) error {
+	if len(e.Trailer) > 0 {
+		if _, err := file.Write(e.Trailer); err != nil {
+			return err
+		}
+	}
+	return file.Sync()
+}
+
+func copyStart(files disk.FS, from, to string, e entry) error {
 	return use(files, from, os.O_RDONLY, func(source disk.File) error {
 		return use(files, to, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, func(target disk.File) error {
-			if _, err := io.CopyN(target, source, size); err != nil {
+			if _, err := io.CopyN(target, source, e.Size); err != nil {
 				return err
 			}
-			return target.Sync()
+			return e.end(target)
 		})
 	})
 }

@@ -1,4 +1,4 @@
-// Package filesink writes rows to files in a local directory, each row once.
+// Package filesink writes rows to files in a local directory, or in a bucket by way of one, each row once.
 //
 // A file is named part-STAMP-OWNER.EXT. Stamps rise, so names sort in the order
 // written, and the owner keeps them apart from anyone else's. Until it is published
@@ -6,8 +6,9 @@
 // grows across checkpoints. A checkpoint syncs the staged files and records their
 // sizes. Those that are complete are renamed after it, into their partition.
 //
-// Recovery cuts each recorded file back to its size and publishes it, and removes
-// the owner's other staged files. Nothing else is ever changed or removed.
+// Recovery cuts each recorded file back to its size, adds the trailer that the checkpoint
+// has for it, and publishes it. It removes the owner's other staged files. Nothing
+// else is ever changed or removed.
 //
 // A reader may take a published file away, so its absence proves nothing. Renames are
 // therefore bracketed: before them comes a receipt, the empty file .part-STAMP-OWNER.done.tmp,
@@ -58,14 +59,23 @@ func New(columns []types.Field, opts *options.Set) (connector.Sink, error) {
 		return nil, sqlerr.New(sqlerr.InvalidParameterValue, `a file sink needs the option "path"`).
 			WithHint("It names a directory, such as path = 'out/orders'.")
 	}
+	output, err := format.NewOutput(columns, opts, filepath.Base(path))
+	if err != nil {
+		return nil, err
+	}
 	s := &sink{
-		output:       format.NewOutput(columns, opts, format.OfFile(filepath.Base(path))),
+		output:       output,
 		partitionBy:  options.Get(opts, "partition_by", nil, func(list string) (partitioning, error) { return parsePartitioning(list, columns) }),
 		rollSize:     options.Get(opts, "roll_size", defaultRollSize, parseRollSize),
 		rollInterval: opts.Duration("roll_interval", 0),
 	}
-	var err error
-	s.dir, err = file.AbsolutePath(path)
+	if s.dir, err = file.AbsolutePath(path); err != nil {
+		return nil, err
+	}
+	remote, err := file.NewRemote(path, opts)
+	if remote != nil {
+		return bucketSink{s, remote}, err
+	}
 	return s, err
 }
 

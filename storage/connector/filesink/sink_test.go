@@ -19,6 +19,7 @@ import (
 	"github.com/millrace-sql/millrace/sql/vector"
 	"github.com/millrace-sql/millrace/storage/connector"
 	"github.com/millrace-sql/millrace/storage/connector/connectortest"
+	"github.com/millrace-sql/millrace/storage/connector/file"
 	"github.com/millrace-sql/millrace/storage/disk"
 )
 
@@ -281,7 +282,7 @@ func TestPartitionNames(t *testing.T) {
 	d := newDriver(t, dir, "x", "partition_by=_K")
 	want := map[string]string{
 		"../../up": "..%2F..%2Fup", "..": "..", `a\b`: "a%5Cb", "a=b%": "a%3Db%25", "*?": "%2A%3F", "a\nb": "a%0Ab", "é ü": "é ü",
-		"": "", "NULL": nullValue, nullValue: "%5F" + nullValue[1:],
+		"": "", "NULL": file.NullDirectory, file.NullDirectory: "%5F" + file.NullDirectory[1:],
 	}
 	long := []string{strings.Repeat("é", 200) + "1", strings.Repeat("é", 200) + "2", strings.Repeat("/", 200)}
 	d.write(append(slices.Collect(maps.Keys(want)), long...)...)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/millrace-sql/millrace/storage/connector"
 	"github.com/millrace-sql/millrace/storage/disk"
+	"github.com/millrace-sql/millrace/storage/format/container"
 )
 
 const (
@@ -29,6 +30,8 @@ type writer struct {
 	// open holds those that still grow, by partition.
 	open     map[string]*part
 	buffered int
+	// held counts the bytes that the streams of the parts hold back.
+	held int
 	// rolledAt is when the open files were last completed, and rollAt when they next are.
 	rolledAt, rollAt time.Time
 }
@@ -39,10 +42,18 @@ type part struct {
 	buffer []byte
 	// prepared is the size that the last checkpoint has.
 	prepared int64
+	// stream writes a file that is compressed or is a container, until it is complete.
+	stream container.Writer
+	// hasTrailer says that Trailer is up to date.
+	hasTrailer bool
 }
 
 func (w *writer) NewEncoder() connector.Encoder {
-	return &encoder{writer: w, known: map[string]*group{}}
+	d := divider{writer: w, known: map[string]*group{}}
+	if w.output.Rows == nil {
+		return &streamEncoder{divider: d}
+	}
+	return &encoder{divider: d}
 }
 
 func (w *writer) manifest() manifest {
@@ -64,11 +75,24 @@ func (w *writer) add(partition string, text []byte, start int, ends []int) error
 			start, ends = ends[fit-1], ends[fit:]
 		}
 		if len(ends) > 0 || p.Size >= w.rollSize {
-			p.Complete = true
-			delete(w.open, partition)
+			if err := w.complete(p); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
+}
+
+// complete ends a file that was growing.
+func (w *writer) complete(p *part) error {
+	delete(w.open, p.Partition)
+	stream := p.stream
+	p.Complete, p.Trailer, p.stream = true, nil, nil
+	if stream == nil {
+		return nil
+	}
+	w.held -= stream.Buffered()
+	return stream.Close()
 }
 
 func (w *writer) begin(partition string) *part {
@@ -81,7 +105,10 @@ func (w *writer) begin(partition string) *part {
 		w.rollAt = w.rolledAt.Add(defaultRollSpacing)
 	}
 	w.stamp = max(w.stamp+1, now.UnixMicro())
-	header := w.output.Header()
+	var header []byte
+	if w.output.Rows != nil {
+		header = w.output.Header()
+	}
 	p := &part{entry: entry{Partition: partition, Stamp: w.stamp, Size: int64(len(header))}, buffer: slices.Clone(header)}
 	w.parts, w.open[partition], w.buffered = append(w.parts, p), p, w.buffered+len(header)
 	return p
@@ -128,19 +155,36 @@ func (w *writer) writeAll() error {
 	return nil
 }
 
-func (w *writer) Prepare(_ context.Context, flush bool) (connector.Prepared, error) {
-	if err := w.writeAll(); err != nil {
-		return nil, writeError(w.dir, err)
-	}
+// rollIfDue completes the growing files, or else makes them ready for a checkpoint.
+func (w *writer) rollIfDue(flush bool) error {
 	now := time.Now()
-	roll := len(w.open) > 0 && (flush || !now.Before(w.rollAt) || len(w.open) > maxGrowingFiles)
-	if roll {
-		w.rolledAt = now
-		clear(w.open)
+	if len(w.open) == 0 {
+		return nil
+	}
+	if !flush && now.Before(w.rollAt) && len(w.open) <= maxGrowingFiles {
+		if fit, err := w.takeTrailers(); fit || err != nil {
+			return err
+		}
+	}
+	w.rolledAt = now
+	for _, p := range w.open {
+		if err := w.complete(p); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *writer) Prepare(_ context.Context, flush bool) (connector.Prepared, error) {
+	err := w.rollIfDue(flush)
+	if err == nil {
+		err = w.writeAll()
+	}
+	if err != nil {
+		return nil, writeError(w.dir, err)
 	}
 	c := &checkpoint{manifest: w.manifest(), request: w.request}
 	for _, p := range w.parts {
-		p.Complete = p.Complete || roll
 		c.Files = append(c.Files, p.entry)
 		if durable := w.request.Durable; durable && p.Size > p.prepared || !durable && p.Complete {
 			c.unsynced = append(c.unsynced, c.stagedPath(p.entry))

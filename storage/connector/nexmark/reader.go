@@ -75,8 +75,9 @@ func (r *reader) Next(ctx context.Context) (connector.Event, error) {
 	case r.next < r.available:
 		chunk := span{r.next, min(r.next+r.chunkRows, r.available)}
 		r.next, event.Kind, event.Chunk, event.Position = chunk.end, connector.PartitionData, chunk, strconv.AppendInt(nil, chunk.end, 10)
+		event.AsOf = r.givenAsOf()
 	case r.next < r.end:
-		r.caughtUp, event = true, connector.Event{Kind: connector.CaughtUp}
+		r.caughtUp, event = true, connector.Event{Kind: connector.CaughtUp, AsOf: r.givenAsOf()}
 	case !r.ended:
 		r.ended, event.Kind = true, connector.PartitionEnded
 	default:
@@ -91,15 +92,27 @@ func (r *reader) await(ctx context.Context) error {
 		r.available = r.table.rowsBefore(r.table.event(r.next) + burstEvents)
 		return ctx.Err()
 	}
-	due := time.Duration(scale(r.table.event(r.next)-r.firstEvent, int64(time.Second), r.rate))
 	select {
-	case <-time.After(min(max(due-time.Since(r.openedAt), minWait), maxWait)):
+	case <-time.After(min(max(time.Until(r.nextDue()), minWait), maxWait)):
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	lastDue := r.firstEvent + scale(int64(time.Since(r.openedAt)), r.rate, int64(time.Second))
-	r.available = min(r.table.rowsBefore(lastDue+1), r.end)
+	r.available = r.rowsDue()
 	return nil
+}
+
+// nextDue returns when the next row of a source with a rate comes to exist.
+func (r *reader) nextDue() time.Time {
+	return r.openedAt.Add(time.Duration(scale(r.table.event(r.next)-r.firstEvent, int64(time.Second), r.rate)))
+}
+
+// rowsDue returns how many rows exist now. Any goroutine may call it.
+func (r *reader) rowsDue() int64 {
+	if !r.realTime {
+		return r.end
+	}
+	lastDue := r.firstEvent + scale(int64(time.Since(r.openedAt)), r.rate, int64(time.Second))
+	return min(r.table.rowsBefore(lastDue+1), r.end)
 }
 
 func (*reader) Close() error { return nil }
@@ -120,22 +133,10 @@ func (d *decoder) Decode(chunk connector.Chunk) (connector.Decoded, error) {
 	batch := vector.Batch{Len: len(d.numbers), Columns: make([]*vector.Vector, len(d.wanted))}
 	for i, c := range d.wanted {
 		var err error
-		if batch.Columns[i], err = c.convert(c.generate(d.generator, d.numbers)); err != nil {
+		if batch.Columns[i], err = builtin.Convert(c.generate(d.generator, d.numbers), c.as); err != nil {
 			return connector.Decoded{}, err
 		}
 	}
 	locate := func(row int) (int, string) { return row + 1, fmt.Sprint("event ", d.numbers[row]) }
 	return connector.Decoded{Batch: batch, Lines: batch.Len, Locate: locate}, nil
-}
-
-// convert casts generated values to the declared type. Event time is in UTC, where it never goes back.
-func (c declared) convert(v *vector.Vector) (*vector.Vector, error) {
-	if c.as == c.typ {
-		return v, nil
-	}
-	cast, _, _ := builtin.Cast(c.typ, c.as)
-	if c.as.Base() == c.typ {
-		cast = builtin.Fit(c.as)
-	}
-	return cast.NewKernel(cast.Args)(&builtin.Env{Zone: time.UTC}, []*vector.Vector{v}, v.Len())
 }

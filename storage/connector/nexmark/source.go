@@ -50,6 +50,11 @@ type backlog struct{ *source }
 
 func (backlog) Backlog() {}
 
+// unending is a source without a number of events.
+type unending struct{ *source }
+
+func (unending) Ends() bool { return false }
+
 // declared is a column of a table, in the type that the user gave it.
 type declared struct {
 	*column
@@ -80,7 +85,9 @@ func New(columns []types.Field, set *options.Set) (connector.Source, error) {
 		}
 		s.columns = append(s.columns, declared{c, field.Type})
 	}
-	if s.events != endless && !s.realTime {
+	if s.events == endless {
+		return unending{s}, nil
+	} else if !s.realTime {
 		return backlog{s}, nil
 	}
 	return s, nil
@@ -149,12 +156,22 @@ func (s *source) Open(_ context.Context, request connector.Request) (connector.R
 		return nil, sqlerr.New(sqlerr.ObjectNotInRequiredState, "the nexmark table %s is endless, so a plain SELECT of it has no answer", s.table.name).
 			WithHint(`Give the source the option "events", or add EMIT CHANGES to the query.`)
 	}
-	var next int64
+	next, err := s.resumesAt(request)
+	if err != nil {
+		return nil, err
+	}
+	r := newReader(s, request, next)
+	if s.events == endless && !s.realTime {
+		return r, nil
+	}
+	return measuredReader{r}, nil
+}
+
+func (s *source) resumesAt(request connector.Request) (next int64, err error) {
 	if position, ok := request.Positions[s.table.name]; ok {
-		var err error
 		if next, err = strconv.ParseInt(string(position), 10, 64); err != nil || next < 0 {
-			return nil, errors.New("the stored position of a nexmark source is damaged")
+			return 0, errors.New("the stored position of a nexmark source is damaged")
 		}
 	}
-	return newReader(s, request, next), nil
+	return next, nil
 }

@@ -135,6 +135,30 @@ func TestLiveReadersKeepToTheirRate(t *testing.T) {
 	}
 }
 
+func TestASlowReaderSaysHowFarItIsBehind(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		reader, err := open(nil, connector.Request{Live: true}, "table=person", "rate=50") // a person each second
+		if err != nil {
+			t.Fatal(err)
+		}
+		start, positions := time.Now(), map[string][]byte{}
+		for event := (connector.Event{}); event.Kind != connector.CaughtUp || len(positions) == 0; {
+			if event, err = reader.Next(t.Context()); err != nil {
+				t.Fatal(err)
+			}
+			if event.Kind == connector.PartitionData {
+				positions[event.Partition] = event.Position
+				time.Sleep(time.Minute)
+			} else if len(positions) > 0 && event.AsOf.Sub(start) != time.Second {
+				t.Errorf("with one person given, it has caught up as of %s", event.AsOf.Sub(start))
+			}
+		}
+		if unread, err := reader.(connector.Measurer).Unread(t.Context(), connector.Request{Positions: positions}); unread != 60 || err != nil {
+			t.Errorf("%d are unread: %v", unread, err)
+		}
+	})
+}
+
 func BenchmarkBids(b *testing.B) {
 	reader, err := open(Columns("bid"), connector.Request{Live: true}, "table=bid")
 	if err != nil {

@@ -1,22 +1,22 @@
 // Package stdout is the sink that prints rows as they come. They are printed before
 // their checkpoint, so a crash may repeat some, and loses none.
 //
-// Each write holds whole rows, so output that shares the stream falls between lines.
+// Each write of text holds whole rows, so output that shares the stream falls between lines.
+// A run of a job prints one file, which in a format that has an end is complete when the run stops.
 package stdout
 
 import (
 	"context"
 	"errors"
-	"slices"
+	"io"
 	"syscall"
+	"time"
 
 	"github.com/millrace-sql/millrace/sql/options"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/sql/types"
-	"github.com/millrace-sql/millrace/sql/vector"
 	"github.com/millrace-sql/millrace/storage/connector"
 	"github.com/millrace-sql/millrace/storage/format"
-	"github.com/millrace-sql/millrace/storage/format/encode"
 )
 
 type sink struct {
@@ -26,34 +26,88 @@ type sink struct {
 
 // New returns the sink that opts define. The caller checks opts.Err afterwards.
 func New(columns []types.Field, opts *options.Set) (connector.Sink, error) {
-	return &sink{output: format.NewOutput(columns, opts, format.JSON)}, nil
+	output, err := format.NewOutput(columns, opts, "")
+	return &sink{output: output}, err
 }
 
 func (s *sink) Describe() string { return "stdout, format " + string(s.output.Name) }
 
-func (s *sink) Open(_ context.Context, request connector.SinkRequest) (connector.Writer, error) {
-	return &writer{sink: s, request: request, header: s.output.Header()}, nil
+func (s *sink) Open(ctx context.Context, request connector.SinkRequest) (connector.Writer, error) {
+	out := &printer{ctx: ctx, to: request.Stdout}
+	return &writer{stream: NewStream(s.output, out, request.Zone), out: out, isText: s.output.Rows != nil}, nil
 }
 
 type writer struct {
-	*sink
-	request connector.SinkRequest
-	header  []byte // until it has been printed
+	connector.Unstaged
+	stream *Stream
+	out    *printer
+	isText bool
+	// ran says that a job has used the writer, which was not only opened to try it.
+	ran bool
 }
 
-func (w *writer) NewEncoder() connector.Encoder { return &encoder{writer: w} }
+func (w *writer) NewEncoder() connector.Encoder {
+	w.ran = true
+	return flushing{w.stream.NewEncoder(), w}
+}
 
-// print gives up when ctx ends, so that a reader that has stalled cannot keep the job from stopping.
-func (w *writer) print(ctx context.Context, text []byte) (err error) {
+func (w *writer) Prepare(context.Context, bool) (connector.Prepared, error) {
+	w.ran = true
+	return w.Unstaged, nil
+}
+
+// endingPatience is how long the end of a file waits for a reader that has stalled.
+const endingPatience = time.Minute
+
+func (w *writer) Close() error {
+	if w.isText || !w.ran || w.out.failed {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(w.out.ctx), endingPatience)
+	defer cancel()
+	w.out.ctx = ctx
+	return w.stream.Finish()
+}
+
+// flushing prints each batch at once.
+type flushing struct {
+	connector.Encoder
+	writer *writer
+}
+
+func (f flushing) Send(ctx context.Context) error {
+	f.writer.out.ctx = ctx
+	if err := f.Encoder.Send(ctx); err != nil {
+		return err
+	}
+	return f.writer.stream.Flush()
+}
+
+type printer struct {
+	ctx    context.Context
+	to     io.Writer
+	failed bool
+}
+
+func (p *printer) Write(text []byte) (int, error) {
+	if err := p.print(text); err != nil {
+		p.failed = true
+		return 0, err
+	}
+	return len(text), nil
+}
+
+// print gives up when its context ends, so that a reader that has stalled cannot keep the job from stopping.
+func (p *printer) print(text []byte) (err error) {
 	written := make(chan error, 1)
 	go func() {
-		_, err := w.request.Stdout.Write(text)
+		_, err := p.to.Write(text)
 		written <- err
 	}()
 	select {
 	case err = <-written:
-	case <-ctx.Done():
-		return ctx.Err()
+	case <-p.ctx.Done():
+		return p.ctx.Err()
 	}
 	if err == nil {
 		return nil
@@ -65,26 +119,4 @@ func (w *writer) print(ctx context.Context, text []byte) (err error) {
 		code = sqlerr.IOError
 	}
 	return sqlerr.New(code, "could not write to standard output: %w", err)
-}
-
-type encoder struct {
-	*writer
-	columns []encode.Column
-	text    []byte
-}
-
-func (e *encoder) Encode(b vector.Batch) error {
-	e.columns, e.text = encode.Columns(e.columns, b, e.request.Zone), e.text[:0]
-	for i := range b.Len {
-		e.text = e.output.AppendRow(e.text, e.columns, i)
-	}
-	return nil
-}
-
-func (e *encoder) Send(ctx context.Context) error {
-	text := e.text
-	if e.header != nil {
-		text, e.header = slices.Concat(e.header, text), nil
-	}
-	return e.print(ctx, text)
 }

@@ -6,7 +6,7 @@ import (
 )
 
 type jsonLines struct {
-	keys []string // what precedes each column's value
+	columns []jsonPart
 }
 
 // JSON writes each row as one object on one line.
@@ -14,7 +14,7 @@ func JSON(fields []types.Field) Rows {
 	j := &jsonLines{}
 	comma := ""
 	for _, f := range fields {
-		j.keys = append(j.keys, string(jsonb.AppendString([]byte(comma), f.Name))+":")
+		j.columns = append(j.columns, newJSONPart(f.Type, string(jsonb.AppendString([]byte(comma), f.Name))+":"))
 		comma = ","
 	}
 	return j
@@ -25,7 +25,7 @@ func (*jsonLines) Header() []byte { return nil }
 func (j *jsonLines) AppendRow(dst []byte, columns []Column, i int) []byte {
 	dst = append(dst, '{')
 	for c := range columns {
-		dst = columns[c].appendJSON(append(dst, j.keys[c]...), i)
+		dst = j.columns[c].appendRow(dst, &columns[c], i)
 	}
 	return append(dst, '}', '\n')
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/millrace-sql/millrace/sql/span"
 	"github.com/millrace-sql/millrace/udf/abi"
 	"github.com/millrace-sql/millrace/udf/grant"
 )
@@ -86,7 +87,7 @@ func (in *instance) send(host *abi.Instance, question []byte) ([]byte, error) {
 		return nil, errors.New("too many requests at once")
 	}
 	// A request may outlast one call into the guest, so it is the instance that ends it.
-	ctx, cancel := context.WithCancel(context.Background())
+	ctx, cancel := context.WithCancel(span.From(host.Sandbox().Context()).Into(context.Background()))
 	r.cancels[id] = cancel
 	exchange, responses := host.HTTP(), r.responses
 	go func() {

@@ -210,5 +210,25 @@ func (b *builder) link(ctx context.Context) (map[string][]byte, error) {
 	if err := collect(files, "", b.path(packDir), func(name string) bool { return filepath.Ext(name) != ".py" }); err != nil {
 		return nil, err
 	}
+	if err := b.addLicences(files); err != nil {
+		return nil, err
+	}
 	return files, collect(files, "zoneinfo", zoneDir, isZone)
+}
+
+// addLicences gives the pack CPython's licence, and a notice with those of what CPython includes and is linked with.
+func (b *builder) addLicences(files map[string][]byte) (err error) {
+	notices := []string{b.path(cpythonDir, "Doc", "license.rst")}
+	for _, library := range libraries {
+		notices = append(notices, b.path(library.name, "debian", "copyright"))
+	}
+	for _, name := range notices {
+		text, err := os.ReadFile(name)
+		if err != nil {
+			return err
+		}
+		files["NOTICE"] = slices.Concat(files["NOTICE"], text, []byte("\n"))
+	}
+	files["LICENSE"], err = os.ReadFile(b.path(cpythonDir, "LICENSE"))
+	return err
 }

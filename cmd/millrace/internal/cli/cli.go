@@ -9,14 +9,20 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"syscall"
 
 	"golang.org/x/term"
 
+	"github.com/millrace-sql/millrace/cmd/millrace/internal/output"
 	"github.com/millrace-sql/millrace/cmd/millrace/internal/shell"
+	"github.com/millrace-sql/millrace/cmd/millrace/internal/terminal"
+	"github.com/millrace-sql/millrace/cmd/millrace/internal/tracing"
 	"github.com/millrace-sql/millrace/exec"
+	"github.com/millrace-sql/millrace/exec/logging"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 )
 
@@ -38,32 +44,40 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	if len(args) > 0 && args[0] == "runtime" {
 		return runtimeMain(args[1:], stdout, stderr)
 	}
+	if len(args) > 0 && args[0] == completeCommand {
+		return completeMain(args[1:], stdout)
+	}
 
-	status, std := ExitSuccess, newStreams(stdout, stderr)
+	screen := terminal.NewScreen(stdout, stderr)
+	status, std := ExitSuccess, newStreams(screen.Stdout, screen.Stderr)
 	in, err := parseArguments(args, std.errs)
 	switch {
 	case err != nil:
 		fmt.Fprintf(stderr, "millrace: ERROR:  %s\nTry \"millrace --help\".\n", strings.Replace(err.Error(), "ERROR:  ", "", 1))
 		return ExitFailure
 	case in.help:
-		_, err = io.WriteString(stdout, helpText())
+		_, err = io.WriteString(stdout, helpText(in.topic))
 	case in.version:
-		_, err = fmt.Fprintln(stdout, "millrace", version())
+		_, err = fmt.Fprintf(stdout, "millrace %s (%s, %s/%s)\n", version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 	default:
+		in.settings.Screen = screen
 		status, err = in.run(stdin, std, isTerminal(stdin) && isTerminal(stdout))
 	}
 	switch {
 	case errors.Is(err, syscall.EPIPE), std.read.Err() != nil:
 		return ExitClosedPipe
+	case err != nil && in.settings.Log != nil:
+		shell.LogError(in.settings.Log, "millrace cannot go on", err)
+		return ExitFailure
 	case err != nil:
-		fmt.Fprintln(stderr, "millrace:", sqlerr.From(err))
+		fmt.Fprintln(stderr, "millrace:", output.Harmless(sqlerr.From(err).Error()))
 		return ExitFailure
 	}
 	return status
 }
 
 func (in *invocation) run(stdin io.Reader, std streams, onTerminal bool) (status int, err error) {
-	interactive := len(in.scripts) == 0 && onTerminal
+	interactive := len(in.scripts) == 0 && !in.headless && onTerminal
 	stopSignals := []os.Signal{syscall.SIGTERM}
 	if !interactive {
 		stopSignals = append(stopSignals, os.Interrupt)
@@ -71,13 +85,34 @@ func (in *invocation) run(stdin io.Reader, std streams, onTerminal bool) (status
 	ctx, stop := signal.NotifyContext(std.read, stopSignals...)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	if in.engine.Stdout = std.out; in.settings.Screen.IsTerminal() {
+		in.engine.Stdout = inTurns(&output.Escaping{W: std.out})
+	}
+	if in.adoptLibraries(in.engine.Logger); in.tool != nil {
+		return in.tool(ctx, stdin, std)
+	}
+	if in.connect != "" {
+		return in.runConnected(ctx, stdin, std, interactive)
+	}
 
-	in.engine.Stdout = std.out
+	var copied io.Reader
+	in.engine.StdinIsTaken = in.readsScriptFromStdin()
+	if !in.engine.StdinIsTaken {
+		in.engine.Stdin, copied = shareInput(stdin)
+	}
+	in.tell("starting", "version", version(), "pid", os.Getpid())
+	tracingLog, floods := logging.Limit(in.engine.Logger)
+	defer floods.Close()
+	var flushSpans func()
+	in.engine.Traces, flushSpans = tracing.Start(tracingLog, version())
+	defer flushSpans()
 	engine, err := exec.Open(in.engine)
 	if err != nil {
 		return ExitFailure, err
 	}
+	in.adoptLibraries(engine.Logger())
 	sh := shell.New(engine, in.settings, std.out, std.errs)
+	sh.Stdin = copied
 	defer func() {
 		sh.Close()
 		err = cmp.Or(engine.Close(), err)
@@ -85,20 +120,14 @@ func (in *invocation) run(stdin io.Reader, std streams, onTerminal bool) (status
 	if interactive {
 		return ExitSuccess, sh.Interact(ctx, in.banner())
 	}
-	// Whoever starts a service again has usually mended what made it fail.
 	if in.headless {
-		if err := engine.RetryFailedJobs(ctx); err != nil && ctx.Err() == nil {
-			return ExitFailure, err
-		}
+		return in.runHeadless(ctx, engine, sh, stdin)
 	}
-	if status, err = in.runScripts(ctx, sh, stdin); !in.headless || status != ExitSuccess || err != nil {
-		return status, err
-	}
-	if failure := engine.WaitForJobs(ctx); failure != nil {
-		sh.Report(failure)
-		return ExitScriptFailed, nil
-	}
-	return ExitSuccess, nil
+	return in.runScripts(ctx, sh, stdin)
+}
+
+func (in *invocation) readsScriptFromStdin() bool {
+	return len(in.scripts) == 0 && !in.headless || slices.Contains(in.scripts, script{text: "-", isFile: true})
 }
 
 // failure is the exit status for an error of the script.
@@ -110,7 +139,7 @@ func (s script) failure() int {
 }
 
 func (in *invocation) runScripts(ctx context.Context, sh *shell.Shell, stdin io.Reader) (status int, _ error) {
-	if len(in.scripts) == 0 {
+	if len(in.scripts) == 0 && !in.headless {
 		in.scripts = []script{{text: "-", isFile: true}}
 	}
 	for _, s := range in.scripts {
@@ -118,7 +147,7 @@ func (in *invocation) runScripts(ctx context.Context, sh *shell.Shell, stdin io.
 		failure := s.failure()
 		switch {
 		case !s.isFile:
-			err = sh.RunScript(ctx, "", strings.NewReader(s.text))
+			err = sh.RunArgument(ctx, s.text)
 		case s.text == "-":
 			err = sh.RunScript(ctx, "<stdin>", stdin)
 		default:
@@ -151,13 +180,21 @@ func (in *invocation) runScripts(ctx context.Context, sh *shell.Shell, stdin io.
 
 func (in *invocation) banner() string {
 	kept := "Nothing is kept after you quit; start with --data DIR to keep definitions and tables."
-	if in.engine.DataDir != "" {
+	if in.connect != "" {
+		kept = "Statements run on the server."
+	} else if in.engine.DataDir != "" {
 		kept = "Definitions and tables are kept in " + in.engine.DataDir + "."
 	}
 	return fmt.Sprintf("Millrace %s\n%s\nType \\? for help, \\q to quit.\n\n", version(), kept)
 }
 
+// release is set by the linker, for a build that Go cannot stamp with its version.
+var release string
+
 func version() string {
+	if release != "" {
+		return release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
 	}

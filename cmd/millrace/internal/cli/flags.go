@@ -1,12 +1,15 @@
 package cli
 
 import (
+	"cmp"
+	"context"
 	"errors"
-	"fmt"
 	"io"
 	"log/slog"
 	"math"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/pflag"
 
@@ -15,19 +18,6 @@ import (
 	"github.com/millrace-sql/millrace/exec"
 	"github.com/millrace-sql/millrace/sql/options"
 )
-
-const usage = `Millrace is a streaming SQL engine whose functions run as WebAssembly.
-
-Usage:
-  millrace [flags]               open the shell, or run statements from a pipe
-  millrace [flags] -c SQL        run statements and exit
-  millrace [flags] -f FILE       run a script and exit
-  millrace [flags] run FILE...   run scripts until they and their jobs end, or until SIGINT or SIGTERM
-  millrace runtime list          say which function languages are ready
-  millrace runtime install LANG  get what a function language needs
-
-Flags:
-`
 
 // script is one -c or -f, or one file of "run".
 type script struct {
@@ -44,6 +34,14 @@ type invocation struct {
 	settings      shell.Settings
 	logLevel      slog.Level
 	logFormat     string
+	// topic is the command that help is asked for, if any.
+	topic  command
+	tests  testOptions
+	server serverFlags
+	// connect is the URL of a server, or empty for an engine in this process.
+	connect string
+	// tool, unless it is nil, runs in place of the shell.
+	tool func(ctx context.Context, stdin io.Reader, std streams) (status int, err error)
 }
 
 func (in *invocation) flags() *pflag.FlagSet {
@@ -65,6 +63,7 @@ func (in *invocation) flags() *pflag.FlagSet {
 	f.FuncP("file", "f", "run the script in `FILE`, or - for standard input; may be repeated", addScript(true))
 	f.FuncP("set", "v", "set a variable, as `NAME=VALUE`; ON_ERROR_STOP=0 goes on after errors", func(pair string) error {
 		name, value, _ := strings.Cut(pair, "=")
+		in.tests.variables[name] = value
 		return in.settings.SetVariable(name, value)
 	})
 
@@ -74,9 +73,20 @@ func (in *invocation) flags() *pflag.FlagSet {
 	f.Func("memory", "stay within `SIZE`, such as 4GB, by moving state to disk (default: half of what there is)", in.setMemory)
 	f.TextVar(&in.logLevel, "log-level", slog.LevelInfo, "log at `LEVEL` and above: debug, info, warn or error")
 	f.StringVar(&in.logFormat, "log-format", "text", "log in `FORMAT`: text or json")
+	f.BoolFunc("metrics", "count what each operator does; --metrics=false does not", func(text string) error {
+		isOn, err := strconv.ParseBool(text)
+		if in.engine.Unmetered = !isOn; err != nil {
+			return errors.New("expected true or false")
+		}
+		return nil
+	})
 	f.StringSliceVar(&in.engine.AllowRead, "udf-allow-read", nil, "let functions be granted `DIR` to read; may be repeated")
 	f.StringSliceVar(&in.engine.AllowHTTP, "udf-allow-http", nil, "let functions be granted `HOST` to call; may be repeated")
+	f.StringVar(&in.engine.Artifacts, "artifacts", "", "also keep compiled functions under `URL`, such as s3://bucket/prefix")
 	f.StringVar(&in.engine.SecretsDir, "secrets-dir", "", "find secrets among the files of `DIR`")
+
+	f.StringVar(&in.connect, "connect", "", "run on the server at `URL`, such as postgres://admin@127.0.0.1:5433")
+	in.server.define(f)
 
 	f.BoolFunc("csv", "print CSV", setFormat(output.CSV))
 	f.BoolFunc("json", "print one JSON object a line", setFormat(output.JSON))
@@ -89,6 +99,9 @@ func (in *invocation) flags() *pflag.FlagSet {
 		parts := strings.SplitN(pair, "=", 2)
 		return style.Set(parts[0], parts[1:]...)
 	})
+
+	f.BoolVar(&in.tests.update, "update", false, "test: write the results that queries give into the files")
+	f.DurationVar(&in.tests.timeout, "timeout", time.Minute, "test: fail a record that takes longer than `DURATION`")
 
 	f.BoolVarP(&in.version, "version", "V", false, "print the version")
 	f.BoolVarP(&in.help, "help", "h", false, "print this help")
@@ -119,44 +132,27 @@ func MemoryLimit(args []string) int64 {
 	return in.engine.Memory
 }
 
-func newInvocation() *invocation { return &invocation{settings: shell.DefaultSettings()} }
-
-func helpText() string { return usage + newInvocation().flags().FlagUsages() }
+func newInvocation() *invocation {
+	return &invocation{settings: shell.DefaultSettings(), tests: testOptions{variables: map[string]string{}}}
+}
 
 func parseArguments(args []string, logTo io.Writer) (*invocation, error) {
 	in := newInvocation()
 	flags := in.flags()
-	if err := flags.Parse(args); err != nil || in.help || in.version {
-		return in, err
+	switch err := flags.Parse(args); {
+	case err != nil:
+		return nil, suggestFlag(err, flags)
+	case in.help:
+		in.topic, _ = findCommand(flags.Arg(0))
+		return in, nil
+	case in.version:
+		return in, nil
 	}
 	if flags.Changed("workers") && in.engine.Workers < 1 {
 		return nil, errors.New("--workers must be at least 1")
 	}
-	switch options := (&slog.HandlerOptions{Level: in.logLevel}); in.logFormat {
-	case "text":
-		in.engine.Logger = slog.New(slog.NewTextHandler(logTo, options))
-	case "json":
-		in.engine.Logger = slog.New(slog.NewJSONHandler(logTo, options))
-	default:
-		return nil, fmt.Errorf("--log-format must be text or json, not %q", in.logFormat)
+	if err := cmp.Or(in.takeCommand(flags), checkConnect(flags), in.openLog(flags, logTo)); err != nil {
+		return nil, err
 	}
-	return in, in.takeCommand(flags.Args())
-}
-
-func (in *invocation) takeCommand(words []string) error {
-	switch {
-	case len(words) == 0:
-		return nil
-	case words[0] != "run":
-		return fmt.Errorf(`unknown command %q; to run a script, use "millrace run FILE" or "millrace -f FILE"`, words[0])
-	case len(in.scripts) > 0:
-		return errors.New(`"run" takes files as arguments, and not -c or -f`)
-	case len(words) == 1:
-		return errors.New(`"run" needs at least one file`)
-	}
-	in.headless = true
-	for _, path := range words[1:] {
-		in.scripts = append(in.scripts, script{text: path, isFile: true})
-	}
-	return nil
+	return in, in.server.check()
 }

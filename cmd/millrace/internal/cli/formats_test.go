@@ -21,8 +21,21 @@ func checkFormats(t *testing.T, run func(args ...string) string) {
 }
 
 func TestFormats(t *testing.T) {
-	checkFormats(t, func(args ...string) string {
+	run := func(args ...string) string {
 		stdout, stderr, _ := runMain("", args...)
 		return stdout + stderr
-	})
+	}
+	checkFormats(t, run)
+	checkCopy(t, run)
+}
+
+// checkCopy holds run to what psql prints for testdata/copy.sql.
+func checkCopy(t *testing.T, run func(args ...string) string) {
+	want, err := os.ReadFile("testdata/copy.out")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := run("-f", "testdata/copy.sql"); got != string(want) {
+		t.Errorf("got:\n%s\nwant:\n%s", got, want)
+	}
 }

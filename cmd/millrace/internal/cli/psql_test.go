@@ -9,11 +9,13 @@ import (
 )
 
 func TestPsqlPrintsTheSame(t *testing.T) {
-	checkFormats(t, func(args ...string) string {
+	run := func(args ...string) string {
 		out, err := exec.Command("psql", append([]string{"-X", os.Getenv("MILLRACE_TEST_POSTGRES")}, args...)...).CombinedOutput()
 		if err != nil {
 			t.Fatalf("%v: %s", err, out)
 		}
 		return string(out)
-	})
+	}
+	checkFormats(t, run)
+	checkCopy(t, run)
 }

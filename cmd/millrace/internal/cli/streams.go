@@ -47,6 +47,16 @@ func newStreams(stdout, stderr io.Writer) streams {
 	return streams{writerFunc(out), writerFunc(errs), read}
 }
 
+// inTurns lets several goroutines write to w.
+func inTurns(w io.Writer) io.Writer {
+	var turn sync.Mutex
+	return writerFunc(func(p []byte) (int, error) {
+		turn.Lock()
+		defer turn.Unlock()
+		return w.Write(p)
+	})
+}
+
 // fileInfo returns nil unless w is an open file.
 func fileInfo(w io.Writer) (info os.FileInfo) {
 	if file, ok := w.(*os.File); ok {

@@ -63,18 +63,35 @@ func newAligned(out *sink, style Style, fields []types.Field) *aligned {
 
 func (a *aligned) row(columns []encode.Column, i int) {
 	for c := range columns {
-		var width int
 		a.scratch = columns[c].AppendText(a.scratch[:0], i, a.style.Null)
-		a.text, width = appendDisplay(a.text, vector.View(a.scratch))
-		a.ends = append(a.ends, len(a.text))
-		a.widths[c] = max(a.widths[c], width)
+		a.add(c, vector.View(a.scratch))
 	}
 	if len(a.text)+len(a.ends)*strconv.IntSize/8 >= pageBytes {
 		a.catchUp()
 	}
 }
 
+// add takes the value of the next cell, which is in column c.
+func (a *aligned) add(c int, value string) {
+	var width int
+	a.text, width = appendDisplay(a.text, value)
+	a.ends = append(a.ends, len(a.text))
+	a.widths[c] = max(a.widths[c], width)
+}
+
+// isTooWide reports whether the rows so far should be expanded to fit the screen.
+func (a *aligned) isTooWide() bool {
+	total := -1
+	for _, width := range a.widths {
+		total += width + len(" | ")
+	}
+	return a.style.ExpandsIfWide && a.style.Width > 0 && total > a.style.Width
+}
+
 func (a *aligned) catchUp() {
+	if a.printed == 0 && len(a.ends) > 0 && a.isTooWide() {
+		a.style.Expanded = true
+	}
 	start := 0
 	for ends := a.ends; len(ends) > 0; ends = ends[len(a.cells):] {
 		if a.printed == 0 {
@@ -170,6 +187,9 @@ func (a *aligned) printRecord() {
 	valueWide := slices.Max(a.widths)
 	if !a.style.TuplesOnly || a.printed > 1 {
 		a.printRecordRule(valueWide)
+	}
+	if !a.style.TuplesOnly { // the marks of continued lines reach the end of the record's number
+		valueWide = max(valueWide, len("-[ RECORD  ]"+strconv.Itoa(a.printed))-a.keyWide-len(" | +"))
 	}
 	for c, value := range a.cells {
 		name := cell{text: a.names[c]}

@@ -3,6 +3,7 @@
 // A Table takes one result a batch at a time. Every format but the aligned one
 // turns each row into text at once. The aligned format must see its rows to
 // size its columns, so it holds them, up to a bound, and prints a page at a time.
+// A Live instead keeps the present answer of a live query, to be drawn again and again.
 package output
 
 import (

@@ -11,25 +11,35 @@ import (
 
 // Style holds the settings of \pset.
 type Style struct {
-	Format       Format
-	Expanded     bool // a line for each value, instead of a line for each row
-	TuplesOnly   bool // no header and no footer
-	Footer       bool
-	Null         string
-	Separator    string // of the unaligned format
-	CSVSeparator string
+	Format   Format
+	Expanded bool // a line for each value, instead of a line for each row
+	// ExpandsIfWide has an aligned table expanded if it is wider than Width, unless that is 0.
+	ExpandsIfWide bool
+	Width         int
+	TuplesOnly    bool // no header and no footer
+	Footer        bool
+	Pager         bool // long results at the prompt go to a pager
+	InPlace       bool // a live result on a terminal is one table that changes
+	Null          string
+	Separator     string // of the unaligned format
+	CSVSeparator  string
 }
 
 // SettingNames lists what Set accepts.
-var SettingNames = []string{"csv_fieldsep", "expanded", "fieldsep", "footer", "format", "null", "tuples_only"}
+var SettingNames = []string{"csv_fieldsep", "expanded", "fieldsep", "footer", "format", "in_place", "null", "pager", "tuples_only"}
 
 // DefaultStyle returns psql's defaults.
 func DefaultStyle() Style {
-	return Style{Format: Aligned, Footer: true, Separator: "|", CSVSeparator: ","}
+	return Style{Format: Aligned, Footer: true, Pager: true, InPlace: true, Separator: "|", CSVSeparator: ","}
 }
 
 // Set changes the named setting. Without a value, it turns a switch over and leaves any other setting alone.
 func (s *Style) Set(name string, value ...string) error {
+	if name == "expanded" {
+		if s.ExpandsIfWide = len(value) > 0 && value[0] == "auto"; s.ExpandsIfWide {
+			value = []string{"off"}
+		}
+	}
 	text, toggle := s.setting(name)
 	switch {
 	case text == nil && toggle == nil:
@@ -51,6 +61,8 @@ func (s *Style) Set(name string, value ...string) error {
 func (s *Style) Describe(name string) string {
 	text, toggle := s.setting(name)
 	switch {
+	case name == "expanded" && s.ExpandsIfWide:
+		return settingTitles[name] + " is used automatically."
 	case toggle != nil:
 		return DescribeSwitch(settingTitles[name], *toggle)
 	case name == "format":
@@ -65,6 +77,8 @@ var settingTitles = map[string]string{
 	"fieldsep":     "Field separator",
 	"footer":       "Default footer",
 	"format":       "Output format",
+	"in_place":     "Updating in place",
+	"pager":        "Pager usage",
 	"null":         "Null display",
 	"tuples_only":  "Tuples only",
 }
@@ -81,6 +95,10 @@ func (s *Style) setting(name string) (text *string, toggle *bool) {
 		toggle = &s.Footer
 	case "format":
 		text = (*string)(&s.Format)
+	case "in_place":
+		toggle = &s.InPlace
+	case "pager":
+		toggle = &s.Pager
 	case "null":
 		text = &s.Null
 	case "tuples_only":

@@ -36,7 +36,8 @@ type Command struct {
 	force, help       bool
 }
 
-func (c *Command) flags() *pflag.FlagSet {
+// Flags returns the flags, which set the fields of c.
+func (c *Command) Flags() *pflag.FlagSet {
 	f := pflag.NewFlagSet("millrace runtime", pflag.ContinueOnError)
 	f.SortFlags = false
 	f.SetOutput(io.Discard)
@@ -57,7 +58,7 @@ func (c *Command) Run(ctx context.Context, args []string) (err error) {
 			}
 		}
 	}()
-	flags := c.flags()
+	flags := c.Flags()
 	if err := flags.Parse(args); err != nil {
 		return misused(err.Error())
 	}

@@ -1,7 +1,10 @@
 package shell
 
 import (
+	"log/slog"
+
 	"github.com/millrace-sql/millrace/cmd/millrace/internal/output"
+	"github.com/millrace-sql/millrace/cmd/millrace/internal/terminal"
 	"github.com/millrace-sql/millrace/sql/parser/lexer"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 )
@@ -10,8 +13,14 @@ const onErrorStop = "ON_ERROR_STOP"
 
 // Settings are what flags and backslash commands change.
 type Settings struct {
-	Style       output.Style
-	Quiet       bool
+	Style output.Style
+	Quiet bool
+	// Log, unless it is nil, gets errors and notices in place of standard error.
+	Log *slog.Logger
+	// Screen is that of the shell's output, if the streams that the shell is given already pass through it.
+	Screen *terminal.Screen
+	// Checking has no error stop a script, and skips the backslash commands that do not bear on what statements it has.
+	Checking    bool
 	stopOnError bool
 	variables   map[string]string
 }

@@ -1,12 +1,14 @@
 package shell
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/signal"
+	"strings"
 
 	"github.com/millrace-sql/millrace/sql/parser"
 )
@@ -22,15 +24,12 @@ func (s *Shell) Interact(ctx context.Context, banner string) error {
 	if !s.Quiet {
 		fmt.Fprint(s.stdout, banner)
 	}
-	editor := openEditor(s.stdout)
-	defer func() {
-		if err := editor.close(); err != nil {
-			fmt.Fprintln(s.stderr, "WARNING:  could not save the history:", err)
-		}
-	}()
+	s.keyboard = s.openKeyboard()
+	defer s.endEntry()
 	splitter := parser.NewSplitter("", s.variable)
+	s.script = script{splitter: splitter, more: func(ctx context.Context) (string, error) { return s.keyboard.read(ctx, dataLanguage{}) }}
 	for ctx.Err() == nil {
-		switch err := s.turn(ctx, editor, splitter); {
+		switch err := s.turn(ctx, splitter); {
 		case errors.Is(err, errQuit):
 			return nil
 		case errors.Is(err, context.Canceled), errors.Is(err, ErrStopped):
@@ -42,22 +41,47 @@ func (s *Shell) Interact(ctx context.Context, banner string) error {
 	return nil
 }
 
-// turn reads one line, and runs what it completes.
-func (s *Shell) turn(ctx context.Context, editor editor, splitter *parser.Splitter) error {
+func (s *Shell) endEntry() {
+	if err := s.keyboard.endEntry(); err != nil {
+		fmt.Fprintln(s.stderr, "WARNING:  could not save the history:", err)
+	}
+}
+
+// plainCommand returns the line that an entry of one word stands for, as in psql, or "".
+func plainCommand(entry string) string {
+	switch strings.ToLower(strings.TrimRight(entry, "; \t\n")) {
+	case "help":
+		return "\\?\n"
+	case "quit", "exit":
+		return "\\q\n"
+	}
+	return ""
+}
+
+// turn reads one entry, and runs what it completes.
+func (s *Shell) turn(ctx context.Context, splitter *parser.Splitter) error {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
 	defer stop()
 	if splitter.Prompt() == '=' {
-		editor.endEntry()
+		s.endEntry()
 	}
-	line, err := editor.readLine(ctx, fmt.Sprintf("millrace%c> ", splitter.Prompt()))
+	s.Screen.EndLine()
+	text, err := s.keyboard.read(ctx, s.newLanguage(ctx, splitter.Unfinished()))
 	if errors.Is(err, io.EOF) {
 		fmt.Fprintln(s.stdout, `\q`)
 		return errQuit
 	} else if err != nil {
 		return err
 	}
-	splitter.Feed(line)
+	if splitter.Prompt() == '=' {
+		text = cmp.Or(plainCommand(text), text)
+	}
+	if strings.TrimSpace(text) != `\q` {
+		s.keyboard.entry += text
+	}
+	splitter.Feed(text)
 	if err = s.runPieces(ctx, splitter); errors.Is(err, context.Canceled) {
+		s.keyboard.discardTypedAhead()
 		fmt.Fprintln(s.stderr)
 		s.Report(err)
 	}

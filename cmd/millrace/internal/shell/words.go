@@ -1,6 +1,9 @@
 package shell
 
 import (
+	"os"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -65,7 +68,7 @@ func unescape(text string) string {
 func nameParts(name string, spell func(c rune, quoted bool) string) []string {
 	parts := []string{""}
 	quoted, previous := false, rune(0)
-	for _, c := range strings.TrimRight(name, ";") {
+	for _, c := range name {
 		last := &parts[len(parts)-1]
 		switch {
 		case c == '"':
@@ -84,15 +87,18 @@ func nameParts(name string, spell func(c rune, quoted bool) string) []string {
 	return parts
 }
 
-// quoteName returns SQL that can only be read as the given name.
-func quoteName(name string) string {
-	parts := nameParts(name, func(c rune, _ bool) string { return strings.ReplaceAll(string(c), `"`, `""`) })
-	return `"` + strings.Join(parts, `"."`) + `"`
+// canonicalName returns SQL that can only be read as the name that the user has written.
+func canonicalName(written string) string {
+	parts := nameParts(written, literally)
+	for i, part := range parts {
+		parts[i] = lexer.QuoteName(part)
+	}
+	return strings.Join(parts, ".")
 }
 
-// likePattern turns the last part of a name with the wildcards * and ? into a pattern for LIKE.
-func likePattern(name string) string {
-	parts := nameParts(name, func(c rune, quoted bool) string {
+// likePatterns turns a name with the wildcards * and ? into patterns for LIKE. Its schema is public unless it has one.
+func likePatterns(written string) (schema, name string) {
+	parts := nameParts(written, func(c rune, quoted bool) string {
 		switch {
 		case c == '*' && !quoted:
 			return "%"
@@ -103,5 +109,29 @@ func likePattern(name string) string {
 		}
 		return string(c)
 	})
-	return parts[len(parts)-1]
+	parts = slices.Insert(parts, 0, "public")
+	return parts[len(parts)-2], parts[len(parts)-1]
+}
+
+// quoteText returns SQL that can only be read as the given string.
+func quoteText(text string) string { return lexer.Quote(text, "'") }
+
+// literally is the spelling for nameParts that changes nothing.
+func literally(c rune, _ bool) string { return string(c) }
+
+// hasWildcard reports whether a name has a * or a ? outside double quotes.
+func hasWildcard(name string) (found bool) {
+	nameParts(name, func(c rune, quoted bool) string {
+		found = found || !quoted && (c == '*' || c == '?')
+		return ""
+	})
+	return found
+}
+
+// expandHome replaces the ~ that a path may start with.
+func expandHome(path string) string {
+	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(path, "~/") {
+		return filepath.ToSlash(home) + path[len("~"):]
+	}
+	return path
 }

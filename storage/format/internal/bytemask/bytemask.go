@@ -17,6 +17,9 @@ const blockBytes = 64
 // Class is the bytes A and B, and those from Low to High. The range wraps around if Low is above High.
 type Class struct{ A, B, Low, High byte }
 
+// Of returns the class of two bytes.
+func Of(a, b byte) Class { return Class{A: a, B: b, Low: b, High: b} }
+
 func (c Class) has(b byte) bool { return b == c.A || b == c.B || b-c.Low <= c.High-c.Low }
 
 // Mask has a bit for each byte of some input, followed by set bits.
@@ -46,6 +49,9 @@ func (m Mask) Next(pos int) int {
 		pos += 56
 	}
 }
+
+// Word returns the bits of the 64 bytes from pos on, which is a multiple of 64.
+func (m Mask) Word(pos int) uint64 { return binary.LittleEndian.Uint64(m[pos>>3:]) }
 
 func markWord(data []byte, class Class) (word uint64) {
 	for i, b := range data {

@@ -18,6 +18,7 @@ const (
 
 // Search says what is known of a stream before its shape is.
 type Search struct {
+	Syntax
 	Names []string // of the declared columns
 	// Optional is how many of the last Names a stream may lack.
 	Optional int
@@ -97,7 +98,12 @@ func (s Search) Positional(head []byte, final bool) *Shape {
 		}
 		best.delimiter = s.Delimiters[max(0, bytes.IndexByte(s.Delimiters, head[0]))]
 	}
-	shape := &Shape{Delimiter: best.delimiter, Newline: s.Newline, KeepsEmpty: s.KeepsEmpty, MinCells: len(s.required())}
+	return s.InOrder(best.delimiter)
+}
+
+// InOrder returns the shape of records whose cells are the declared columns.
+func (s Search) InOrder(delimiter byte) *Shape {
+	shape := &Shape{Syntax: s.Syntax, Delimiter: delimiter, Newline: s.Newline, KeepsEmpty: s.KeepsEmpty, MinCells: len(s.required())}
 	for column := range s.Names {
 		shape.Columns = append(shape.Columns, column)
 	}
@@ -108,20 +114,25 @@ func (c candidate) beats(other candidate) bool {
 	return c.score > other.score || c.score == other.score && len(c.cells) > len(other.cells)
 }
 
+// wholeLines returns head up to its last line break, which it is given if it is final.
+func (s Search) wholeLines(head []byte, final bool) []byte {
+	if final {
+		return append(slices.Clip(head), s.Newline)
+	}
+	return head[:bytes.LastIndexByte(head, s.Newline)+1]
+}
+
 // lines yields the best reading of each line of head that is not blank. It
 // tries every line, since a title may have quotes that pair with nothing.
 func (s Search) lines(head []byte, final bool, score func(candidate) int) func(func(candidate) bool) {
-	data := head[:bytes.LastIndexByte(head, s.Newline)+1]
-	if final {
-		data = append(slices.Clip(head), s.Newline)
-	}
+	data := s.wholeLines(head, final)
 	tokenizers := make([]tokenizer, len(s.Delimiters))
 	for i, delimiter := range s.Delimiters {
-		tokenizers[i].reset(&Shape{Delimiter: delimiter, Newline: s.Newline}, data)
+		tokenizers[i].reset(&Shape{Syntax: s.Syntax, Delimiter: delimiter, Newline: s.Newline}, data)
 	}
 	return func(yield func(candidate) bool) {
 		for pos := 0; pos < len(data); pos += bytes.IndexByte(data[pos:], s.Newline) + 1 {
-			if data[pos] == s.Newline {
+			if data[pos] == s.Newline || s.isComment(data[pos]) {
 				continue
 			}
 			var best candidate
@@ -150,7 +161,7 @@ func (t *tokenizer) candidate(pos int) (line candidate) {
 		cell, stop := t.cell(pos)
 		text := t.data[cell.Start:cell.End]
 		if cell.Kind == grid.Escaped {
-			text, _ = Unescape(nil, text)
+			text, _ = t.Unescape(nil, text)
 		}
 		line.cells = append(line.cells, string(bytes.TrimSpace(text)))
 		if cell.Kind != grid.Null {
@@ -166,42 +177,48 @@ func (t *tokenizer) candidate(pos int) (line candidate) {
 }
 
 func (s Search) countNames(line candidate) (count int) {
-	for _, name := range s.required() {
-		if len(s.cellsNamed(line, name)) > 0 {
+	for _, cells := range s.cellsNamed(line)[:len(s.required())] {
+		if len(cells) > 0 {
 			count++
 		}
 	}
 	return count
 }
 
-// cellsNamed returns the cells that spell name exactly, or else in a letter case that no other column has.
-func (s Search) cellsNamed(line candidate, name string) []int {
-	var exact, folded []int
+// cellsNamed returns, for each name, the cells that spell it exactly, or else in a letter case that no other column has.
+func (s Search) cellsNamed(line candidate) [][]int {
+	exact, folded := make(map[string][]int, len(s.Names)), map[string][]int{}
+	for _, name := range s.Names {
+		exact[name] = nil
+	}
+	fold := func(name string) string { return strings.ToLower(strings.ToUpper(name)) }
 	for i, cell := range line.cells {
-		if cell == name {
-			exact = append(exact, i)
-		} else if strings.EqualFold(cell, name) && !slices.Contains(s.Names, cell) {
-			folded = append(folded, i)
+		if cells, declared := exact[cell]; declared {
+			exact[cell] = append(cells, i)
+		} else {
+			folded[fold(cell)] = append(folded[fold(cell)], i)
 		}
 	}
-	if exact != nil {
-		return exact
+	named := make([][]int, len(s.Names))
+	for i, name := range s.Names {
+		if named[i] = exact[name]; named[i] == nil {
+			named[i] = folded[fold(name)]
+		}
 	}
-	return folded
+	return named
 }
 
 func (s Search) shapeOf(header candidate) (*Shape, error) {
 	shape := &Shape{
-		Delimiter: header.delimiter, Newline: s.Newline, FromHeader: true, KeepsEmpty: s.KeepsEmpty,
+		Syntax: s.Syntax, Delimiter: header.delimiter, Newline: s.Newline, FromHeader: true, KeepsEmpty: s.KeepsEmpty,
 		Columns: slices.Repeat([]int{-1}, len(header.cells)), MinCells: header.named,
 	}
-	for column, name := range s.Names {
-		cells := s.cellsNamed(header, name)
+	for column, cells := range s.cellsNamed(header) {
 		if len(cells) == 0 {
 			continue
 		}
 		if len(cells) > 1 || shape.Columns[cells[0]] >= 0 {
-			return nil, sqlerr.New(sqlerr.AmbiguousColumn, "column %q is ambiguous: its name appears more than once", name).
+			return nil, sqlerr.New(sqlerr.AmbiguousColumn, "column %q is ambiguous: its name appears more than once", s.Names[column]).
 				WithDetail("The header has: %s.", header.list())
 		}
 		shape.Columns[cells[0]] = column
@@ -214,12 +231,12 @@ func (s Search) missingColumn(header candidate) error {
 		return sqlerr.New(sqlerr.BadFileFormat, "the header has a misplaced quote, or more than %d cells", maxCells).
 			WithHint("Set delimiter if the file has an unusual one.")
 	}
-	missing := slices.IndexFunc(s.Names, func(name string) bool { return len(s.cellsNamed(header, name)) == 0 })
+	missing := slices.IndexFunc(s.cellsNamed(header), func(cells []int) bool { return len(cells) == 0 })
 	err := sqlerr.New(sqlerr.BadFileFormat, "the header has no column %q", s.Names[missing]).
 		WithDetail("The header has: %s.", header.list())
 	switch {
 	case !utf8.ValidString(strings.Join(header.cells, " ")):
-		return err.WithHint("The header is not UTF-8. Save the file as UTF-8.")
+		return err.WithHint(grid.EncodingHint)
 	case header.score == 0:
 		return err.WithHint("Set header = false if the file has none, or delimiter if it has an unusual one.")
 	}

@@ -8,14 +8,14 @@ import (
 	"bytes"
 
 	"github.com/millrace-sql/millrace/sql/sqlerr"
+	"github.com/millrace-sql/millrace/sql/vector"
 	"github.com/millrace-sql/millrace/storage/format/internal/bytemask"
 	"github.com/millrace-sql/millrace/storage/format/internal/grid"
 )
 
-const quote = '"'
-
 // Shape is how the records of one stream are laid out.
 type Shape struct {
+	Syntax
 	Delimiter, Newline byte
 	// Columns has the declared column of each cell of a record, or -1.
 	Columns []int
@@ -25,6 +25,8 @@ type Shape struct {
 	FromHeader bool
 	// KeepsEmpty says that a record of only empty cells is a row of NULLs, and no padding.
 	KeepsEmpty bool
+	// Unknown is the first name in the header that no inferred column has, or "".
+	Unknown string
 }
 
 // isSpace reports whether c may pad a cell.
@@ -33,32 +35,6 @@ func (s *Shape) isSpace(c byte) bool {
 }
 
 func (s *Shape) endsCell(c byte) bool { return c == s.Delimiter || c == s.Newline }
-
-// closingQuote returns the position of the quote that ends the cell opened at
-// open, or -1, and whether doubled quotes come before it.
-func closingQuote(data []byte, open int) (int, grid.Kind) {
-	kind := grid.Quoted
-	for pos := open + 1; ; pos, kind = pos+2, grid.Escaped {
-		i := bytes.IndexByte(data[pos:], quote)
-		if i < 0 {
-			return -1, kind
-		}
-		if pos += i; pos+1 == len(data) || data[pos+1] != quote {
-			return pos, kind
-		}
-	}
-}
-
-// Unescape appends the text that the inside of a quoted cell stands for.
-func Unescape(dst, escaped []byte) ([]byte, error) {
-	for {
-		i := bytes.IndexByte(escaped, quote)
-		if i < 0 {
-			return append(dst, escaped...), nil
-		}
-		dst, escaped = append(dst, escaped[:i+1]...), escaped[i+2:]
-	}
-}
 
 // tokenizer finds the cells of data, which ends in a line break.
 type tokenizer struct {
@@ -71,7 +47,7 @@ type tokenizer struct {
 }
 
 func (t *tokenizer) reset(shape *Shape, data []byte) {
-	ends := bytemask.Class{A: shape.Delimiter, B: shape.Newline, Low: shape.Newline, High: shape.Newline}
+	ends := bytemask.Of(shape.Delimiter, shape.Newline)
 	*t = tokenizer{Shape: shape, data: data, cellEnds: t.cellEnds.Mark(data, ends)}
 }
 
@@ -80,7 +56,7 @@ func (t *tokenizer) cell(pos int) (grid.Cell, int) {
 	for t.isSpace(t.data[pos]) {
 		pos++
 	}
-	if t.data[pos] == quote {
+	if t.data[pos] == t.quote() && !t.NoQuotes {
 		return t.quotedCell(pos)
 	}
 	stop := t.cellEnds.Next(pos)
@@ -95,10 +71,11 @@ func (t *tokenizer) cell(pos int) (grid.Cell, int) {
 }
 
 func (t *tokenizer) quotedCell(open int) (grid.Cell, int) {
-	end, kind := closingQuote(t.data, open)
+	end, kind := t.closingQuote(t.data, open)
 	if end < 0 {
 		end = len(t.data) - 1
-		t.fault = sqlerr.New(sqlerr.BadFileFormat, "unterminated CSV quoted field: %q", grid.Excerpt(string(t.data[open:end])))
+		t.fault = sqlerr.New(sqlerr.BadFileFormat, "unterminated CSV quoted field: %q", grid.Excerpt(vector.View(t.data[open:end]))).
+			WithHint("If quotes are ordinary characters here, set quote = 'none'.")
 		t.quotedLines += bytes.Count(t.data[open:end], []byte{t.Newline})
 		return grid.Cell{}, end
 	}
@@ -110,7 +87,8 @@ func (t *tokenizer) quotedCell(open int) (grid.Cell, int) {
 	for _, c := range t.data[end+1 : stop] {
 		if !t.isSpace(c) && t.fault == nil {
 			t.fault = sqlerr.New(sqlerr.BadFileFormat, "text follows the closing quote of a CSV field: %q",
-				grid.Excerpt(string(t.data[open:stop]))).WithHint(`Inside a quoted field, a quote is written twice: "".`)
+				grid.Excerpt(vector.View(t.data[open:stop]))).
+				WithHint(`Inside a quoted field, a quote is written twice. If it follows a backslash, set escape = '\'; if quotes are ordinary characters, set quote = 'none'.`)
 		}
 	}
 	return grid.Cell{Start: int32(open + 1), End: int32(end), Kind: kind}, stop
@@ -118,6 +96,9 @@ func (t *tokenizer) quotedCell(open int) (grid.Cell, int) {
 
 // Scanner finds the cells of some columns. It belongs to one goroutine.
 type Scanner struct {
+	// Closed says that the rows under a header with an Unknown name are unreadable.
+	Closed bool
+
 	tokenizer
 	columnSlots []int
 	cellSlots   []int
@@ -130,6 +111,27 @@ func NewScanner(declared int, wanted []int) *Scanner {
 
 // Scan adds the records of g.Data to g.
 func (s *Scanner) Scan(g *grid.Grid, shape *Shape) {
+	s.begin(g, shape)
+	s.records(g, 0)
+}
+
+// ScanMessages adds a row to g for each run of g.Data up to one of ends, which counts as one line.
+func (s *Scanner) ScanMessages(g *grid.Grid, shape *Shape, ends []int) {
+	s.begin(g, shape)
+	start := 0
+	for i, end := range ends {
+		if rows, size := len(g.Rows), len(bytes.TrimRight(g.Data[start:end], "\r\n")); size > 0 {
+			s.data = g.Data[:start+size+bytes.IndexByte(g.Data[start+size:], shape.Newline)+1]
+			if s.records(g, start); len(g.Rows) > rows+1 {
+				g.DropRowsFrom(rows + 1)
+				g.RejectRow(sqlerr.New(sqlerr.BadFileFormat, "the message holds more than one CSV record"))
+			}
+		}
+		start, g.Lines = end, i+1
+	}
+}
+
+func (s *Scanner) begin(g *grid.Grid, shape *Shape) {
 	s.reset(shape, g.Data)
 	s.cellSlots = s.cellSlots[:0]
 	for _, column := range shape.Columns {
@@ -139,16 +141,26 @@ func (s *Scanner) Scan(g *grid.Grid, shape *Shape) {
 		}
 		s.cellSlots = append(s.cellSlots, slot)
 	}
-	for pos := 0; pos < len(g.Data); {
+}
+
+func (s *Scanner) records(g *grid.Grid, pos int) {
+	for pos < len(s.data) {
+		if s.isComment(s.data[pos]) {
+			pos += bytes.IndexByte(s.data[pos:], s.Newline) + 1
+			g.Lines++
+			continue
+		}
 		var count, filled int
 		pos, count, filled = s.record(pos, g.AddRow(pos))
 		switch {
 		case s.fault != nil:
 			g.RejectRow(s.fault)
-		case filled == 0 && !shape.KeepsEmpty:
+		case filled == 0 && !s.KeepsEmpty:
 			g.DropRow()
-		case count < shape.MinCells || filled > len(shape.Columns):
-			g.RejectRow(shape.countError(count))
+		case count < s.MinCells || filled > len(s.Columns):
+			g.RejectRow(s.countError(count))
+		case s.Closed && s.Unknown != "":
+			g.RejectRow(grid.NewColumnError("column", s.Unknown, "columns"))
 		}
 		g.Lines += s.quotedLines
 		s.quotedLines, s.fault = 0, nil
@@ -157,11 +169,11 @@ func (s *Scanner) Scan(g *grid.Grid, shape *Shape) {
 
 // record reads the record at pos. It counts its cells, and those up to the last that is not empty.
 func (s *Scanner) record(pos int, cells []grid.Cell) (next, count, filled int) {
-	data, slots, newline := s.data, s.cellSlots, s.Newline
+	data, slots, newline, quote := s.data, s.cellSlots, s.Newline, s.quote()
 	for {
 		var cell grid.Cell
 		stop := s.cellEnds.Next(pos)
-		if stop > pos && data[pos] > quote && data[stop-1] > ' ' {
+		if stop > pos && data[pos] > ' ' && data[pos] != quote && data[stop-1] > ' ' {
 			cell = grid.Cell{Start: int32(pos), End: int32(stop), Kind: grid.Bare}
 		} else {
 			cell, stop = s.cell(pos)

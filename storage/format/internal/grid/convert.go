@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/millrace-sql/millrace/sql/datetime"
+	"github.com/millrace-sql/millrace/sql/numeric"
 	"github.com/millrace-sql/millrace/sql/textform"
 	"github.com/millrace-sql/millrace/sql/types"
 	"github.com/millrace-sql/millrace/sql/vector"
@@ -18,6 +19,8 @@ type Dialect struct {
 	Unescape func(dst, escaped []byte) ([]byte, error)
 	// IsJSON says that cells are JSON values. Otherwise a column that is not text reads NA and its kin as NULL.
 	IsJSON bool
+	// KeepsWords, unless it is nil, reports whether it does not in a column of type t.
+	KeepsWords func(t types.Type) bool
 }
 
 // Converter turns the cells of grids into vectors. It belongs to one goroutine.
@@ -27,25 +30,37 @@ type Converter struct {
 	Columns   []types.Field
 	Zone      *time.Location
 	EpochUnit EpochUnit
+	Spelling  Spelling
+	Guesses   Guesses
 
 	grid      *Grid
 	dialect   Dialect
 	unescaped []byte
 	json      textform.JSONReader
+	plans     []plan // of the nested columns, by slot
+	packed    []byte
+	inner     *Converter
 }
 
 // Convert returns a row for each of g's. It adds to g.Faults, whose rows have unspecified values.
 func (c *Converter) Convert(g *Grid, dialect Dialect) vector.Batch {
 	c.grid, c.dialect = g, dialect
+	if c.Spelling.Null != "" && !dialect.IsJSON {
+		g.clearCells(c.Spelling.Null)
+	}
 	batch := vector.Batch{Len: len(g.Rows), Columns: make([]*vector.Vector, len(c.Columns))}
 	for slot := range c.Columns {
+		c.beginColumn(slot)
 		batch.Columns[slot] = c.column(slot)
+		c.checkColumn(slot)
 	}
 	return batch
 }
 
 func (c *Converter) column(slot int) *vector.Vector {
-	switch t := c.Columns[slot].Type; t {
+	t := c.Columns[slot].Type
+	format, _ := c.Spelling.formatOf(t)
+	switch t {
 	case types.SmallInt:
 		return integers[int16](c, slot, 1)
 	case types.Integer:
@@ -53,22 +68,102 @@ func (c *Converter) column(slot int) *vector.Vector {
 	case types.BigInt:
 		return integers[int64](c, slot, 1)
 	case types.Double:
-		return parsed(c, slot, shortDecimal, types.Datum.Float)
+		return c.doubles(slot)
+	case types.Boolean:
+		return c.booleans(slot)
+	case types.Date:
+		if format == nil {
+			return parsed(c, slot, isoDate, func(d types.Datum) int32 { return int32(d.Int()) })
+		}
 	case types.Timestamp, types.TimestampTZ:
 		if factor := c.EpochUnit.micros(); factor > 0 {
 			return integers[int64](c, slot, factor)
+		} else if format == nil {
+			return parsed(c, slot, c.timestampParser(t), types.Datum.Int)
 		}
-		return parsed(c, slot, c.timestampParser(t), types.Datum.Int)
 	case types.Text:
 		if v := c.texts(slot); v != nil {
 			return v
 		}
 	}
-	b := vector.NewBuilder(c.Columns[slot].Type, len(c.grid.Rows))
+	if t.IsNested() && c.dialect.IsJSON {
+		return c.nestedColumn(slot)
+	}
+	b := vector.NewBuilder(t, len(c.grid.Rows))
 	for row := range c.grid.Rows {
-		b.AppendDatum(c.datum(row, slot))
+		if n, ok := c.usualNumeric(t, row, slot); ok {
+			b.AppendNumeric(n)
+		} else {
+			b.AppendDatum(c.datum(row, slot))
+		}
 	}
 	return b.Finish()
+}
+
+// usualNumeric reads a plain number, if t is NUMERIC.
+func (c *Converter) usualNumeric(t types.Type, row, slot int) (n numeric.Value, ok bool) {
+	if t.Kind != types.KindNumeric {
+		return n, false
+	}
+	cell := c.grid.cells[row*c.grid.width+slot]
+	if n.Coef, n.Scale, ok = plainDecimal(c.grid.text(cell), c.pointOf(cell)); !ok || !t.Constrained {
+		return n, ok
+	}
+	n, err := n.Constrain(t.Precision, t.Scale)
+	return n, err == nil
+}
+
+// pointOf returns the decimal separator in a cell. A JSON number has a point whatever the options say.
+func (c *Converter) pointOf(cell Cell) byte {
+	if c.Spelling.decimalComma && (!c.dialect.IsJSON || cell.Kind != Bare) {
+		return ','
+	}
+	return '.'
+}
+
+func (c *Converter) doubles(slot int) *vector.Vector {
+	g := c.grid
+	values := make([]float64, len(g.Rows))
+	var valid vector.Validity
+	for row := range values {
+		cell := g.cells[row*g.width+slot]
+		if value, ok := usualDouble(g.text(cell), c.pointOf(cell)); ok {
+			values[row] = value
+		} else if d := c.datum(row, slot); d.Null {
+			valid.SetNull(row, len(values))
+		} else {
+			values[row] = d.Float()
+		}
+	}
+	return vector.Of(types.Double, values, valid)
+}
+
+func (c *Converter) booleans(slot int) *vector.Vector {
+	g := c.grid
+	values := make([]bool, len(g.Rows))
+	var valid vector.Validity
+	for row := range values {
+		switch g.text(g.cells[row*g.width+slot]) {
+		case "true", "t":
+			values[row] = true
+		case "false", "f":
+		default:
+			if d := c.datum(row, slot); d.Null {
+				valid.SetNull(row, len(values))
+			} else {
+				values[row] = d.Bool()
+			}
+		}
+	}
+	return vector.OfBools(len(values), vector.Pack(values), valid)
+}
+
+func isoDate(text string) (int32, bool) {
+	if len(text) != len(time.DateOnly) || text[len("2006")] != '-' {
+		return 0, false
+	}
+	date, err := datetime.Strict.ParseDate(text, nil)
+	return date, err == nil
 }
 
 // integers reads whole numbers, and multiplies those in plain digits by factor.
@@ -86,6 +181,8 @@ func integers[T int16 | int32 | int64](c *Converter, slot int, factor int64) *ve
 		n, ok := plainDigits(data[cell.Start:], int(cell.End-cell.Start))
 		if ok && n <= limit && int64(T(n)) == n {
 			values[row] = T(n * factor)
+		} else if n, _, ok := plainDecimal(g.text(*cell), 0); ok && int64(T(n)) == n && !t.IsTimestamp() {
+			values[row] = T(n)
 		} else if d := c.datum(row, slot); d.Null {
 			valid.SetNull(row, len(values))
 		} else {

@@ -1,13 +1,17 @@
 package grid
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"strconv"
+	"strings"
+)
 
 const zeros = 0x3030303030303030 // a word of the digit 0
 
-// plainDigits reads the first size bytes of padded text, if they are 1 to 16 digits.
+// plainDigits reads the first size bytes of padded text, if they are digits that fit a BIGINT.
 func plainDigits(text []byte, size int) (n int64, ok bool) {
 	if uint(size-1) >= 16 {
-		return 0, false
+		return longDigits(text, size)
 	}
 	// The shift drops what follows the first group of digits, and brings in leading zeros.
 	first := (binary.LittleEndian.Uint64(text) ^ zeros) << (uint(-size) % 8 * 8)
@@ -16,6 +20,17 @@ func plainDigits(text []byte, size int) (n int64, ok bool) {
 	}
 	second := binary.LittleEndian.Uint64(text[size-8:]) ^ zeros
 	return eightDigits(first)*1e8 + eightDigits(second), areDigits(first) && areDigits(second)
+}
+
+// longDigits reads 17 to 19 digits, as in the identifiers that hold a time.
+func longDigits(text []byte, size int) (n int64, ok bool) {
+	if size < 17 || size > 19 {
+		return 0, false
+	}
+	high, highOK := plainDigits(text, size-16)
+	low, lowOK := plainDigits(text[size-16:], 16)
+	n = high*1e16 + low // past the largest BIGINT it wraps once, to below zero
+	return n, highOK && lowOK && n >= 0
 }
 
 // areDigits reports whether each byte of word is at most 9.
@@ -28,28 +43,43 @@ func eightDigits(word uint64) int64 {
 	return int64(word * (10000<<32 + 1) >> 32)
 }
 
-var powersOfTen = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14}
-
-// shortDecimal reads a number such as -12.75 whose digits and scale a double
-// holds exactly, so that one division rounds it correctly.
-func shortDecimal(text string) (float64, bool) {
-	sign := 1.0
-	if text != "" && text[0] == '-' {
-		sign, text = -1, text[1:]
+// plainDecimal reads a number such as -12.75, of at most 18 digits, as its digits and how many follow the point.
+func plainDecimal(text string, point byte) (digits int64, scale int32, ok bool) {
+	negative := text != "" && text[0] == '-'
+	if negative {
+		text = text[1:]
 	}
-	if text == "" || len(text) > len(powersOfTen) {
-		return 0, false
+	if text == "" || len(text) > maxPlainDigits {
+		return 0, 0, false
 	}
-	var digits int64
-	scale := 0
 	for i := range len(text) {
 		if digit := text[i] - '0'; digit <= 9 {
 			digits = digits*10 + int64(digit)
-		} else if text[i] == '.' && scale == 0 && i < len(text)-1 {
-			scale = len(text) - 1 - i
+		} else if text[i] == point && point != 0 && scale == 0 && i < len(text)-1 {
+			scale = int32(len(text) - 1 - i)
 		} else {
-			return 0, false
+			return 0, 0, false
 		}
 	}
-	return sign * float64(digits) / powersOfTen[scale], true
+	if negative {
+		digits = -digits
+	}
+	return digits, scale, true
+}
+
+const maxPlainDigits = 18
+
+var powersOfTen = [maxPlainDigits]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17}
+
+// usualDouble reads a number in decimal notation. Where a double holds its digits exactly, one division rounds it correctly.
+func usualDouble(text string, point byte) (float64, bool) {
+	const exact = 1 << 53
+	if digits, scale, ok := plainDecimal(text, point); ok && digits > -exact && digits < exact && (digits != 0 || text[0] != '-') {
+		return float64(digits) / powersOfTen[scale], true
+	}
+	if point != '.' || text == "" || text[len(text)-1]-'0' > 9 || strings.IndexByte(text, '_') >= 0 {
+		return 0, false
+	}
+	f, err := strconv.ParseFloat(text, 64)
+	return f, err == nil && f != 0
 }

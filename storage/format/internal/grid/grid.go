@@ -4,6 +4,7 @@
 package grid
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/millrace-sql/millrace/sql/sqlerr"
@@ -38,11 +39,13 @@ type Row struct{ Start, Line int32 }
 
 // Grid is a block of input and what a scanner found in it.
 type Grid struct {
-	// Data ends in a line break, and has Padding bytes of spare capacity.
+	// Data ends in a line break, unless its rows have Ends. It has Padding bytes of spare capacity.
 	Data []byte
 	// Lines counts the lines passed so far.
 	Lines int
 	Rows  []Row
+	// Ends has the end of each row, if line breaks mean nothing. A fault then has the line of its own place.
+	Ends []int32
 	// Faults has the first error of each row that cannot be read.
 	Faults map[int]*sqlerr.Error
 
@@ -52,13 +55,19 @@ type Grid struct {
 
 // Reset empties g, to hold the given number of columns of data.
 func (g *Grid) Reset(data []byte, width, linesBefore int) {
-	*g = Grid{Data: data, Lines: linesBefore, Rows: g.Rows[:0], width: width, cells: g.cells[:0]}
+	*g = Grid{Data: data, Lines: linesBefore, Rows: g.Rows[:0], Ends: g.Ends[:0], width: width, cells: g.cells[:0]}
 }
 
 // AddRow begins a row on the next line, and returns its cells, all Null.
 func (g *Grid) AddRow(start int) []Cell {
+	cells := g.BeginRow(start)
 	g.Lines++
-	g.Rows = append(g.Rows, Row{Start: int32(start), Line: int32(g.Lines)})
+	return cells
+}
+
+// BeginRow is AddRow for a scanner that counts the lines itself.
+func (g *Grid) BeginRow(start int) []Cell {
+	g.Rows = append(g.Rows, Row{Start: int32(start), Line: int32(g.Lines + 1)})
 	used := len(g.cells)
 	if used+g.width > cap(g.cells) {
 		g.cells = slices.Grow(g.cells, used+g.width)
@@ -75,10 +84,30 @@ func (g *Grid) DropRow() {
 	g.cells = g.cells[:len(g.cells)-g.width]
 }
 
+// DropRowsFrom takes back the given row and those after it, with their faults.
+func (g *Grid) DropRowsFrom(row int) {
+	for len(g.Rows) > row {
+		g.DropRow()
+		delete(g.Faults, len(g.Rows))
+	}
+}
+
 // RejectRow marks the last row as unreadable.
 func (g *Grid) RejectRow(err *sqlerr.Error) {
 	clear(g.cells[len(g.cells)-g.width:])
 	g.reject(len(g.Rows)-1, err)
+}
+
+// RejectRowAt is RejectRow for a fault that may lie on a later line of the row.
+func (g *Grid) RejectRowAt(pos int, err *sqlerr.Error) {
+	g.moveLine(len(g.Rows)-1, pos)
+	g.RejectRow(err)
+}
+
+func (g *Grid) moveLine(row, pos int) {
+	if place := &g.Rows[row]; g.Faults[row] == nil {
+		place.Line += int32(bytes.Count(g.Data[place.Start:max(pos, int(place.Start))], []byte("\n")))
+	}
 }
 
 func (g *Grid) reject(row int, err *sqlerr.Error) {
@@ -87,6 +116,15 @@ func (g *Grid) reject(row int, err *sqlerr.Error) {
 	}
 	if g.Faults[row] == nil {
 		g.Faults[row] = err
+	}
+}
+
+// clearCells makes Null the cells that have the given text and no quotes.
+func (g *Grid) clearCells(text string) {
+	for i, cell := range g.cells {
+		if cell.Kind == Bare && g.text(cell) == text {
+			g.cells[i] = Cell{}
+		}
 	}
 }
 

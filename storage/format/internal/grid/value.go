@@ -1,10 +1,8 @@
 package grid
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	"github.com/millrace-sql/millrace/sql/datetime"
@@ -37,6 +35,34 @@ func (u EpochUnit) micros() int64 {
 	return 0
 }
 
+// EncodingHint is the advice for bytes that are not UTF-8.
+const EncodingHint = "If the input is not UTF-8, name its encoding, as in encoding = 'windows-1252'."
+
+// Undecodable stands for bytes that are no character in a stated encoding. It is as long as U+FFFD, and is not UTF-8.
+const Undecodable = "\xff\xbf\xbd"
+
+// EncodingError is the error for text that is not UTF-8. What is empty, or says what the text is and ends in a space.
+func EncodingError(what, text string) *sqlerr.Error {
+	if strings.Contains(text, Undecodable) {
+		return sqlerr.New(sqlerr.CharacterNotInRepertoire, "invalid byte sequence for the stated encoding in %s%q",
+			what, Excerpt(strings.ReplaceAll(text, Undecodable, "\ufffd"))).WithHint("The option encoding may name the wrong one.")
+	}
+	return sqlerr.New(sqlerr.CharacterNotInRepertoire, `invalid byte sequence for encoding "UTF8" in %s%q`, what, Excerpt(text)).WithHint(EncodingHint)
+}
+
+// Parse reads text as a cell of CSV in a column of type t.
+func (c *Converter) Parse(t types.Type, text string) (types.Datum, error) {
+	c.dialect.IsJSON = false
+	if text == c.Spelling.Null && text != "" {
+		return types.Null, nil
+	}
+	d, err := c.parse(t, text, Bare)
+	if err != nil {
+		return d, explain(t, text, sqlerr.From(err))
+	}
+	return d, nil
+}
+
 // datum reads a cell in any spelling. If it cannot, it rejects the row and returns NULL.
 func (c *Converter) datum(row, slot int) types.Datum {
 	cell, column := c.grid.cells[row*c.grid.width+slot], &c.Columns[slot]
@@ -50,8 +76,16 @@ func (c *Converter) datum(row, slot int) types.Datum {
 			return d
 		}
 	}
-	c.grid.reject(row, explain(column.Type, text, sqlerr.From(err)).Within("column %q", column.Name))
+	c.rejectCell(row, slot, text, err)
 	return types.Null
+}
+
+func (c *Converter) rejectCell(row, slot int, text string, err error) {
+	cell, column := c.grid.cells[row*c.grid.width+slot], c.Columns[slot]
+	if len(c.grid.Ends) > 0 {
+		c.grid.moveLine(row, int(cell.Start))
+	}
+	c.grid.reject(row, c.withWayOut(column, text, cell.Kind, explain(column.Type, text, sqlerr.From(err))).Within("column %q", column.Name))
 }
 
 // textOf returns what a cell says, which is valid until the next call.
@@ -66,8 +100,7 @@ func (c *Converter) textOf(cell Cell, t types.Type) (text string, err error) {
 		text = vector.View(c.unescaped)
 	}
 	if !utf8.ValidString(text) {
-		return text, sqlerr.New(sqlerr.CharacterNotInRepertoire, `invalid byte sequence for encoding "UTF8" in %q`, Excerpt(text)).
-			WithHint("Only UTF-8 is read. Convert a file from Windows with: iconv -f WINDOWS-1252 -t UTF-8")
+		return text, EncodingError("", text)
 	}
 	if strings.IndexByte(text, 0) >= 0 {
 		return text, nulError(text)
@@ -84,17 +117,35 @@ func (c *Converter) parse(t types.Type, text string, kind Kind) (types.Datum, er
 		return c.nested(t, text)
 	}
 	trimmed := strings.TrimSpace(text)
-	if !c.dialect.IsJSON && t.Kind != types.KindText && meansNull(trimmed) {
+	if !c.dialect.IsJSON && t.Kind != types.KindText && meansNull(trimmed) && (c.dialect.KeepsWords == nil || !c.dialect.KeepsWords(t)) {
 		return types.Null, nil
 	}
-	if t.IsTimestamp() && isNumber(trimmed) {
-		// Eight digits in text are the date YYYYMMDD, unless a unit says otherwise.
-		if c.EpochUnit != "" || c.dialect.IsJSON && kind == Bare || len(trimmed) != len("20060102") {
-			return c.epoch(t, trimmed)
+	isJSONNumber := c.dialect.IsJSON && kind == Bare
+	switch {
+	case t.IsTimestamp(), t.Kind == types.KindDate, t.Kind == types.KindTime:
+		return c.moment(t, trimmed, isJSONNumber)
+	case t.Category() == types.CategoryNumber:
+		return c.number(t, trimmed, isJSONNumber)
+	case t.Kind == types.KindBoolean:
+		text = trimmed
+	case t.IsNested() && isJSONOf(t, trimmed):
+		// Programs write JSON into cells. PostgreSQL's own notation comes first where both could be meant.
+		if d, err := textform.ParseStrict(t, text, c.Zone); err == nil {
+			return d, nil
+		}
+		return c.embedded(t, trimmed)
+	}
+	return textform.ParseStrict(t, text, c.Zone)
+}
+
+func (c *Converter) number(t types.Type, text string, isJSONNumber bool) (_ types.Datum, err error) {
+	if !isJSONNumber {
+		if text, err = c.Spelling.plainNumber(t, text); err != nil {
+			return types.Null, err
 		}
 	}
-	if t.IsInteger() && strings.ContainsAny(trimmed, ".eE") && isNumber(trimmed) {
-		return wholeNumber(t, trimmed)
+	if t.IsInteger() && strings.ContainsAny(text, ".eE") && isNumber(text) {
+		return wholeNumber(t, text)
 	}
 	return textform.ParseStrict(t, text, c.Zone)
 }
@@ -152,25 +203,23 @@ func (c *Converter) epoch(t types.Type, text string) (types.Datum, error) {
 	return textform.Fit(t, types.NewInt(micros))
 }
 
-var separatedDigits = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^\s*[-+]?[\d.]*\d([,' \x{a0}\x{202f}]\d[\d.]*)+([eE][-+]?\d+)?\s*$`)
-})
-
 // explain makes err show the value, at a length that can be read, and the likely cause.
 func explain(t types.Type, text string, err *sqlerr.Error) *sqlerr.Error {
 	const longestMessage = 400
 	shown := *err
+	text = strings.ReplaceAll(text, Undecodable, "\ufffd")
 	shown.Message = strings.Replace(err.Message, text, Excerpt(text), 1)
 	shown.Message = textform.Prefix(shown.Message, longestMessage)
 	if quoted := strconv.Quote(Excerpt(text)); !strings.Contains(shown.Message, Excerpt(text)) && !strings.Contains(shown.Message, quoted) {
 		shown.Message += ": " + quoted
 	}
-	if t.Category() == types.CategoryNumber && separatedDigits().MatchString(text) {
-		shown.Message += " has a decimal comma or a thousands separator"
-		shown.Hint = "Write numbers as in 1234.5, or declare the column as TEXT and convert it with replace()."
+	if t.Category() == types.CategoryNumber && err.Code == sqlerr.InvalidTextRepresentation && err.Hint == "" {
+		if shown.Hint = SeparatorHint(text); shown.Hint != "" {
+			shown.Message += " has a decimal comma or a thousands separator"
+		}
 	}
 	if t.Kind == types.KindDate && isNumber(text) {
-		shown.Hint = "A number, such as a spreadsheet's count of days, is not read as a date. Write dates as YYYY-MM-DD."
+		shown.Hint = "A number, such as a spreadsheet's count of days, is not a date. For time since 1970, declare a TIMESTAMP and set epoch_unit."
 	}
 	return &shown
 }

@@ -9,9 +9,11 @@ import (
 	"github.com/millrace-sql/millrace/storage/format/internal/grid"
 )
 
-// Expectations that syntaxError treats apart.
+// Expectations that the messages treat apart.
 const (
+	anObject    = "an object"
 	endOfLine   = "the end of the line"
+	knownKey    = "a known key"
 	lessNesting = "less nesting"
 )
 
@@ -26,35 +28,50 @@ func (s *Scanner) fail(pos int, expected string) int {
 	return failed
 }
 
-// syntaxError explains the fault in the line from start up to end.
-func (s *Scanner) syntaxError(start, end int) *sqlerr.Error {
-	line := bytes.TrimSpace(s.data[s.rowStart(start):end])
+// lineError explains the fault in the line from start up to end.
+func (s *Scanner) lineError(start, end int) *sqlerr.Error {
 	rest := bytes.TrimRight(s.data[s.fault.pos:end], "\r")
+	err := s.syntaxError(" at byte "+strconv.Itoa(s.fault.pos-start+1)+" of the line", rest)
 	switch {
-	case s.fault.expected == lessNesting:
+	case s.Messages || err.Hint != "":
+	case len(rest) == 0:
+		err.Hint = "The line is cut short. If objects span lines, set multiline = true."
+	case s.fault.expected == endOfLine && rest[0] == '{':
+		err.Hint = "If a line may hold several objects, set multiline = true."
+	}
+	return err
+}
+
+// reject explains the fault in the last row of g, which is not a line, and was found to stop at end.
+func (s *Scanner) reject(g *grid.Grid, end int) {
+	const maxShown = 256 // more than an excerpt takes
+	if s.fault.pos >= end {
+		g.RejectRow(sqlerr.New(sqlerr.InvalidTextRepresentation, `invalid JSON: the object that starts here lacks its "}"`).
+			WithHint("The input may be cut short."))
+		return
+	}
+	rest := s.data[s.fault.pos:min(end, s.fault.pos+maxShown)]
+	if i := bytes.IndexAny(rest, "\r\n"); i >= 0 {
+		rest = rest[:i]
+	}
+	g.RejectRowAt(s.fault.pos, s.syntaxError("", rest))
+}
+
+// syntaxError shows rest, which follows the fault on its line.
+func (s *Scanner) syntaxError(where string, rest []byte) *sqlerr.Error {
+	if s.fault.expected == lessNesting {
 		return sqlerr.New(sqlerr.ProgramLimitExceeded, "JSON is nested more than %d levels deep", MaxDepth)
-	case startsArray(line):
-		return sqlerr.New(sqlerr.BadFileFormat, "invalid JSON lines: found a top-level array, not one object on each line").
-			WithHint("Convert the file with: jq -c '.[]'")
-	case len(rest) == 0 && (bytes.HasSuffix(line, []byte("{")) || bytes.HasSuffix(line, []byte("["))):
-		return sqlerr.New(sqlerr.BadFileFormat, "invalid JSON lines: the object goes on past its line, as in pretty-printed JSON").
-			WithHint("Put each object on one line with: jq -c .")
+	}
+	if s.fault.expected == knownKey {
+		return grid.NewColumnError("key", string(s.leads.key), "columns")
 	}
 	found := endOfLine
 	if len(rest) > 0 {
 		found = strconv.Quote(grid.Excerpt(vector.View(rest)))
 	}
-	err := sqlerr.New(sqlerr.InvalidTextRepresentation, "invalid JSON at byte %d of the line: expected %s, found %s",
-		s.fault.pos-start+1, s.fault.expected, found)
-	if len(rest) == 0 {
-		return err.WithHint("The line is cut short, or the JSON is pretty-printed. Each line must hold one whole object.")
+	err := sqlerr.New(sqlerr.InvalidTextRepresentation, "invalid JSON%s: expected %s, found %s", where, s.fault.expected, found)
+	if s.fault.expected == anObject {
+		return err.WithHint("Each row is a JSON object, whose keys name its columns.")
 	}
 	return err
-}
-
-// startsArray tells an array of rows from a log line such as "[INFO] started".
-func startsArray(line []byte) bool {
-	inside, ok := bytes.CutPrefix(line, []byte("["))
-	inside = bytes.TrimSpace(inside)
-	return ok && (len(inside) == 0 || inside[0] == '{' || inside[len(inside)-1] == ']')
 }

@@ -27,7 +27,7 @@ const (
 // returns the position after it, or failed.
 
 func (s *Scanner) skipSpace(pos int) int {
-	for c := s.data[pos]; c <= ' ' && (c == ' ' || c == '\t' || c == '\r'); c = s.data[pos] {
+	for c := s.data[pos]; c <= ' ' && s.spaces>>(c%64)&1 != 0; c = s.data[pos] {
 		pos++
 	}
 	return pos
@@ -59,13 +59,18 @@ func (s *Scanner) skipContainer(pos, depth int, closer byte, afterValue string) 
 	if pos = s.skipSpace(pos + 1); s.data[pos] == closer {
 		return pos + 1
 	}
-	for {
+	// The usual keys and strings are passed without a call.
+	for data := s.data; ; {
 		if closer == '}' {
-			if _, pos = s.skipKey(pos); pos == failed {
+			if end := s.plainStringEnd(pos); end > 0 && data[end] == ':' {
+				pos = s.skipSpace(end + 1)
+			} else if _, pos = s.skipKey(pos); pos == failed {
 				return failed
 			}
 		}
-		if pos = s.skipValue(pos, depth); pos == failed {
+		if end := s.plainStringEnd(pos); end > 0 {
+			pos = end
+		} else if pos = s.skipValue(pos, depth); pos == failed {
 			return failed
 		}
 		switch pos = s.skipSpace(pos); s.data[pos] {
@@ -77,6 +82,16 @@ func (s *Scanner) skipContainer(pos, depth int, closer byte, afterValue string) 
 			return s.fail(pos, afterValue)
 		}
 	}
+}
+
+// plainStringEnd returns the position after the string at pos, or 0 unless there is one without escapes.
+func (s *Scanner) plainStringEnd(pos int) int {
+	if s.data[pos] == '"' {
+		if pos = s.stringStops.Next(pos + 1); s.data[pos] == '"' {
+			return pos + 1
+		}
+	}
+	return 0
 }
 
 // skipKey passes a key, its colon and the space around that.
@@ -126,7 +141,7 @@ func (s *Scanner) skipNumber(start int) int {
 	end := s.nonDigits.Next(pos)
 	switch {
 	case end == pos:
-		return s.fail(start, "a value")
+		return s.skipNotFinite(start)
 	case s.data[pos] == '0' && end > pos+1:
 		return s.fail(start, "a number without leading zeros")
 	}
@@ -142,6 +157,16 @@ func (s *Scanner) skipNumber(start int) int {
 		end++
 	}
 	return s.skipDigits(end)
+}
+
+// skipNotFinite passes the numbers that JSON lacks, as Python writes them.
+func (s *Scanner) skipNotFinite(pos int) int {
+	for _, word := range [...]string{"NaN", "Infinity", "-Infinity"} {
+		if bytes.HasPrefix(s.data[pos:], []byte(word)) {
+			return pos + len(word)
+		}
+	}
+	return s.fail(pos, "a value")
 }
 
 func (s *Scanner) skipDigits(pos int) int {

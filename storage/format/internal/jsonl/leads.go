@@ -48,6 +48,8 @@ type leadTable struct {
 	guesses [1 << guessBits]*lead
 	byText  map[string]*lead
 	bytes   int
+	// multiline says that the leads are of rows that line breaks do not end.
+	multiline bool
 
 	exactSlots, foldedSlots map[string]int
 	key                     []byte
@@ -75,9 +77,16 @@ func (t *leadTable) forget() {
 // text at pos. It keeps rows fast whose keys come in no steady order.
 func (t *leadTable) guess(data []byte, pos int) **lead {
 	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	// throughEnd keeps the bytes of word up to the first colon or line break.
+	closer := uint64(ones * '\n')
+	if t.multiline {
+		closer = ones * '}'
+		for data[pos]-1 < ' ' || data[pos] == ',' { // indentation tells nothing
+			pos++
+		}
+	}
+	// throughEnd keeps the bytes of word up to the first colon, or the end of the row.
 	throughEnd := func(word uint64) (kept, ends uint64) {
-		colons, breaks := word^ones*':', word^ones*'\n'
+		colons, breaks := word^ones*':', word^closer
 		ends = ((colons-ones)&^colons | (breaks-ones)&^breaks) & highs
 		return word & (ends ^ (ends - 1)), ends
 	}

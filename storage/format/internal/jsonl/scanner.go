@@ -1,4 +1,5 @@
-// Package jsonl scans JSON lines: one object a line, whose keys name columns.
+// Package jsonl scans JSON objects whose keys name columns: one on each line, or else
+// pretty-printed or in an array.
 //
 // Rows of one stream mostly look alike, so the scanner remembers the text that
 // led from each value to the next, such as `,"price":`. When that text comes
@@ -24,7 +25,14 @@ const failed = -1
 
 // Scanner finds the values of some columns. It belongs to one goroutine.
 type Scanner struct {
+	// Messages says that each line stands for a message.
+	Messages bool
+	// Closed says that a key which names no column makes its row unreadable.
+	Closed bool
+
 	leads leadTable
+	// spaces has a bit for each byte that is white space. A line break is, unless it ends rows.
+	spaces uint64
 
 	data        []byte // with its padding
 	stringStops bytemask.Mask
@@ -37,11 +45,22 @@ func NewScanner(names []string, wanted []int) *Scanner {
 	return &Scanner{leads: newLeadTable(names, wanted)}
 }
 
-// Scan adds the rows of g.Data to g.
-func (s *Scanner) Scan(g *grid.Grid) {
+func (s *Scanner) begin(g *grid.Grid, multiline bool) {
+	if s.spaces = 1<<' ' | 1<<'\t' | 1<<'\r'; multiline {
+		s.spaces |= 1 << '\n'
+	}
+	if multiline != s.leads.multiline {
+		s.leads.multiline = multiline
+		s.leads.forget()
+	}
 	s.data = g.Data[:len(g.Data)+grid.Padding]
 	s.stringStops = s.stringStops.Mark(g.Data, stringStops)
 	s.nonDigits = s.nonDigits.Mark(g.Data, nonDigits)
+}
+
+// Scan adds the lines of g.Data to g.
+func (s *Scanner) Scan(g *grid.Grid) {
+	s.begin(g, false)
 	for pos := 0; pos < len(g.Data); {
 		next := s.row(pos, g.AddRow(pos))
 		if next == failed {
@@ -49,15 +68,15 @@ func (s *Scanner) Scan(g *grid.Grid) {
 			if s.data[s.rowStart(pos)] == '\n' {
 				g.DropRow()
 			} else {
-				g.RejectRow(s.syntaxError(pos, next-1))
+				g.RejectRow(s.lineError(pos, next-1))
 			}
 		}
 		pos = next
 	}
 }
 
-// row scans the line at pos and returns the start of the next. No position
-// passes the line's end, since a line break is valid only after the closing brace.
+// row scans the row at pos and returns the position after it. Where rows are lines, no
+// position passes the line's end, since a line break is valid only after the closing brace.
 func (s *Scanner) row(pos int, cells []grid.Cell) int {
 	data, previous := s.data, &s.leads.start
 	for {
@@ -131,7 +150,7 @@ func (s *Scanner) parseLead(start int, opens bool) *lead {
 	var pos int
 	if opens {
 		if pos = s.rowStart(start); s.data[pos] != '{' {
-			s.fail(pos, `"{"`)
+			s.fail(pos, anObject)
 			return nil
 		}
 		if pos = s.skipSpace(pos + 1); s.data[pos] == '}' {
@@ -152,10 +171,20 @@ func (s *Scanner) parseLead(start int, opens bool) *lead {
 	if value == failed {
 		return nil
 	}
+	if key := s.data[pos+1 : keyEnd-1]; s.Closed {
+		// Every column is wanted, so only a new key has no slot.
+		if slot, _ := s.leads.slotOf(key); slot < 0 {
+			s.fail(pos, knownKey)
+			return nil
+		}
+	}
 	return s.leads.intern(s.data[start:value], s.data[pos+1:keyEnd-1], opens, false)
 }
 
 func (s *Scanner) parseClose(start, brace int, opens bool) *lead {
+	if s.leads.multiline {
+		return s.leads.intern(s.data[start:brace+1], nil, opens, true)
+	}
 	end := s.skipSpace(brace + 1)
 	if s.data[end] != '\n' {
 		s.fail(end, endOfLine)

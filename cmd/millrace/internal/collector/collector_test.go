@@ -1,0 +1,11 @@
+package collector
+
+import "testing"
+
+func TestCollectorWaitsForAMinimumHeap(t *testing.T) {
+	for live, want := range map[uint64]int{0: 1500, 8 << 20: 700, 32 << 20: 100, 1 << 30: 100} {
+		if got := gcPercent(live); got != want {
+			t.Errorf("live heap of %d: GOGC=%d, want %d", live, got, want)
+		}
+	}
+}

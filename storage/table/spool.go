@@ -1,0 +1,110 @@
+package table
+
+import (
+	"bytes"
+	"container/heap"
+	"os"
+	"slices"
+
+	"github.com/millrace-sql/millrace/storage/kv"
+)
+
+// spoolBlockBytes is how much of a run is read or written at a time.
+const spoolBlockBytes = 64 << 10
+
+// spool is runs of rows with their keys, in a temporary file.
+type spool struct {
+	file  *os.File
+	size  int64
+	block []byte // being filled
+}
+
+// spooledRun is where the blocks of a run are.
+type spooledRun []extent
+
+type extent struct {
+	offset int64
+	size   int
+}
+
+// extend adds n rows to the end of a run.
+func (s *spool) extend(run *spooledRun, n int, at func(i int) (key, row []byte)) error {
+	for i := range n {
+		key, row := at(i)
+		if s.block = appendBytes(appendBytes(s.block, key), row); len(s.block) < spoolBlockBytes && i < n-1 {
+			continue
+		}
+		if _, err := s.file.Write(s.block); err != nil {
+			return kv.TempError(err)
+		}
+		*run = append(*run, extent{s.size, len(s.block)})
+		s.size, s.block = s.size+int64(len(s.block)), s.block[:0]
+	}
+	return nil
+}
+
+// runCursor reads one run.
+type runCursor struct {
+	blocks       spooledRun
+	buffer, rest []byte
+	key, row     []byte
+}
+
+func (c *runCursor) next(file *os.File) (bool, error) {
+	if len(c.rest) == 0 {
+		if len(c.blocks) == 0 {
+			return false, nil
+		}
+		block := c.blocks[0]
+		c.blocks, c.buffer = c.blocks[1:], slices.Grow(c.buffer[:0], block.size)[:block.size]
+		if _, err := file.ReadAt(c.buffer, block.offset); err != nil {
+			return false, kv.TempError(err)
+		}
+		c.rest = c.buffer
+	}
+	c.key, c.rest = cutBytes(c.rest)
+	c.row, c.rest = cutBytes(c.rest)
+	return true, nil
+}
+
+// cursors is a heap, by key.
+type cursors []*runCursor
+
+func (c cursors) Len() int           { return len(c) }
+func (c cursors) Less(i, j int) bool { return bytes.Compare(c[i].key, c[j].key) < 0 }
+func (c cursors) Swap(i, j int)      { c[i], c[j] = c[j], c[i] }
+func (c *cursors) Push(cursor any)   { *c = append(*c, cursor.(*runCursor)) }
+
+func (c *cursors) Pop() any {
+	last := (*c)[len(*c)-1]
+	*c = (*c)[:len(*c)-1]
+	return last
+}
+
+// merge visits the rows of runs that are sorted, in the order of their keys; or those of any one run, in its own.
+// The slices are valid only during the visit.
+func (s *spool) merge(runs []spooledRun, visit func(key, row []byte) error) error {
+	var open cursors
+	for _, run := range runs {
+		c := &runCursor{blocks: run}
+		if ok, err := c.next(s.file); err != nil {
+			return err
+		} else if ok {
+			heap.Push(&open, c)
+		}
+	}
+	for len(open) > 0 {
+		if err := visit(open[0].key, open[0].row); err != nil {
+			return err
+		}
+		switch ok, err := open[0].next(s.file); {
+		case err != nil:
+			return err
+		case !ok:
+			heap.Pop(&open)
+		case len(open) > 1:
+			heap.Fix(&open, 0)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,3 @@
+CREATE SOURCE lines (line TEXT) WITH (connector = 'file', path = :'input');
+
+SELECT count(*), sum(length(line)) FROM lines;
