@@ -7,35 +7,42 @@ if [ $# -ne 1 ]; then
 	echo "usage: $0 DIR" >&2
 	exit 2
 fi
-dir=$1
-
-# PyFlink imports pkg_resources, which newer setuptools lack. Without pandas, DuckDB
-# tries to import it on every call of a Python function.
-set -- apache-flink=2.1.0 'setuptools<80' openjdk=17 python-duckdb=1.5.1 pandas psutil
-
-stamp=$dir/millrace-peers.txt
-if [ -f "$stamp" ] && [ "$(cat "$stamp")" = "$*" ]; then
-	exit 0
-fi
+peers=$1
 
 cannot() {
-	echo "Cannot install DuckDB and Flink into $dir: $1." >&2
+	echo "Cannot install $what into $dir: $1." >&2
 	exit 1
 }
 
-installer=$(command -v micromamba || command -v mamba || command -v conda) ||
-	cannot "none of micromamba, mamba and conda is on PATH"
+# environment WHAT DIR PACKAGE...
+environment() (
+	what=$1 dir=$2
+	shift 2
+	stamp=$dir/millrace-peers.txt
+	if [ -f "$stamp" ] && [ "$(cat "$stamp")" = "$*" ]; then
+		exit 0
+	fi
 
-# create replaces whatever the directory holds.
-if [ -d "$dir/conda-meta" ]; then
-	action=install
-elif [ -e "$dir" ] && [ -n "$(ls -A "$dir")" ]; then
-	cannot "it is neither empty nor a conda environment"
-else
-	action=create
-fi
+	installer=$(command -v micromamba || command -v mamba || command -v conda) ||
+		cannot "none of micromamba, mamba and conda is on PATH"
 
-echo "Installing $* into $dir" >&2
-"$installer" "$action" --yes --quiet --prefix "$dir" --override-channels -c conda-forge "$@" >&2 ||
-	cannot "$installer could not get them from conda-forge"
-echo "$*" >"$stamp"
+	# create replaces whatever the directory holds.
+	if [ -d "$dir/conda-meta" ]; then
+		action=install
+	elif [ -e "$dir" ] && [ -n "$(ls -A "$dir")" ]; then
+		cannot "it is neither empty nor a conda environment"
+	else
+		action=create
+	fi
+
+	echo "Installing $* into $dir" >&2
+	"$installer" "$action" --yes --quiet --prefix "$dir" --override-channels -c conda-forge "$@" >&2 ||
+		cannot "$installer could not get them from conda-forge"
+	echo "$*" >"$stamp"
+)
+
+# PyFlink imports pkg_resources, which newer setuptools lack. Without pandas, DuckDB
+# tries to import it on every call of a Python function.
+environment "DuckDB and Flink" "$peers" apache-flink=2.1.0 'setuptools<80' openjdk=17 python-duckdb=1.5.1 pandas psutil
+# PyFlink holds pyarrow back, which would slow PyIceberg.
+environment PyIceberg "$peers/envs/pyiceberg" python=3.13 pyiceberg=0.11 'pyarrow>=21' sqlalchemy

@@ -34,12 +34,12 @@ func main() {
 }
 
 type options struct {
-	millrace, peers, definitions, nexmark, loops, state, cache string
-	suites, jobs, engines                                      string
-	timeout                                                    time.Duration
-	rows, events                                               int64
-	seed                                                       uint64
-	workers, repeats                                           int
+	millrace, peers, postgres, definitions, nexmark, loops, state, shapes, cache string
+	overhead, suites, jobs, engines                                              string
+	timeout                                                                      time.Duration
+	rows, events                                                                 int64
+	seed                                                                         uint64
+	workers, repeats                                                             int
 }
 
 func parseOptions(args []string) (options, error) {
@@ -51,10 +51,13 @@ func parseOptions(args []string) (options, error) {
 	flags := flag.NewFlagSet("millrace-bench", flag.ExitOnError)
 	flags.StringVar(&o.millrace, "millrace", "bin/millrace", "the millrace `command`")
 	flags.StringVar(&o.peers, "peers", filepath.Join(userCache, "millrace-peers"), "the `directory` that install-peers.sh filled")
+	flags.StringVar(&o.postgres, "postgres", engine.PostgresDir(), "the `directory` with PostgreSQL's initdb and postgres, for the clients suite")
 	flags.StringVar(&o.definitions, "definitions", "testdata/bench", "the `directory` with a folder for each job")
 	flags.StringVar(&o.nexmark, "nexmark", "testdata/nexmark", "the `directory` of the Nexmark queries")
-	flags.StringVar(&o.suites, "suites", "", "comma-separated `names` among jobs, loops, state and nexmark (default all)")
+	flags.StringVar(&o.suites, "suites", "", "comma-separated `names` among jobs, formats, loops, state, overhead, clients, iceberg and nexmark (default all)")
 	flags.StringVar(&o.state, "state", "testdata/state", "the `directory` with a folder for each job of the state suite")
+	flags.StringVar(&o.overhead, "overhead", "testdata/overhead", "the `directory` with a folder for each job of the overhead suite")
+	flags.StringVar(&o.shapes, "shapes", "testdata/shapes", "the `directory` with a folder for each shape of rows in the formats suite")
 	flags.StringVar(&o.loops, "loops", "testdata/loops", "the `directory` with the loops in each compiled language")
 	flags.StringVar(&o.cache, "cache", filepath.Join(userCache, "millrace-bench"), "the `directory` that keeps generated inputs")
 	flags.StringVar(&o.jobs, "jobs", "", "comma-separated `names` of the jobs and Nexmark queries to run, such as tumble,q5 (default all)")
@@ -128,7 +131,18 @@ func chooseSuites(o options) ([]suite, error) {
 	if err != nil {
 		return nil, err
 	}
-	suites := []suite{{"jobs", jobs, runJobs}, {"loops", loopJobs(), runLoops}, {"state", stateful, runState}, {"nexmark", queries, runNexmark}}
+	metered, err := job.Load(o.overhead)
+	if err != nil {
+		return nil, err
+	}
+	transfers, err := job.LoadTransfers(o.shapes)
+	if err != nil {
+		return nil, err
+	}
+	suites := []suite{
+		{"jobs", jobs, runJobs}, {"formats", transfers, runFormats}, {"loops", loopJobs(), runLoops}, {"state", stateful, runState},
+		{"overhead", metered, runOverhead}, {"clients", job.Clients(), runClients}, {"iceberg", job.Lakes(), runIceberg}, {"nexmark", queries, runNexmark},
+	}
 	suites, err = choose("suite", o.suites, suites, func(s suite) string { return s.name })
 	if err != nil {
 		return nil, err

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -25,6 +26,12 @@ const liveRunner = `while read -r request; do
 	echo '{"wall_seconds": 2, "cpu_seconds": 3, "peak_bytes": 4000000}'
 done`
 
+// batchRunner stands in for a peer whose every job has no rows.
+const batchRunner = `[ $2 = version ] && exit
+request=$(cat)
+timings=${request##*'"timings":"'}
+echo '[{"wall_seconds": 2}, {"wall_seconds": 2}]' >"${timings%'"}'}"`
+
 func TestRun(t *testing.T) {
 	t.Setenv("GORACE", "atexit_sleep_ms=0")
 	for _, c := range []struct {
@@ -41,6 +48,11 @@ func TestRun(t *testing.T) {
 		{name: "loop", jobs: "collatz", wantReport: "| collatz | rust |", wantErr: "compared with Native Go"},
 		{name: "extended job", python: "echo 1", jobs: "startup_sql", engines: "millrace,duckdb", wantReport: "1 row, equal"},
 		{name: "state", jobs: "many_groups", wantReport: "| many_groups | Limited memory |"},
+		{name: "overhead", jobs: "metered_scan", wantReport: "7 pairs of adjacent runs"},
+		{name: "reader", python: batchRunner, jobs: "read_wide_csv", wantReport: "answers differ", wantErr: "1 missing"},
+		{name: "writer", python: batchRunner, jobs: "write_narrow_csv_gz", wantReport: "| write_narrow_csv_gz | DuckDB | 0.00 | 2.000 s |"},
+		{name: "format that DuckDB lacks", python: batchRunner, jobs: "write_nested_avro", wantReport: "1 row, not compared"},
+		{name: "iceberg", python: batchRunner, jobs: "iceberg_partitions", wantReport: "answers differ", wantErr: "1 missing"},
 		{name: "unknown job", jobs: "nothing", wantErr: `unknown job "nothing"`},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -51,12 +63,15 @@ func TestRun(t *testing.T) {
 			if err := os.WriteFile(filepath.Join(peers, "bin", "python"), []byte("#!/bin/sh\n"+c.python), 0o700); err != nil {
 				t.Fatal(err)
 			}
+			if err := errors.Join(os.Mkdir(filepath.Join(peers, "envs"), 0o700), os.Symlink(peers, filepath.Join(peers, "envs", "pyiceberg"))); err != nil {
+				t.Fatal(err)
+			}
 			var report strings.Builder
 			err := run(t.Context(), []string{
 				"-millrace", os.Args[0], "-peers", peers, "-cache", t.TempDir(),
 				"-definitions", "../../testdata/bench", "-jobs", c.jobs, "-rows", "10", "-repeats", "1",
-				"-engines", cmp.Or(c.engines, "millrace,duckdb,flink"), "-loops", "../../testdata/loops", "-state", "../../testdata/state",
-				"-nexmark", "../../testdata/nexmark", "-events", "10", "-timeout", cmp.Or(c.timeout, "1m"),
+				"-engines", cmp.Or(c.engines, "millrace,duckdb,flink"), "-loops", "../../testdata/loops", "-state", "../../testdata/state", "-shapes", "../../testdata/shapes",
+				"-overhead", "../../testdata/overhead", "-nexmark", "../../testdata/nexmark", "-events", "10", "-timeout", cmp.Or(c.timeout, "1m"),
 			}, &report, io.Discard)
 			if (err != nil) != (c.wantErr != "") || err != nil && !strings.Contains(err.Error(), c.wantErr) {
 				t.Errorf("got error %v, want %q", err, c.wantErr)

@@ -55,6 +55,22 @@ func runJobs(ctx context.Context, o options, c contest, jobs []job.Job) (report.
 	return r, context.Cause(ctx)
 }
 
+func runFormats(ctx context.Context, o options, all contest, jobs []job.Job) (r report.Report, err error) {
+	c, err := newContest(ctx, engine.Transfers(o.millrace, o.peers), all.progress)
+	if err != nil || c.versions[1].Err != nil {
+		return r, err // DuckDB writes the inputs
+	}
+	r.Engines, r.Method = c.versions, fmt.Sprintf("One file that DuckDB wrote, %s. A reader infers the columns and uses them all. "+
+		"A writer copies from Parquet, and DuckDB then reads its file, untimed. Millrace writes and checks Avro, which DuckDB lacks. "+
+		"Times are the median of %s after one untimed run. Millrace is timed as a whole process; DuckDB's start-up is left out.",
+		english.Plural(o.workers, "worker", ""), english.Plural(o.repeats, "run", ""))
+	for _, j := range jobs {
+		t := engine.Task{Job: j, Input: o.cache, Rows: max(o.rows/j.Divisor, 1), Workers: o.workers, Repeats: o.repeats}
+		r.Jobs = append(r.Jobs, report.Job{Job: j, Rows: t.Rows, Outcomes: c.run(ctx, t)})
+	}
+	return r, context.Cause(ctx)
+}
+
 func loopJobs() (jobs []job.Job) {
 	for _, l := range loop.All {
 		jobs = append(jobs, job.Job{Name: l.Name, Description: l.Description})
@@ -91,6 +107,39 @@ func runState(ctx context.Context, o options, all contest, jobs []job.Job) (r re
 		english.Plural(o.workers, "worker", ""), english.Plural(o.repeats, "run", ""))
 	for _, j := range jobs {
 		t := engine.Task{Job: j, Rows: o.rows * max(j.Multiplier, 1), Workers: o.workers, Repeats: o.repeats}
+		r.Jobs = append(r.Jobs, report.Job{Job: j, Rows: t.Rows, Outcomes: c.run(ctx, t)})
+	}
+	return r, context.Cause(ctx)
+}
+
+func runClients(ctx context.Context, o options, all contest, jobs []job.Job) (r report.Report, err error) {
+	c, err := newContest(ctx, engine.Clients(o.millrace, o.postgres), all.progress)
+	if err != nil {
+		return r, err
+	}
+	r.Engines, r.Method = c.versions, fmt.Sprintf("One Go program on one connection of database/sql, with pgx over loopback TCP for a server, "+
+		"and a table of four columns with a primary key. Each job has a new data directory, and every commit is synced to its disk. "+
+		"Times are the median of %s after one untimed run, and CPU time is that of the whole machine. An answer is a digest of the rows read or stored.",
+		english.Plural(o.repeats, "run", ""))
+	for _, j := range jobs {
+		t := engine.Task{Job: j, Rows: max(o.rows/j.Divisor, 1), Workers: o.workers, Repeats: o.repeats}
+		j.Description += fmt.Sprintf("; %s rows a run.", humanize.Comma(t.Rows))
+		r.Jobs = append(r.Jobs, report.Job{Job: j, Rows: t.Rows, Outcomes: c.run(ctx, t)})
+	}
+	return r, context.Cause(ctx)
+}
+
+func runIceberg(ctx context.Context, o options, all contest, jobs []job.Job) (r report.Report, err error) {
+	c, err := newContest(ctx, engine.Lakes(o.millrace, o.peers), all.progress)
+	if err != nil || c.versions[1].Err != nil {
+		return r, err // PyIceberg checks what is written
+	}
+	r.Engines, r.Method = c.versions, fmt.Sprintf("A local table of four columns in a SQLite catalog, %s. Millrace syncs its files, and PyIceberg does not. "+
+		"Millrace writes the table that is compacted or scanned, and PyIceberg reads every table that was written, both untimed. "+
+		"Times are the median of %s after one untimed run, but the commits run once. Millrace is timed as a whole process; PyIceberg's start-up is left out.",
+		english.Plural(o.workers, "worker", ""), english.Plural(o.repeats, "run", ""))
+	for _, j := range jobs {
+		t := engine.Task{Job: j, Rows: max(o.rows/j.Divisor/job.LakeFiles, 1) * job.LakeFiles, Workers: o.workers, Repeats: o.repeats}
 		r.Jobs = append(r.Jobs, report.Job{Job: j, Rows: t.Rows, Outcomes: c.run(ctx, t)})
 	}
 	return r, context.Cause(ctx)

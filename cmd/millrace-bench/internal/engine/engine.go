@@ -48,6 +48,8 @@ type Task struct {
 	Input   string // absolute path of the directory of input files
 	Workers int
 	Repeats int // timed runs
+	// Script, unless it is empty, is run in place of the job's own.
+	Script string
 	// Sample is a small Input, and Timeout the limit of one run. They are for a Live engine.
 	Sample  string
 	Timeout time.Duration
@@ -92,7 +94,7 @@ func measure(repeats int, run runner) (Result, error) {
 		return Result{}, err
 	}
 	agreed, err := commonAnswer(outputs)
-	return Result{summarize(usages[1:]), agreed}, err
+	return Result{summarize(usages[min(1, repeats):]), agreed}, err
 }
 
 func commonAnswer(outputs []string) (answer.Answer, error) {

@@ -34,7 +34,7 @@ func (native) Run(_ context.Context, t Task) (Result, error) {
 			sum := t.Loop.Sum(t.Rows)
 			took := time.Since(start)
 			usages = append(usages, Usage{Wall: took, CPU: took})
-			if err := os.WriteFile(filepath.Join(output, answerFile), fmt.Appendln(nil, sum), 0o600); err != nil {
+			if err := os.WriteFile(filepath.Join(output, AnswerFile), fmt.Appendln(nil, sum), 0o600); err != nil {
 				return nil, err
 			}
 		}

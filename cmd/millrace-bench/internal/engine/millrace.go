@@ -34,6 +34,9 @@ func (m millrace) Version(context.Context) (string, error) {
 }
 
 func (m millrace) Run(ctx context.Context, t Task) (Result, error) {
+	if t.Script != "" {
+		return measure(t.Repeats, wholeProcess(ctx, m.command, append(slices.Clone(answerFlags), "--workers", strconv.Itoa(t.Workers), "-c", t.Script)...))
+	}
 	script := t.Job.File("millrace.sql")
 	if script == "" {
 		return Result{}, ErrNotDefined

@@ -61,15 +61,17 @@ func (p peer) Run(ctx context.Context, t Task) (Result, error) {
 	if program := t.Job.File(p.stem() + "_main.py"); program != "" {
 		return measure(t.Repeats, wholeProcess(ctx, p.python, program))
 	}
-	script := t.Job.File(p.stem() + ".sql")
-	if script == "" {
-		return Result{}, ErrNotDefined
+	if script := t.Job.File(p.stem() + ".sql"); t.Script == "" {
+		if script == "" {
+			return Result{}, ErrNotDefined
+		}
+		sql, err := os.ReadFile(script)
+		if err != nil {
+			return Result{}, err
+		}
+		t.Script = strings.ReplaceAll(string(sql), ":'input'", quote(t.Input))
 	}
-	sql, err := os.ReadFile(script)
-	if err != nil {
-		return Result{}, err
-	}
-	r := request{Script: strings.ReplaceAll(string(sql), ":'input'", quote(t.Input)), Functions: t.Job.File("functions.py"), Workers: t.Workers}
+	r := request{Script: t.Script, Functions: t.Job.File("functions.py"), Workers: t.Workers}
 	return measure(t.Repeats, func(scratch string, outputs []string) ([]Usage, error) {
 		r.Outputs, r.Timings = outputs, filepath.Join(scratch, "timings.json")
 		if t.Job.Startup {

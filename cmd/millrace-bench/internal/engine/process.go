@@ -8,13 +8,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
-	"syscall"
 	"time"
 )
 
-const answerFile = "answer.csv"
+// AnswerFile is the name of the answer in the directory of a run.
+const AnswerFile = "answer.csv"
 
 // execute runs cmd to its end. If it fails, the error has its standard error.
 func execute(cmd *exec.Cmd) (Usage, error) {
@@ -27,11 +26,7 @@ func execute(cmd *exec.Cmd) (Usage, error) {
 		return Usage{}, fmt.Errorf("%w\n%s", err, strings.TrimSpace(stderr.String()))
 	}
 	wall, state := time.Since(start), cmd.ProcessState
-	peak := state.SysUsage().(*syscall.Rusage).Maxrss
-	if runtime.GOOS != "darwin" { // the one system that counts in bytes
-		peak *= 1024
-	}
-	return Usage{wall, state.UserTime() + state.SystemTime(), peak}, nil
+	return Usage{wall, state.UserTime() + state.SystemTime(), peakBytes(state)}, nil
 }
 
 // wholeProcess returns a runner that starts the program anew for each run and
@@ -40,7 +35,7 @@ func wholeProcess(ctx context.Context, program string, args ...string) runner {
 	return func(_ string, outputs []string) ([]Usage, error) {
 		usages := make([]Usage, len(outputs))
 		for i, output := range outputs {
-			stdout, err := os.Create(filepath.Join(output, answerFile))
+			stdout, err := os.Create(filepath.Join(output, AnswerFile))
 			if err != nil {
 				return nil, err
 			}

@@ -37,6 +37,12 @@ type Job struct {
 	Varies bool `json:"varies"`
 	// UnsupportedBy names an engine that cannot run a live query.
 	UnsupportedBy string `json:"unsupported_by"`
+	// Reads and Writes are those of a shape, and Transfer is one of them.
+	Reads    []string `json:"reads"`
+	Writes   []string `json:"writes"`
+	Transfer Transfer `json:"-"`
+	// Lake is the work of a job in Lakes.
+	Lake LakeWork `json:"-"`
 
 	dir      string
 	files    []string

@@ -139,7 +139,7 @@ func (r Report) writeMeans(b *strings.Builder, index int) {
 // ratio is empty if the base was not measured.
 func ratio[T ~int64 | float64](figure, base T) string {
 	quotient := float64(figure) / float64(base)
-	if math.IsInf(quotient, 0) {
+	if math.IsInf(quotient, 0) || math.IsNaN(quotient) {
 		return ""
 	}
 	return fmt.Sprintf("%.2fx", quotient)

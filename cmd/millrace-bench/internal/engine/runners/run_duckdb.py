@@ -23,7 +23,9 @@ def run(request: Request, output: Path) -> Timing:
         for f in load_functions(request.functions):
             db.create_function(f.name, f.call, f.arguments, f.result, null_handling="special")
         wall, cpu = time.perf_counter(), time.process_time()
-        db.sql(request.script).write_csv(str(output / "answer.csv"), header=False)
+        # A statement that is no query has run already.
+        if (rows := db.sql(request.script)) is not None:
+            rows.write_csv(str(output / "answer.csv"), header=False)
         return Timing(time.perf_counter() - wall, time.process_time() - cpu)
 
 
