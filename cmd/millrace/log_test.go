@@ -123,5 +123,6 @@ func TestAScriptsFloodOfNoticesIsSummarized(t *testing.T) {
 	p.append("job.sql", `
 		CREATE FUNCTION f(n INTEGER) RETURNS INTEGER LANGUAGE plpgsql AS $$ BEGIN RAISE NOTICE 'row %', n; RETURN n; END $$;
 		SELECT sum(f(n)) FROM generate_series(1, 5000) n;`)
-	expectLog(t, p.finish(0, "--log-format", "json", "run", "job.sql"), logLine{"msg": "NOTICE: row 1", "function": "f"}, logLine{"msg": logging.Summary, "function": "f"})
+	// With more workers, any of them may fill the log first.
+	expectLog(t, p.finish(0, "--workers", "1", "--log-format", "json", "run", "job.sql"), logLine{"msg": "NOTICE: row 1", "function": "f"}, logLine{"msg": logging.Summary, "function": "f"})
 }
