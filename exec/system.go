@@ -140,6 +140,7 @@ func (e *Engine) functionsTable() listed {
 		text("artifact_url", func(f function) string { return e.artifacts.URL(f.Digest) }),
 		text("execution", e.functions.Execution),
 		text("argument_types", argumentTypes),
+		label("execution_detail", e.functions.ExecutionDetail),
 	)
 }
 

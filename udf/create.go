@@ -61,6 +61,9 @@ func (r *Registry) Create(ctx context.Context, request *Request) (current *catal
 		return nil, 0, err
 	}
 	readOptions(&f.FunctionSpec, request.Options)
+	if _, isHybrid := language.(guest.Hybrid); isHybrid {
+		f.Interpret = !request.Options.Bool("compile", true)
+	}
 	f.Compiler = compilerVersion
 	// A definition that is skipped needs no files, but its options must be right.
 	attached, readErr := request.readFiles(language)
@@ -190,6 +193,7 @@ func (r *Registry) isIntactRepeat(language guest.Language, f, current *catalog.F
 		repeated.Compiler, repeated.Uses, repeated.Planned = current.Compiler, current.Uses, current.Planned
 	}
 	repeated.Digest, repeated.Pack, repeated.Retracts = current.Digest, current.Pack, current.Retracts
+	repeated.Translated, repeated.Obstacle = current.Translated, current.Obstacle
 	return sameSpec(repeated, current.FunctionSpec) && r.isIntact(current.Digest) && (current.Pack == "" || r.isIntact(current.Pack))
 }
 
@@ -206,6 +210,8 @@ func (r *Registry) compile(ctx context.Context, language guest.Language, request
 	defer func() { compiling.End(err) }()
 	definition := definitionOf(&f.FunctionSpec, grants)
 	definition.BodyPos, definition.Attached = request.BodyPos, attached
+	hybrid, isHybrid := language.(guest.Hybrid)
+	definition.Translate = isHybrid && !f.Interpret && !request.ValidateOnly
 	if packed, ok := language.(guest.Packed); ok {
 		if definition.Pack, err = packed.CurrentPack(); err != nil {
 			return sqlerr.From(err).At(request.LanguagePos)
@@ -217,6 +223,14 @@ func (r *Registry) compile(ctx context.Context, language guest.Language, request
 	}
 	if definition.Kind == expr.AggregateFunction {
 		f.Retracts = language.(guest.Versatile).Retracts(definition, content)
+	}
+	if definition.Translate {
+		obstacle := hybrid.Obstacle(definition, content)
+		if f.Translated = obstacle == nil; !f.Translated && obstacle.Line > 0 {
+			f.Obstacle = fmt.Sprintf("line %d: %s", obstacle.Line, obstacle)
+		} else if !f.Translated {
+			f.Obstacle = obstacle.Error()
+		}
 	}
 	if f.Pack = definition.Pack.Digest; f.Pack != "" && !r.isIntact(f.Pack) {
 		pack, err := definition.Pack.Read()

@@ -161,10 +161,23 @@ func (r *Registry) sweep(change func()) {
 
 // Execution says whether f is "compiled" or "interpreted".
 func (r *Registry) Execution(f *catalog.Function) string {
-	if language, ok := r.languages[f.Language]; ok {
+	if f.Translated {
+		return "compiled"
+	} else if language, ok := r.languages[f.Language]; ok {
 		return language.Execution()
 	}
 	return "unavailable"
+}
+
+// ExecutionDetail says why f is interpreted, if its language could compile it.
+func (r *Registry) ExecutionDetail(f *catalog.Function) string {
+	switch _, isHybrid := r.languages[f.Language].(guest.Hybrid); {
+	case !isHybrid || f.Translated || f.Obstacle != "":
+		return f.Obstacle
+	case f.Interpret:
+		return "compile is false"
+	}
+	return "an earlier release created it"
 }
 
 // Close unloads every revision. All pins must have been released.

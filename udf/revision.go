@@ -74,17 +74,21 @@ func (r *revision) unload() error {
 func definitionOf(spec *catalog.FunctionSpec, grants *grant.Grants) *guest.Definition {
 	return &guest.Definition{
 		Name: spec.Name, Args: spec.Args, Kind: spec.Kind, Result: spec.Result, Columns: spec.Columns, Handler: spec.Handler, Body: spec.Body,
-		Limits: guest.Limits{Timeout: spec.Timeout, MemoryBytes: spec.MemoryBytes}, Grants: grants, Void: spec.Void,
+		Limits: guest.Limits{Timeout: spec.Timeout, MemoryBytes: spec.MemoryBytes}, Grants: grants, Void: spec.Void, Translate: spec.Translated,
 	}
 }
 
 // Describe returns f as a plan sees it.
 func (r *Registry) Describe(f *catalog.Function) *expr.UserFunc {
+	description := fmt.Sprintf("revision %d, %s, %s", f.Revision, f.Language, r.Execution(f))
+	if reason := r.ExecutionDetail(f); reason != "" {
+		description += "; " + reason
+	}
 	return &expr.UserFunc{
 		Signature: f.Signature(), Result: f.Result, Volatility: f.Volatility, Defaults: f.Defaults,
 		Kind: f.Kind, Columns: f.Columns, Strict: f.Strict, Params: f.Args, Planned: f.PlannedBody(),
 		// A state that a failure has lost could not come back when the failing row goes.
 		Retracts:    f.Retracts && !f.NullOnError,
-		Description: fmt.Sprintf("revision %d, %s, %s", f.Revision, f.Language, r.Execution(f)),
+		Description: description,
 	}
 }

@@ -201,6 +201,11 @@ type FunctionSpec struct {
 	Compiler int `json:"compiler,omitempty"`
 	// Planned says that the body becomes a subquery of each query that calls it.
 	Planned bool `json:"planned,omitempty"`
+	// Interpret is WITH (compile = false).
+	Interpret bool `json:"interpret,omitempty"`
+	// Translated says that a body in an interpreted language runs as compiled code. If it could not, Obstacle says why.
+	Translated bool   `json:"translated,omitempty"`
+	Obstacle   string `json:"obstacle,omitempty"`
 }
 
 // Async says how the calls of an async function overlap, and how a failed one is tried again.

@@ -217,6 +217,9 @@ func (in *Instance) publishedRow(f frame) int {
 	return int(le.Uint32(in.box.Memory()[f.address+FrameRow:]))
 }
 
+// Row returns the place of the current row among those of the call. It is for Imports.
+func (in *Instance) Row() int { return in.frame.from + in.publishedRow(in.frame) }
+
 // Sandbox returns the running instance, for an Import to reach its memory.
 func (in *Instance) Sandbox() *sandbox.Instance { return in.box }
 

@@ -38,6 +38,8 @@ type Definition struct {
 	Grants *grant.Grants
 	// Attached is what Attacher.Attach gave, or the body of a Binary language. It is set only for Compile.
 	Attached []byte
+	// Translate lets a Hybrid language compile the body. For Load, it is set only if that had no Obstacle.
+	Translate bool
 	// Pack is the interpreter of a Packed language: the one that the definition was compiled with.
 	Pack Pack
 }
@@ -65,6 +67,12 @@ type Language interface {
 	Compile(ctx context.Context, def *Definition, binder Binder) ([]byte, error)
 	// Load prepares an artifact of def for running.
 	Load(ctx context.Context, def *Definition, artifact []byte) (Program, error)
+}
+
+// Hybrid is an interpreted Language that compiles the bodies which it can.
+type Hybrid interface {
+	// Obstacle returns what keeps a definition, which has compiled to artifact, in the interpreter. That is nil if nothing does.
+	Obstacle(def *Definition, artifact []byte) *Failure
 }
 
 // Program is an artifact as machine code. It is safe for concurrent use.

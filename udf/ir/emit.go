@@ -26,7 +26,9 @@ type emitter struct {
 	usesScratch bool
 	deliver     uint32
 	// These return the index of a function or the address of a table, and add it when first asked.
-	byteOrder, makeRoom, powersOfTen, lineAddress func() uint32
+	byteOrder, makeRoom, powersOfTen, lineAddress, isASCII func() uint32
+	// routines has the index of each function that a Routine calls.
+	routines map[string]uint32
 }
 
 // Emit returns fn as a module that follows the column ABI. Equal functions give
@@ -44,10 +46,14 @@ func Emit(fn *Func) ([]byte, error) {
 	}
 	e.byteOrder, e.powersOfTen = sync.OnceValue(e.defineByteOrder), sync.OnceValue(e.definePowersOfTen)
 	e.makeRoom, e.lineAddress = sync.OnceValue(e.defineMakeRoom), sync.OnceValue(e.defineLine)
+	e.isASCII = sync.OnceValue(e.defineIsASCII)
 	markHandlers(fn.Body, nil)
 	fuse(fn)
 	loop, ownCalls := e.newRowLoop(fn)
 	if err := e.declareImports(append(ownCalls, fn.Body...)); err != nil {
+		return nil, err
+	}
+	if err := e.linkRoutines(fn); err != nil {
 		return nil, err
 	}
 	split(&fn.Body)

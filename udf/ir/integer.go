@@ -29,6 +29,10 @@ func integerOperation(c *Call) (write writer, total bool) {
 		return (*function).integerArithmetic, false
 	case Negate:
 		return (*function).negateInteger, false
+	case Exact:
+		return (*function).checkExact, false
+	case FloorDivide, FloorRemainder:
+		return (*function).divideDownwards, false
 	case Divide, Remainder:
 		switch divisor, ok := positiveConstant(c.Args[1]); {
 		case !ok:
@@ -127,11 +131,52 @@ func (f *function) negateInteger(c *Call, host label) {
 	f.integerArithmetic(&Call{Dst: c.Dst, Op: Subtract, Args: []Value{&Const{Typ: c.Dst.Typ}, c.Args[0]}}, host)
 }
 
+// checkDivisor jumps to host for 0 and -1, which alone can fail.
+func (f *function) checkDivisor(divisor Value, host label) {
+	if _, isPositive := positiveConstant(divisor); !isPositive {
+		f.push(divisor, low).I64(1).Op(wasm.I64Add).I64(1).Op(wasm.I64LeU)
+		f.jumpIf(host)
+	}
+}
+
 func (f *function) divideIntegers(c *Call, host label) {
-	// Only the divisors 0 and -1 can fail.
-	f.push(c.Args[1], low).I64(1).Op(wasm.I64Add).I64(1).Op(wasm.I64LeU)
-	f.jumpIf(host)
+	f.checkDivisor(c.Args[1], host)
 	f.pushArgs(c).Op(opcodes[c.Op].integer)
+	f.pop(c.Dst, low)
+}
+
+// divideDownwards corrects a truncating division where the signs differ and something remains.
+// A branch keeps that out of the way of what waits for the result.
+func (f *function) divideDownwards(c *Call, host label) {
+	divisor, truncating := c.Args[1], wasm.I64RemS
+	if c.Op == FloorDivide {
+		truncating = wasm.I64DivS
+	}
+	f.checkDivisor(divisor, host)
+	f.pushArgs(c).Op(truncating)
+	result := f.save(wasm.I64)
+	f.pushArgs(c).Op(wasm.I64Xor).I64(0).Op(wasm.I64LtS)
+	f.within(wasm.If, func(done label) {
+		f.pushArgs(c).Op(wasm.I64RemS, wasm.I64Eqz)
+		f.jumpIf(done)
+		if f.LocalGet(result); c.Op == FloorDivide {
+			f.I64(-1)
+		} else {
+			f.push(divisor, low)
+		}
+		f.Op(wasm.I64Add).LocalSet(result)
+	})
+	f.LocalGet(result)
+	f.pop(c.Dst, low)
+}
+
+// MaxExact is the greatest integer that Exact leaves to instructions.
+const MaxExact = 1<<53 - 1
+
+func (f *function) checkExact(c *Call, host label) {
+	f.pushArgs(c).I64(MaxExact).Op(wasm.I64Add).I64(2 * MaxExact).Op(wasm.I64GtU)
+	f.jumpIf(host)
+	f.pushArgs(c)
 	f.pop(c.Dst, low)
 }
 

@@ -11,7 +11,10 @@
 // cases, and hand the rest, such as an overflow or a NaN, to the host function.
 package ir
 
-import "github.com/millrace-sql/millrace/sql/types"
+import (
+	"github.com/millrace-sql/millrace/sql/types"
+	"github.com/millrace-sql/millrace/udf/wasm"
+)
 
 // TableResult is the type of the Result of a table function, which is not used.
 var TableResult = types.Boolean
@@ -23,6 +26,8 @@ type Func struct {
 	// Result holds the result when Body ends.
 	Result *Local
 	Body   []Stmt
+	// Routines is the module that defines what a Routine calls.
+	Routines *wasm.Module
 }
 
 // Value is a *Local or a *Const.
@@ -97,6 +102,26 @@ const (
 	BitXor
 	Advance // Add of integers that is known not to overflow. It needs no Callee.
 	Convert
+	FloorDivide
+	FloorRemainder // It has the sign of the divisor.
+	Exact          // Its integer, which the host gets if a double cannot tell it from its neighbours.
+
+	// These need no Callee.
+
+	ShiftLeft  // By 0 to 63. Bits that leave are lost.
+	ShiftRight // By 0 to 63, with the sign.
+	Wrap32     // The low half of an integer, with its sign.
+	Floor
+	Ceiling
+	Truncate
+	Absolute
+	SquareRoot
+	Routine // The function of doubles in Func.Routines that the Callee names.
+	Length  // In bytes.
+	ByteAt  // At an offset within the bytes.
+	Slice   // From one offset within the bytes up to another.
+	IsASCII
+
 	Equal
 	NotEqual
 	Less

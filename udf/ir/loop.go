@@ -34,10 +34,7 @@ func (f *function) loop(l *Loop) {
 }
 
 func hasLoop(list []Stmt) (has bool) {
-	walk(list, nil, func(s Stmt, _ *part) {
-		_, isLoop := s.(*Loop)
-		has = has || isLoop
-	})
+	walk(list, nil, func(s Stmt, _ *part) { has = has || isLoop(s) })
 	return has
 }
 

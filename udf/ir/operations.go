@@ -20,6 +20,14 @@ var opcodes = [...]struct{ integer, float wasm.Opcode }{
 	BitAnd:         {integer: wasm.I64And},
 	BitOr:          {integer: wasm.I64Or},
 	BitXor:         {integer: wasm.I64Xor},
+	ShiftLeft:      {integer: wasm.I64Shl},
+	ShiftRight:     {integer: wasm.I64ShrS},
+	Wrap32:         {integer: wasm.I64Extend32S},
+	Floor:          {float: wasm.F64Floor},
+	Ceiling:        {float: wasm.F64Ceil},
+	Truncate:       {float: wasm.F64Trunc},
+	Absolute:       {float: wasm.F64Abs},
+	SquareRoot:     {float: wasm.F64Sqrt},
 	Equal:          {wasm.I64Eq, wasm.F64Eq},
 	NotEqual:       {wasm.I64Ne, wasm.F64Ne},
 	Less:           {wasm.I64LtS, wasm.F64Lt},
@@ -67,6 +75,12 @@ func instructionsFor(c *Call) (write writer, total bool) {
 	switch {
 	case c.Op == Convert:
 		return conversion(left, c.Dst.Typ)
+	case c.Op == Routine:
+		return (*function).callRoutine, true
+	case c.Op >= Length && c.Op <= IsASCII:
+		return (*function).readBytes, true
+	case c.Op >= Floor && c.Op <= SquareRoot:
+		return plain(opcodes[c.Op].float), true
 	case class != classOf(right) || class == ordinals && left.Kind != right.Kind:
 		return nil, false
 	case c.Op >= Equal:

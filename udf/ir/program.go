@@ -28,6 +28,8 @@ type Services struct {
 	// Host prints within the sandbox's limits on output.
 	guest.Host
 	MemoryBytes uint64
+	// Row returns the place of the current row among those of the call.
+	Row func() int
 }
 
 // NewLibrary makes the Library of an instance.
@@ -50,7 +52,11 @@ func (l tableLibrary) Func(name string, args []types.Type) (builtin.RowFunc, err
 type instance struct {
 	*abi.Instance
 	*abi.RowCaller
+	library Library
 }
+
+// LibraryOf returns the library of an instance of a scalar function that Load gave.
+func LibraryOf(in guest.Instance) Library { return in.(*instance).library }
 
 type program struct {
 	*sandbox.Module
@@ -95,6 +101,7 @@ func (p *program) Instantiate(ctx context.Context, host guest.Host) (guest.Insta
 	in, definition := new(instance), *p.definition
 	services := Services{Host: host, MemoryBytes: definition.Limits.MemoryBytes}
 	services.Log = func(line string) { in.Sandbox().Print(line) }
+	services.Row = func() int { return in.Row() }
 	var started guest.Instance = in
 	library := p.newLibrary(services)
 	if definition.Kind == expr.TableFunction {
@@ -117,7 +124,7 @@ func (p *program) Instantiate(ctx context.Context, host guest.Host) (guest.Insta
 	if err != nil {
 		return nil, err
 	}
-	*in = instance{running, abi.NewRowCaller(running)}
+	*in = instance{running, abi.NewRowCaller(running), library}
 	return started, nil
 }
 

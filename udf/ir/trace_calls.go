@@ -39,7 +39,7 @@ func sameValue(a, b Value) bool {
 // call adds c to the trace, if it has instructions.
 func (t *trace) call(p *path, c *Call) bool {
 	write, _ := instructionsFor(c)
-	if write == nil {
+	if write == nil || c.Op == Routine {
 		return false
 	}
 	if constant, isConst := c.Args[len(c.Args)-1].(*Const); isConst && c.Op == Equal && constant.Typ == types.Boolean {
@@ -64,6 +64,10 @@ func (t *trace) call(p *path, c *Call) bool {
 		return true
 	case isFloatArithmetic(c):
 		write, t.numbers[pure.Dst] = t.ordinaryFloat, true
+	case c.Op == FloorDivide || c.Op == FloorRemainder:
+		cost = divisionCost
+	case c.Op == BitAnd && ok && divisor <= math.MaxInt32:
+		t.masked[pure.Dst] = pure.Args
 	case c.Op != Divide && c.Op != Remainder:
 	case !ok || divisor&(divisor-1) != 0:
 		cost = divisionCost

@@ -22,6 +22,8 @@ import (
 	"github.com/millrace-sql/millrace/udf/abi"
 	"github.com/millrace-sql/millrace/udf/guest"
 	"github.com/millrace-sql/millrace/udf/sandbox"
+	"github.com/millrace-sql/millrace/udf/subset"
+	frontend "github.com/millrace-sql/millrace/udf/subset/javascript"
 )
 
 // compiled is the artifact that Compile stores, as JSON.
@@ -99,11 +101,24 @@ func (l *Language) Load(ctx context.Context, def *guest.Definition, stored []byt
 	if a.ABI != abi.Version {
 		return nil, errFromLaterRelease
 	}
-	p, err := l.load(ctx, def, a)
-	if err != nil {
-		return nil, err
+	interpreted := func(ctx context.Context) (guest.Program, error) {
+		p, err := l.load(ctx, def, a)
+		if err != nil {
+			return nil, err
+		}
+		return p, nil
 	}
-	return p, nil
+	return subset.Load(ctx, l.runtime, def, a.read, interpreted)
+}
+
+// read implements subset.Reader.
+func (a compiled) read() (subset.Body, error) { return frontend.Read(a.Source, a.Export) }
+
+// Obstacle implements guest.Hybrid.
+func (*Language) Obstacle(def *guest.Definition, stored []byte) *guest.Failure {
+	var a compiled
+	_ = json.Unmarshal(stored, &a) // Compile has just written it
+	return subset.Obstacle(def, a.read)
 }
 
 func (l *Language) load(ctx context.Context, def *guest.Definition, a compiled) (_ *program, err error) {

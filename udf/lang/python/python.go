@@ -5,7 +5,8 @@
 // their values, and Python code (library/), which turns a body into a function. So all that
 // depends on the interpreter's build is in the pack, and the host only describes a function to it.
 //
-// An artifact is the user's attached modules and a few facts. Each instance compiles
+// An artifact is the user's attached modules, the body's syntax tree for package subset, and a few facts.
+// Each instance compiles
 // the body afresh, in a copy of an interpreter that has imported the usual modules.
 package python
 
@@ -24,6 +25,7 @@ import (
 	"github.com/millrace-sql/millrace/udf/guest"
 	"github.com/millrace-sql/millrace/udf/pack"
 	"github.com/millrace-sql/millrace/udf/sandbox"
+	"github.com/millrace-sql/millrace/udf/subset"
 	"github.com/millrace-sql/millrace/udf/wasm"
 )
 
@@ -46,10 +48,15 @@ type compiled struct {
 	Retracts bool `json:"retracts,omitempty"`
 	// Modules is a zip.
 	Modules []byte `json:"modules,omitempty"`
+	// Tree is the body's syntax, for package subset.
+	Tree json.RawMessage `json:"tree,omitempty"`
 }
 
 // Language implements guest.Language.
-type Language struct{ *pack.Shelf }
+type Language struct {
+	*pack.Shelf
+	runtime *sandbox.Runtime
+}
 
 // New returns the language. It looks for no pack until a function needs one.
 func New(runtime *sandbox.Runtime) *Language {
@@ -57,7 +64,7 @@ func New(runtime *sandbox.Runtime) *Language {
 		_, err := in.Func("millrace_python_boot").Call(ctx)
 		return err
 	}
-	return &Language{pack.NewShelf(runtime, pack.Spec{
+	return &Language{runtime: runtime, Shelf: pack.NewShelf(runtime, pack.Spec{
 		Language: "python", Interface: packInterface, Sources: sources, Mount: packMount,
 		Options: wasm.Options{StackBytes: stackBytes}, Boot: sandbox.Boot{Run: boot},
 	})}
@@ -97,7 +104,15 @@ func (l *Language) Compile(ctx context.Context, def *guest.Definition, _ guest.B
 	if err != nil {
 		return nil, guest.Locate(err, def)
 	}
-	return json.Marshal(compiled{Retracts: trial.retracts, Modules: def.Attached})
+	a := compiled{Retracts: trial.retracts, Modules: def.Attached}
+	if def.Translate && subset.Unfit(def) == nil {
+		if a.Tree, err = l.parse(ctx, def); ctx.Err() != nil {
+			return nil, sqlerr.From(ctx.Err())
+		} else if err != nil {
+			a.Tree = nil // the body stays in the interpreter
+		}
+	}
+	return json.Marshal(a)
 }
 
 // Load implements guest.Language.
@@ -106,11 +121,14 @@ func (l *Language) Load(ctx context.Context, def *guest.Definition, stored []byt
 	if err := json.Unmarshal(stored, &a); err != nil {
 		return nil, damaged(err)
 	}
-	p, err := l.load(ctx, def, a.Modules)
-	if err != nil {
-		return nil, err
+	interpreted := func(ctx context.Context) (guest.Program, error) {
+		p, err := l.load(ctx, def, a.Modules)
+		if err != nil {
+			return nil, err
+		}
+		return p, nil
 	}
-	return p, nil
+	return subset.Load(ctx, l.runtime, def, a.read, interpreted)
 }
 
 func damaged(err error) error {

@@ -1,0 +1,184 @@
+package subset
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/millrace-sql/millrace/udf/subset/pattern"
+)
+
+// Pattern returns a constant Regex.
+func (c *Compiler) Pattern(source *Value, flags pattern.Flags) *Value {
+	text, _ := source.Const()
+	if text.Kind != Str {
+		c.Refuse("a regular expression is not constant")
+	}
+	key := patternKey{text.Text, flags}
+	if c.patterns[key] == nil {
+		compiled, err := pattern.Compile(text.Text, flags)
+		if err != nil {
+			c.Refuse("it uses a regular expression with %s", err)
+		}
+		// Code may have been written for a Regex that is any of those so far.
+		c.patterns[key], c.stale = compiled, c.stale || c.listedPatterns
+	}
+	handle, regex := c.heap.New(Regex)
+	regex.Pattern = c.patterns[key]
+	return Constant(handle)
+}
+
+type patternKey struct {
+	source string
+	flags  pattern.Flags
+}
+
+// Patterns returns those that a Regex may be.
+func (c *Compiler) Patterns(regex *Value) (list []*pattern.Pattern) {
+	if handle, isConst := regex.Const(); isConst {
+		return append(list, c.heap.At(handle).Pattern)
+	}
+	c.listedPatterns = true
+	for _, each := range c.patterns {
+		list = append(list, each)
+	}
+	return list
+}
+
+// Search returns the spans of a match of a Regex in s, which last until the next search, or nil.
+func (h *Heap) Search(regex Item, s string, mode pattern.Mode) []int {
+	if h.CheckUnits(s); h.At(regex).Pattern.Find(&h.machine, s, 0, mode) {
+		return h.machine.Spans
+	}
+	return nil
+}
+
+// SearchAll yields the spans of so many matches in turn, or with -1 of all. It gives up on an empty one, after which the languages differ.
+func (h *Heap) SearchAll(regex Item, s string, count int, yield func(spans []int)) {
+	h.CheckUnits(s)
+	for from := 0; count != 0 && h.At(regex).Pattern.Find(&h.machine, s, from, pattern.Anywhere); count-- {
+		spans := h.machine.Spans
+		if from = spans[1]; from == spans[0] {
+			h.GiveUp()
+		}
+		if h.isExhausted() {
+			return
+		}
+		yield(spans)
+	}
+}
+
+// Matching returns the operation on a Regex and a Str that gives a Match or Null.
+func Matching(mode pattern.Mode) Op {
+	return Hosted(Match|Null, func(h *Heap, a []Item) Item {
+		spans := h.Search(a[0], a[1].Text, mode)
+		if spans == nil {
+			return Item{Kind: Null}
+		}
+		handle, match := h.New(Match)
+		match.Pattern, match.Spans = h.At(a[0]).Pattern, append(match.Spans[:0], spans...)
+		match.Items = append(match.Items, h.Keep(a[1]))
+		return handle
+	})
+}
+
+// Capture returns a group of a match in s, or an item of kind missing if it took no part.
+func Capture(s string, spans []int, group int, missing Kind) Item {
+	if spans[2*group] < 0 {
+		return Item{Kind: missing}
+	}
+	return OfText(s[spans[2*group]:spans[2*group+1]])
+}
+
+// Group returns the Func that gives a group of a Match, by its number or its name. It declines one that the pattern lacks.
+func Group(missing Kind) Func {
+	return func(h *Heap, a []Item) Item {
+		match, group := h.At(a[0]), a[1].Int()
+		if a[1].Kind == Str {
+			if group = int64(match.Pattern.Names[a[1].Text]); group == 0 {
+				return Declined
+			}
+		}
+		if group < 0 || group > int64(match.Pattern.Groups) {
+			return Declined
+		}
+		return Capture(match.Items[0].Text, match.Spans, int(group), missing)
+	}
+}
+
+// Groups returns a List or a Tuple of the groups of a Match, from one on.
+func (c *Compiler) Groups(match *Value, kind Kind, first int, missing Kind) *Value {
+	return c.Make(c.Holding(kind, Shape{}, c.Either(c.TextOf(match), Of(missing))), func(h *Heap, a []Item) Item {
+		handle, groups := h.New(kind)
+		for match, group := h.At(a[0]), first; group <= match.Pattern.Groups; group++ {
+			h.Add(groups, Capture(match.Items[0].Text, match.Spans, group, missing))
+		}
+		return handle
+	}, match)
+}
+
+// Reference reads what starts a replacement text, which is an escape. It returns a group, or else -1 and text,
+// and what follows. To give up, it returns a group that the pattern lacks.
+type Reference func(p *pattern.Pattern, template string) (group int, text, rest string)
+
+// Substitute replaces so many matches of a Regex in s, or with -1 all, by a template in which escape starts a Reference.
+func (h *Heap) Substitute(regex Item, s, template string, count int, escape string, reference Reference) Item {
+	p := h.At(regex).Pattern
+	expand := func(dst []byte, spans []int) []byte {
+		for rest := template; ; {
+			before, after, found := strings.Cut(rest, escape)
+			if dst = append(dst, before...); !found {
+				return dst
+			}
+			var group int
+			var text string
+			if group, text, rest = reference(p, after); group > p.Groups {
+				h.GiveUp()
+				return dst
+			} else if group >= 0 && spans != nil {
+				text = Capture(s, spans, group, Null).Text
+			}
+			if h.Afford(1, len(text)) {
+				dst = append(dst, text...)
+			}
+		}
+	}
+	return h.Build(func(dst []byte) []byte {
+		// Python rejects a bad template even if nothing matches.
+		dst = expand(dst, nil)[:len(dst)]
+		copied := 0
+		h.SearchAll(regex, s, count, func(spans []int) {
+			h.Afford(1, len(template))
+			dst, copied = expand(append(dst, s[copied:spans[0]]...), spans), spans[1]
+		})
+		return append(dst, s[copied:]...)
+	})
+}
+
+// SplitByPattern returns the pieces of a Str between the matches of a Regex, with the groups of each.
+func (c *Compiler) SplitByPattern(regex, s *Value, missing Kind) *Value {
+	piece := c.TextOf(s)
+	if slices.ContainsFunc(c.Patterns(regex), func(p *pattern.Pattern) bool { return p.Groups > 0 }) {
+		piece.Kind |= missing
+	}
+	return c.Make(c.ListOf(piece), func(h *Heap, a []Item) Item {
+		handle, pieces := h.New(List)
+		s, copied := a[1].Text, 0
+		h.SearchAll(a[0], s, -1, func(spans []int) {
+			h.Add(pieces, OfText(s[copied:spans[0]]))
+			for group := 1; 2*group < len(spans); group++ {
+				h.Add(pieces, Capture(s, spans, group, missing))
+			}
+			copied = spans[1]
+		})
+		h.Add(pieces, OfText(s[copied:]))
+		return handle
+	}, regex, s)
+}
+
+// Bound returns the Func that gives where a Match starts, or with 1 where it ends.
+func Bound(side int) Func {
+	return func(h *Heap, a []Item) Item {
+		match := h.At(a[0])
+		return OfInt(h.Count(match.Items[0].Text[:match.Spans[side]]))
+	}
+}
