@@ -49,7 +49,7 @@ func (h *hostCall) link(imported hostImport, host guest.Host) error {
 		}
 		args, piped = append([]types.Type{inner.Result}, args[len(inner.Args):]...), 1
 	}
-	if imported.User || imported.Library {
+	if _, isPure := h.library.(Pure); imported.User || imported.Library && !isPure {
 		h.nested = new(builtin.Env)
 	}
 	row, err := imported.resolve(host, h.library, args)

@@ -23,6 +23,9 @@ type Library interface {
 	Catch(*guest.Failure) bool
 }
 
+// Pure is a Library whose functions call no user function, and so need no environment of their own.
+type Pure interface{ IsPure() }
+
 // Services is what a Library may use.
 type Services struct {
 	// Host prints within the sandbox's limits on output.

@@ -85,15 +85,17 @@ type pass struct {
 	code  *[]ir.Stmt
 	env   []binding
 	open  []*Label
+	// handler is where Parsed goes with a text that is no number, or nil.
+	handler *Label
 	// declined is the block to leave in order to decline.
 	declined       *ir.Block
 	usesRoutines   bool
 	listedPatterns bool
 	statements     int
 
-	node          any
-	line, nesting int
-	loops         int
+	node            any
+	line, nesting   int
+	loops, unrolled int
 	// atTop is set for a module's top level, and checking for code that only the interpreter will run.
 	atTop, checking bool
 }

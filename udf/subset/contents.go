@@ -105,7 +105,9 @@ func (c *Compiler) Make(result Shape, f Func, args ...*Value) *Value {
 // Mutate is Host for a Func that changes its first argument, to which it adds keys and values of the given shapes.
 func (c *Compiler) Mutate(result, keys, values Shape, f Func, args ...*Value) *Value {
 	c.fill(args[0].contents, keys, values)
-	if c.atTop {
+	if handle, isConst := args[0].Const(); isConst && c.heap.At(handle).isFrozen {
+		c.Refuse("it changes a container that is frozen")
+	} else if c.atTop {
 		if changed, folded := c.fold(result, f, args); folded {
 			return changed
 		}
@@ -269,6 +271,9 @@ func (c *Compiler) Chain(kind Kind, times *Value, parts ...*Value) *Value {
 
 // Freeze refuses the body if a call changes the container, which it returns.
 func (c *Compiler) Freeze(container *Value) *Value {
+	if handle, isConst := container.Const(); isConst {
+		c.heap.At(handle).isFrozen = true
+	}
 	container.contents.find().isFixed = true
 	c.checkFixed(container.contents.find())
 	return container

@@ -345,3 +345,20 @@ func (c *Compiler) Defined(v *Value, name string) *Value {
 	}
 	return v.only(^Undefined)
 }
+
+// Try runs body. If Parsed fails within it, that goes to handler, or declines if handler is nil.
+func (c *Compiler) Try(handler *Label, body func()) {
+	defer func(outer *Label) { c.handler = outer }(c.handler)
+	c.handler = handler
+	body()
+}
+
+// Parsed returns a number, which is Null if its text was none. That is the one exception that is common enough to compile.
+func (c *Compiler) Parsed(number *Value) *Value {
+	if c.handler == nil {
+		c.Guard(c.Is(number, ^Null))
+	} else {
+		c.JumpIf(c.Is(number, Null), c.handler, NoValue)
+	}
+	return number.Present()
+}

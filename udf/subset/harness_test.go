@@ -35,7 +35,7 @@ func create(t testing.TB, language string, args []types.Field, result types.Type
 	t.Helper()
 	langtest.Require(t, language)
 	f := &function{t: t, language: languages()[language], def: guest.Definition{
-		Name: "main", Args: args, Result: result, Body: body, Translate: true, Limits: guest.Limits{Timeout: time.Minute, MemoryBytes: 256 << 20},
+		Name: "main", Args: args, Result: result, Body: body, Translate: true, Limits: guest.Limits{Timeout: 20 * time.Second, MemoryBytes: 256 << 20},
 	}}
 	var err error
 	if f.def.Pack, err = f.language.(guest.Packed).CurrentPack(); err != nil {

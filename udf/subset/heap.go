@@ -29,9 +29,9 @@ type Func func(h *Heap, a []Item) Item
 // Container is what a handle names.
 type Container struct {
 	// Items are the keys, where there are Values. A Match has its subject.
-	Items, Values []Item
-	index         map[Item]int
-	isKeyed       bool
+	Items, Values     []Item
+	index             map[Item]int
+	isKeyed, isFrozen bool
 
 	// Pattern is set for a Regex and a Match, which has Spans too.
 	Pattern *pattern.Pattern

@@ -157,6 +157,9 @@ func (l *library) begin() {
 	l.heap.release()
 }
 
+// IsPure implements ir.Pure.
+func (*library) IsPure() {}
+
 func (l *library) Catch(*guest.Failure) bool {
 	l.declined = append(l.declined, int32(l.row()))
 	return true

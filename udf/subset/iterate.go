@@ -133,11 +133,34 @@ func (c *Compiler) Each(sequence *Value, body func(*Value)) {
 		if lazy, isLazy := sequence.Static().(*Lazy); isLazy && lazy.Each != nil {
 			lazy.Each(body)
 			return nil
+		} else if c.Unroll(sequence, func(element, _ *Value) { body(element) }) {
+			return nil
 		}
 		next := c.Open(sequence)
 		c.Do(func(done *Label) { c.Loop(func() { body(next(done)) }) })
 		return nil
 	})
+}
+
+// maxUnrolled bounds the copies of a body that loops within each other make.
+const maxUnrolled = 16
+
+// Unroll runs body on each element of a short constant List or Tuple, so that it knows them. It reports whether the sequence is such.
+func (c *Compiler) Unroll(sequence *Value, body func(element, index *Value)) bool {
+	handle, _ := sequence.Const()
+	if handle.Kind&(List|Tuple) == 0 || c.atTop {
+		return false
+	}
+	length, outer := len(c.heap.At(handle).Items), c.unrolled
+	if length == 0 || max(outer, 1)*length > maxUnrolled {
+		return false
+	}
+	c.unrolled = max(outer, 1) * length
+	defer func() { c.unrolled = outer }()
+	for i := range int64(length) {
+		body(c.Element(sequence, Number(i), false, 0), Number(i))
+	}
+	return true
 }
 
 // Fold combines the values of a sequence, one after the other, with a total.
@@ -149,10 +172,13 @@ func (c *Compiler) Fold(sequence, start *Value, combine func(total, next *Value)
 
 // CollectAll returns a new List, Tuple or Set with the values of a sequence.
 func (c *Compiler) CollectAll(kind Kind, sequence *Value) *Value {
-	if sequence.Kind != List && sequence.Kind != Tuple {
+	if sequence.Kind != List && sequence.Kind != Tuple && sequence.Kind != Set {
 		return c.Collect(kind, func(yield func(*Value)) { c.Each(sequence, yield) })
 	}
 	keys, values := Shape{}, c.Values(sequence)
+	if sequence.Kind == Set {
+		values = c.Keys(sequence)
+	}
 	if kind == Set {
 		keys, values = values, Of(Null)
 	}
@@ -173,4 +199,9 @@ func (c *Compiler) Decide(sequence *Value, decisive bool, test func(*Value) *Val
 		})
 		return Boolean(!decisive)
 	})
+}
+
+// Iterator returns a lazy sequence over a List, of which nothing else can be asked.
+func (c *Compiler) Iterator(list *Value) *Value {
+	return NewStatic(&Lazy{Open: func() Cursor { return c.Open(list) }})
 }

@@ -74,11 +74,43 @@ func Matching(mode pattern.Mode) Op {
 		if spans == nil {
 			return Item{Kind: Null}
 		}
-		handle, match := h.New(Match)
-		match.Pattern, match.Spans = h.At(a[0]).Pattern, append(match.Spans[:0], spans...)
-		match.Items = append(match.Items, h.Keep(a[1]))
-		return handle
+		return h.newMatch(a[0], h.Keep(a[1]), spans)
 	})
+}
+
+func (h *Heap) newMatch(regex, kept Item, spans []int) Item {
+	handle, match := h.New(Match)
+	match.Pattern, match.Spans, match.Items = h.At(regex).Pattern, append(match.Spans[:0], spans...), append(match.Items, kept)
+	return handle
+}
+
+// Matches returns a List of so many matches of a Regex in a Str, or with -1 of all.
+func (c *Compiler) Matches(regex, s *Value, count int) *Value {
+	return c.Make(c.ListOf(Shape{Kind: Match, wide: s.wide}), func(h *Heap, a []Item) Item {
+		handle, list := h.New(List)
+		subject := h.Keep(a[1])
+		h.SearchAll(a[0], subject.Text, count, func(spans []int) { h.Add(list, h.newMatch(a[0], subject, spans)) })
+		return handle
+	}, regex, s)
+}
+
+// SubstituteBy replaces each of Matches by the Str that replace makes of it.
+func (c *Compiler) SubstituteBy(regex, s *Value, count int, replace func(match *Value) *Value) *Value {
+	matches := c.Matches(regex, s, count)
+	pieces := c.Collect(Tuple, func(yield func(*Value)) { c.Each(matches, func(match *Value) { yield(replace(match)) }) })
+	return Hosted(Str, func(h *Heap, a []Item) Item {
+		return h.Build(func(dst []byte) []byte {
+			copied := 0
+			for i, piece := range h.At(a[2]).Items {
+				if piece.Kind != Str {
+					h.GiveUp()
+				}
+				spans := h.At(h.At(a[1]).Items[i]).Spans
+				dst, copied = append(append(dst, a[0].Text[copied:spans[0]]...), piece.Text...), spans[1]
+			}
+			return append(dst, a[0].Text[copied:]...)
+		})
+	})(c, []*Value{s, matches, pieces})
 }
 
 // Capture returns a group of a match in s, or an item of kind missing if it took no part.

@@ -40,6 +40,19 @@ func addArrays(l subset.Library) {
 	l.Add("Array.isArray", "lm", subset.Always(true))
 	l.Add("Array.isArray", primitive+"deor", subset.Always(false))
 	l.Add("Array.from", "sldemx", func(c *compiler, a []*value) *value { return c.CollectAll(subset.List, a[0]) })
+	l.Add("Array.from", "slemxo x", func(c *compiler, a []*value) *value {
+		return c.Collect(subset.List, func(yield func(*value)) {
+			sequence := a[0]
+			if sequence.Kind == subset.Object {
+				c.Guard(c.Apply("===", c.Length(sequence), subset.Number(1)))
+				sequence = c.Apply(".fill", c.Apply("Array", c.Apply("[]", sequence, subset.Text("length"))), undefined())
+			}
+			c.Fold(sequence, zero, func(index, next *value) *value {
+				yield(c.Call(a[1], next, index))
+				return c.Ints(ir.Advance, index, subset.Number(1))
+			})
+		})
+	})
 	l.Add("Array,new Array", "if", func(c *compiler, a []*value) *value {
 		length := whole(c, a[0])
 		c.Guard(c.Within(length, subset.Number(math.MaxInt32)))
@@ -75,6 +88,9 @@ func join(h *heap, a []item) item {
 
 // visit runs body on each element, from an index on, of those that a list has now.
 func visit(c *compiler, list, from *value, body func(element, index *value)) {
+	if from == zero && c.Unroll(list, body) {
+		return
+	}
 	length := c.Length(list)
 	next := c.Counter(from, subset.Number(1), func(i *value) *value { return c.Ints(ir.Less, i, length) })
 	c.Do(func(done *subset.Label) {

@@ -55,6 +55,10 @@ func addPatterns(l subset.Library) {
 		found := all(c, a)
 		return c.Choose(c.Test(c.Length(found)), found, subset.Nothing(subset.Null))
 	})
+	l.Add(".matchAll", "s r", func(c *compiler, a []*value) *value {
+		c.Guard(c.Host(subset.Of(subset.Bool), func(h *heap, a []item) item { return subset.OfBool(isGlobal(h.At(a[0]).Pattern)) }, a[1]))
+		return c.Iterator(c.Matches(a[1], a[0], -1))
+	})
 	l.Add(".split", "s r", func(c *compiler, a []*value) *value { return c.SplitByPattern(a[1], a[0], subset.Undefined) })
 	for name, mustBeGlobal := range map[string]bool{".replace": false, ".replaceAll": true} {
 		l.Add(name, "s r s", subset.Hosted(subset.Str, func(h *heap, a []item) item {
@@ -66,6 +70,15 @@ func addPatterns(l subset.Library) {
 			}
 			return h.Substitute(a[1], a[0].Text, a[2].Text, count, "$", readReference)
 		}))
+		l.Add(name, "s r x", func(c *compiler, a []*value) *value {
+			patterns, count := c.Patterns(a[1]), -1
+			if len(patterns) > 1 || mustBeGlobal && !isGlobal(patterns[0]) {
+				c.Refuse("it uses %s with a function and a regular expression that is not constant", name)
+			} else if !isGlobal(patterns[0]) {
+				count = 1
+			}
+			return c.SubstituteBy(a[1], a[0], count, func(match *value) *value { return c.Apply("String", c.Call(a[2], replacerArgs(c, a, match)...)) })
+		})
 	}
 
 	group := subset.Hosted(subset.Str|subset.Undefined, subset.Group(subset.Undefined))
@@ -106,4 +119,22 @@ func readReference(p *pattern.Pattern, template string) (group int, text, rest s
 		return int(template[0] - '0'), "", afterDigits
 	}
 	return math.MaxInt, "", ""
+}
+
+// replacerArgs returns those of its arguments that the function in a[2] can see, since each costs a call.
+func replacerArgs(c *compiler, a []*value, match *value) (args []*value) {
+	wanted, groups := math.MaxInt, c.Patterns(a[1])[0].Groups
+	if f, isUsers := a[2].Static().(*function); isUsers {
+		wanted = len(f.params.List)
+	}
+	if wanted > groups+2 {
+		c.Refuse("the function of a replacement takes more than the groups and the offset")
+	}
+	for group := range min(wanted, groups+1) {
+		args = append(args, c.Apply("[]", match, subset.Number(int64(group))))
+	}
+	if wanted > len(args) {
+		args = append(args, c.Apply("the property index", match))
+	}
+	return args
 }

@@ -1,11 +1,8 @@
 package python
 
 import (
-	"cmp"
 	"math"
-	"slices"
 
-	"github.com/millrace-sql/millrace/udf/ir"
 	"github.com/millrace-sql/millrace/udf/subset"
 )
 
@@ -34,12 +31,7 @@ func addContainers(l subset.Library) {
 		l.Add("+", signature, func(c *compiler, a []*value) *value { return c.Chain(a[0].Kind, subset.Number(1), a...) })
 	}
 	l.Add("*", "lt i", func(c *compiler, a []*value) *value { return c.Chain(a[0].Kind, a[1], a[0]) })
-	l.Add(".sort", "l", procedure(func(c *compiler, a []*value) { sort(c, a[0], subset.Boolean(false)) }))
-	l.Add(".sort with reverse", "l b", procedure(func(c *compiler, a []*value) { sort(c, a[0], a[1]) }))
-	l.Add("sorted", iterables, func(c *compiler, a []*value) *value {
-		return c.Apply("sorted with reverse", a[0], subset.Boolean(false))
-	})
-	l.Add("sorted with reverse", iterables+" b", func(c *compiler, a []*value) *value { return sort(c, c.CollectAll(subset.List, a[0]), a[1]) })
+	addSorts(l)
 
 	l.Add("[]", "d bifstn", func(c *compiler, a []*value) *value { return c.Lookup(a[0], a[1], nil) })
 	l.Add(".get", "d bifstn *?", func(c *compiler, a []*value) *value { return c.Lookup(a[0], a[1], append(a, none())[2]) })
@@ -60,7 +52,8 @@ func addContainers(l subset.Library) {
 		l.Add(name, "", func(c *compiler, _ []*value) *value { return c.Literal(kind) })
 		l.Add(name, iterables, func(c *compiler, a []*value) *value { return c.CollectAll(kind, a[0]) })
 	}
-	l.Add("frozenset", "e", func(c *compiler, a []*value) *value { return c.Freeze(a[0]) })
+	l.Add("set", "e", func(c *compiler, a []*value) *value { return c.CollectAll(subset.Set, a[0]) })
+	l.Add("frozenset", "e", func(c *compiler, a []*value) *value { return c.Freeze(c.CollectAll(subset.Set, a[0])) })
 	l.Add("frozenset", iterables, func(c *compiler, a []*value) *value {
 		return c.Freeze(c.CollectAll(subset.Set, c.CollectAll(subset.List, a[0])))
 	})
@@ -124,28 +117,4 @@ func eachOfSlice(h *heap, length int, slice []item, visit func(index int64)) {
 	for i := from; step > 0 && i < to || step < 0 && i > to; i += step {
 		visit(i)
 	}
-}
-
-// sort orders a list of strings, or of numbers that floats hold exactly.
-func sort(c *compiler, list, descending *value) *value {
-	c.Mutate(subset.Of(subset.Null), subset.Shape{}, subset.Shape{}, func(h *heap, a []item) item {
-		items := h.Scan(a[0])
-		isNumber := func(it item) bool {
-			return it.Kind&(subset.Bool|subset.Int|subset.Float) != 0 && math.Abs(it.Float()) <= ir.MaxExact
-		}
-		if slices.ContainsFunc(items, func(it item) bool { return it.Kind != subset.Str }) && slices.ContainsFunc(items, func(it item) bool { return !isNumber(it) }) {
-			return subset.Declined
-		}
-		slices.SortStableFunc(items, func(x, y item) int {
-			if a[1].Bits != 0 {
-				x, y = y, x
-			}
-			if x.Kind == subset.Str {
-				return cmp.Compare(x.Text, y.Text)
-			}
-			return cmp.Compare(x.Float(), y.Float())
-		})
-		return item{Kind: subset.Null}
-	}, list, descending)
-	return list
 }

@@ -5,9 +5,11 @@ import (
 	"math/big"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/millrace-sql/millrace/udf/ir"
 	"github.com/millrace-sql/millrace/udf/subset"
+	"github.com/millrace-sql/millrace/udf/subset/chars"
 )
 
 func addMaths(l subset.Library) {
@@ -75,29 +77,58 @@ func addConversions(l subset.Library) {
 	l.Add("round,round with ndigits", "f i", subset.Hosted(subset.Float, func(_ *heap, a []item) item { return round(a[0].Float(), a[1].Int()) }))
 	l.Add("float,"+subset.ToFloat, "bif", func(c *compiler, a []*value) *value { return c.AsFloat(a[0]) })
 
-	l.Add("int,int with base", "s i?", subset.Hosted(subset.Int, func(_ *heap, a []item) item {
-		base := int64(10)
-		if len(a) > 1 {
-			base = a[1].Int()
-		}
-		// Whatever else Python reads, such as 1_000 or 0xff, is an error here.
-		n, err := strconv.ParseInt(strings.Trim(a[0].Text, blanks), int(base), 64)
-		if err != nil || base == 0 {
-			return subset.Declined
-		}
-		return subset.OfInt(n)
-	}))
-	l.Add("float", "s", subset.Hosted(subset.Float, func(_ *heap, a []item) item {
-		text := strings.Trim(a[0].Text, blanks)
-		if text == "inf" || text == "-inf" || text == "nan" {
-			f, _ := strconv.ParseFloat(text, 64)
-			return subset.OfFloat(f)
-		}
-		return subset.ParseDecimal(text)
-	}))
+	parsing := func(kind subset.Kind, f subset.Func) subset.Op {
+		return func(c *compiler, a []*value) *value { return c.Parsed(c.Host(subset.Of(kind|subset.Null), f, a...)) }
+	}
+	l.Add("int,int with base", "s i?", parsing(subset.Int, parseInt))
+	l.Add("float", "s", parsing(subset.Float, parseFloat))
 }
 
 const blanks = " \t\n\r"
+
+// isNoNumber reports whether a text of ASCII lacks digits, or has what no number with the given marks does.
+func isNoNumber(text, marks string) bool {
+	hasDigit := false
+	for _, r := range text {
+		if unicode.IsDigit(r) {
+			hasDigit = true
+		} else if !chars.IsPythonSpace(r) && !strings.ContainsRune(marks, r) {
+			return true
+		}
+	}
+	return !hasDigit
+}
+
+// parseInt and parseFloat give None where Python is sure to raise ValueError. They decline the rarer forms that it reads, such as 1_000.
+func parseInt(_ *heap, a []item) item {
+	text, base := strings.Trim(a[0].Text, blanks), int64(10)
+	if len(a) > 1 {
+		base = a[1].Int()
+	}
+	if base == 10 && chars.IsASCII(text) && isNoNumber(text, "+-_") {
+		return item{Kind: subset.Null}
+	}
+	n, err := strconv.ParseInt(text, int(base), 64)
+	if err != nil || base == 0 {
+		return subset.Declined
+	}
+	return subset.OfInt(n)
+}
+
+func parseFloat(_ *heap, a []item) item {
+	text := strings.Trim(a[0].Text, blanks)
+	if !chars.IsASCII(text) || !isNoNumber(text, "+-_.eE") {
+		return subset.ParseDecimal(text)
+	}
+	switch word := strings.TrimLeftFunc(text, func(r rune) bool { return r == '+' || r == '-' || chars.IsPythonSpace(r) }); {
+	case text == "inf" || text == "-inf" || text == "nan":
+		f, _ := strconv.ParseFloat(text, 64)
+		return subset.OfFloat(f)
+	case len(word) >= 3 && (strings.EqualFold(word[:3], "inf") || strings.EqualFold(word[:3], "nan")):
+		return subset.Declined
+	}
+	return item{Kind: subset.Null}
+}
 
 // round gives the float nearest to x's true value rounded to so many decimals.
 func round(x float64, decimals int64) item {

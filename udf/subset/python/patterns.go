@@ -61,6 +61,12 @@ func addPatterns(l subset.Library) {
 	})
 	add("sub", "s s", false, substitute)
 	add("sub", "s s i", false, substitute)
+	add("sub", "x s", false, func(c *compiler, a []*value) *value {
+		return c.SubstituteBy(a[0], a[2], -1, func(match *value) *value { return c.Call(a[1], match) })
+	})
+	add("finditer", "s", true, func(c *compiler, a []*value) *value {
+		return c.Iterator(c.Matches(a[0], a[1], -1))
+	})
 	add("sub with count", "s s i", false, substitute)
 
 	l.Add(".group,[]", "m is", subset.Hosted(subset.Str|subset.Null, subset.Group(subset.Null)))

@@ -64,6 +64,8 @@ func boundNames(statements []*node) (names []string) {
 			if n.text("ctx") != "Load" {
 				names = append(names, n.text("id"))
 			}
+		case "MatchAs", "MatchStar":
+			names = append(names, n.text("name"))
 		case "alias":
 			names = append(names, importedName(n))
 		case "ExceptHandler", "FunctionDef", "AsyncFunctionDef", "ClassDef":
@@ -212,7 +214,7 @@ func (f *function) checkForm() {
 	}
 	f.definition.walk(func(n *node) bool {
 		// A global could be shadowed by a variable of an enclosing function.
-		if n.Kind == "Global" && f.scope.outer != nil || slices.Contains([]string{"AsyncFunctionDef", "Yield", "YieldFrom", "Match"}, n.Kind) {
+		if n.Kind == "Global" && f.scope.outer != nil || slices.Contains([]string{"AsyncFunctionDef", "Yield", "YieldFrom"}, n.Kind) {
 			defer f.t.At(n, n.Line)()
 			f.t.refuseKind(n)
 		}

@@ -11,7 +11,7 @@ import (
 // constructs has the words for those kinds of node whose names would not be understood.
 var constructs = map[string]string{
 	"AsyncFunctionDef": "async or await", "ClassDef": "a class", "Delete": "del", "YieldFrom": "yield", "Starred": "unpacking with *",
-	"surrogate": "a lone surrogate", "Match": "a match statement", "With": "a with statement", "Slice": "a slice as a value or a target",
+	"surrogate": "a lone surrogate", "With": "a with statement", "Slice": "a slice as a value or a target",
 }
 
 func (t *translator) refuseKind(n *node) *value {
@@ -48,6 +48,8 @@ func (t *translator) statement(n *node) {
 		t.If(t.condition(n.one("test")), body("body"), body("orelse"))
 	case "While", "For":
 		t.loop(n)
+	case "Match":
+		t.match(n)
 	case "Break":
 		t.Jump(t.broken, nil)
 	case "Continue":
@@ -157,7 +159,49 @@ func (t *translator) loop(n *node) {
 	})
 }
 
-// try translates only the ordinary path. What would raise declines, and the interpreter then runs the handler.
+func (t *translator) match(n *node) {
+	subject := t.expression(n.one("subject"))
+	t.Do(func(matched *subset.Label) {
+		for _, clause := range n.Nodes["cases"] {
+			fits := t.fits(subject, clause.one("pattern"))
+			if guard := clause.one("guard"); guard != nil {
+				fits = t.And(fits, func() *value { return t.condition(guard) })
+			}
+			t.JumpIf(fits, matched, func() *value { t.statements(clause.Nodes["body"]); return nil })
+		}
+	})
+}
+
+// fits returns whether a value fits a pattern of constants and names.
+func (t *translator) fits(subject *value, pattern *node) *value {
+	defer t.At(pattern, pattern.Line)()
+	fits := subset.Boolean(pattern.Kind == "MatchAs")
+	switch pattern.Kind {
+	case "MatchValue":
+		return t.Apply("==", subject, t.expression(pattern.one("value")))
+	case "MatchSingleton":
+		if pattern.Texts["value"] == nil {
+			return t.Is(subject, subset.Null)
+		}
+		return t.Apply("is", subject, subset.Boolean(pattern.text("value") == "True"))
+	case "MatchOr":
+		for _, choice := range pattern.Nodes["patterns"] {
+			fits = t.Or(fits, func() *value { return t.fits(subject, choice) })
+		}
+	case "MatchAs":
+		if inner := pattern.one("pattern"); inner != nil {
+			fits = t.fits(subject, inner)
+		}
+		if name := pattern.text("name"); name != "" {
+			t.When(fits, func() { t.write(name, subject) })
+		}
+	default:
+		t.Refuse("it matches a sequence, a mapping or a class")
+	}
+	return fits
+}
+
+// try goes to a handler only for a text that is no number. All else that would raise declines, and the interpreter then runs the handler.
 func (t *translator) try(n *node) {
 	if n.Nodes["finalbody"] != nil || t.scope.outer == nil {
 		t.Refuse("it uses finally, or try at the top level")
@@ -170,8 +214,38 @@ func (t *translator) try(n *node) {
 			t.statements(handler.Nodes["body"])
 		})
 	}
-	t.statements(n.Nodes["body"])
-	t.statements(n.Nodes["orelse"])
+	handler := t.handlerOfValueError(n.Nodes["handlers"])
+	t.Do(func(end *subset.Label) {
+		t.Do(func(raised *subset.Label) {
+			if handler == nil {
+				raised = nil
+			}
+			t.Try(raised, func() { t.statements(n.Nodes["body"]) })
+			t.statements(n.Nodes["orelse"])
+			t.Jump(end, nil)
+		})
+		t.statements(handler.Nodes["body"])
+	})
+}
+
+// handlerOfValueError returns nil unless that is plain to see, and does not look at the exception.
+func (t *translator) handlerOfValueError(handlers []*node) *node {
+	for _, handler := range handlers {
+		catches, isPlain := handler.one("type") == nil, true
+		handler.one("type").walk(func(n *node) bool {
+			name := n.text("id")
+			catches = catches || name == "ValueError" || name == "Exception"
+			isOther := slices.Contains([]string{"ValueError", "Exception", "TypeError", "KeyError", "IndexError", "AttributeError", "ZeroDivisionError"}, name)
+			isPlain = isPlain && (n.Kind == "Tuple" || isOther && t.scope.variable(name) == nil)
+			return true
+		})
+		if !isPlain || catches && handler.text("name") != "" {
+			break
+		} else if catches {
+			return handler
+		}
+	}
+	return nil
 }
 
 // exception evaluates what goes into one. Its class can be any that has no code of the user's.
