@@ -35,7 +35,7 @@ func main() {
 
 type options struct {
 	millrace, peers, postgres, definitions, nexmark, loops, state, shapes, cache string
-	overhead, suites, jobs, engines                                              string
+	overhead, scaling, wide, chart, suites, jobs, engines                        string
 	timeout                                                                      time.Duration
 	rows, events                                                                 int64
 	seed                                                                         uint64
@@ -54,9 +54,12 @@ func parseOptions(args []string) (options, error) {
 	flags.StringVar(&o.postgres, "postgres", engine.PostgresDir(), "the `directory` with PostgreSQL's initdb and postgres, for the clients suite")
 	flags.StringVar(&o.definitions, "definitions", "testdata/bench", "the `directory` with a folder for each job")
 	flags.StringVar(&o.nexmark, "nexmark", "testdata/nexmark", "the `directory` of the Nexmark queries")
-	flags.StringVar(&o.suites, "suites", "", "comma-separated `names` among jobs, formats, loops, state, overhead, clients, iceberg and nexmark (default all)")
+	flags.StringVar(&o.suites, "suites", "", "comma-separated `names` among jobs, formats, wide, loops, state, overhead, clients, iceberg, nexmark, latency and scaling (default all)")
 	flags.StringVar(&o.state, "state", "testdata/state", "the `directory` with a folder for each job of the state suite")
 	flags.StringVar(&o.overhead, "overhead", "testdata/overhead", "the `directory` with a folder for each job of the overhead suite")
+	flags.StringVar(&o.scaling, "scaling", "testdata/scaling", "the `directory` with a folder for each job of the scaling suite")
+	flags.StringVar(&o.wide, "wide", "testdata/wide", "the `directory` with the inputs and queries of the wide suite")
+	flags.StringVar(&o.chart, "chart", "", "a `file` to draw the ratios of the suites jobs and nexmark in, as SVG")
 	flags.StringVar(&o.shapes, "shapes", "testdata/shapes", "the `directory` with a folder for each shape of rows in the formats suite")
 	flags.StringVar(&o.loops, "loops", "testdata/loops", "the `directory` with the loops in each compiled language")
 	flags.StringVar(&o.cache, "cache", filepath.Join(userCache, "millrace-bench"), "the `directory` that keeps generated inputs")
@@ -64,7 +67,7 @@ func parseOptions(args []string) (options, error) {
 	flags.StringVar(&o.engines, "engines", "", "comma-separated `names` among millrace, duckdb and flink; ratios are to the first (default all)")
 	flags.Int64Var(&o.rows, "rows", 10_000_000, "rows of input for every suite but nexmark")
 	flags.Int64Var(&o.events, "events", 2_000_000, "events of input for Nexmark")
-	flags.DurationVar(&o.timeout, "timeout", time.Minute, "the limit of one run of a Nexmark query")
+	flags.DurationVar(&o.timeout, "timeout", 2*time.Minute, "the limit of one run of a Nexmark query")
 	flags.Uint64Var(&o.seed, "seed", 1, "seed of the input")
 	flags.IntVar(&o.workers, "workers", runtime.GOMAXPROCS(0), "threads for each engine, and files of input")
 	flags.IntVar(&o.repeats, "repeats", 3, "timed runs of a job, of which the median is reported")
@@ -80,6 +83,9 @@ func parseOptions(args []string) (options, error) {
 	o.cache, err = filepath.Abs(o.cache)
 	return o, err
 }
+
+// chartTitles has the suites that the chart shows.
+var chartTitles = map[string]string{"jobs": "Jobs over JSON", "nexmark": "Nexmark with checkpoints"}
 
 func run(ctx context.Context, args []string, stdout, progress io.Writer) error {
 	o, err := parseOptions(args)
@@ -103,6 +109,7 @@ func run(ctx context.Context, args []string, stdout, progress io.Writer) error {
 		return err
 	}
 	var failures []error
+	var panels []report.Panel
 	for _, s := range suites {
 		fmt.Fprintf(progress, "running the suite %s, with its input in %s\n", s.name, o.cache)
 		r, err := s.run(ctx, o, c, s.jobs)
@@ -113,6 +120,12 @@ func run(ctx context.Context, args []string, stdout, progress io.Writer) error {
 			_, err = fmt.Fprintln(stdout, r.Markdown())
 		}
 		failures = append(failures, err, r.Err())
+		if title := chartTitles[s.name]; title != "" {
+			panels = append(panels, r.Panels(title)...)
+		}
+	}
+	if o.chart != "" {
+		failures = append(failures, os.WriteFile(o.chart, report.Chart(panels), 0o644))
 	}
 	return errors.Join(failures...)
 }
@@ -139,9 +152,18 @@ func chooseSuites(o options) ([]suite, error) {
 	if err != nil {
 		return nil, err
 	}
+	scaled, err := job.Load(o.scaling)
+	if err != nil {
+		return nil, err
+	}
+	cases, err := job.LoadCases(o.wide)
+	if err != nil {
+		return nil, err
+	}
 	suites := []suite{
-		{"jobs", jobs, runJobs}, {"formats", transfers, runFormats}, {"loops", loopJobs(), runLoops}, {"state", stateful, runState},
+		{"jobs", jobs, runJobs}, {"formats", transfers, runFormats}, {"wide", cases, runWide}, {"loops", loopJobs(), runLoops}, {"state", stateful, runState},
 		{"overhead", metered, runOverhead}, {"clients", job.Clients(), runClients}, {"iceberg", job.Lakes(), runIceberg}, {"nexmark", queries, runNexmark},
+		{"latency", latencyJobs, runLatency}, {"scaling", scaled, runScaling},
 	}
 	suites, err = choose("suite", o.suites, suites, func(s suite) string { return s.name })
 	if err != nil {

@@ -23,7 +23,7 @@ func TestMain(m *testing.M) {
 const liveRunner = `while read -r request; do
 	output=${request##*'"output":"'}
 	[ "$output" = '"}' ] || echo op >"${output%'"}'}"
-	echo '{"wall_seconds": 2, "cpu_seconds": 3, "peak_bytes": 4000000}'
+	echo '{"wall_seconds": 2, "cpu_seconds": 3}'
 done`
 
 // batchRunner stands in for a peer whose every job has no rows.
@@ -41,7 +41,7 @@ func TestRun(t *testing.T) {
 		{name: "mismatch", python: "echo 2", jobs: "startup", engines: "millrace,duckdb", wantReport: "answers differ", wantErr: `1 extra, first ["2"]`},
 		{name: "unsteady answer", python: "echo $$", jobs: "startup", engines: "millrace,duckdb", wantReport: "failed", wantErr: "differs from the warm-up"},
 		{name: "missing peers", python: "echo no module >&2; exit 1", jobs: "filter,q0", wantReport: "not installed: no module"},
-		{name: "live", python: liveRunner, jobs: "q0,q6", wantReport: "| q0 | Flink | 0.00 | 2.000 s | 3.000 s | 4 MB |"},
+		{name: "live", python: liveRunner, jobs: "q0,q6", wantReport: "| q0 | Flink | 0.00 | 2.000 s | 3.000 s |"},
 		{name: "live, unsupported", python: liveRunner, jobs: "q6", wantReport: "cannot run it"},
 		{name: "live, failing", python: `[ $2 = version ] || { echo no heap >&2; exit 1; }`, jobs: "q0", wantErr: "no heap"},
 		{name: "live, slow", python: `[ $2 = version ] || exec sleep 60`, jobs: "q0", timeout: "1s", wantReport: "timed out"},
@@ -53,6 +53,8 @@ func TestRun(t *testing.T) {
 		{name: "writer", python: batchRunner, jobs: "write_narrow_csv_gz", wantReport: "| write_narrow_csv_gz | DuckDB | 0.00 | 2.000 s |"},
 		{name: "format that DuckDB lacks", python: batchRunner, jobs: "write_nested_avro", wantReport: "1 row, not compared"},
 		{name: "iceberg", python: batchRunner, jobs: "iceberg_partitions", wantReport: "answers differ", wantErr: "1 missing"},
+		{name: "scaling", jobs: "scaled_filter", wantReport: "| scaled_filter | "},
+		{name: "wide", python: batchRunner, jobs: "ten_rows", wantReport: "answers differ", wantErr: "1 missing"},
 		{name: "unknown job", jobs: "nothing", wantErr: `unknown job "nothing"`},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -71,6 +73,7 @@ func TestRun(t *testing.T) {
 				"-millrace", os.Args[0], "-peers", peers, "-cache", t.TempDir(),
 				"-definitions", "../../testdata/bench", "-jobs", c.jobs, "-rows", "10", "-repeats", "1",
 				"-engines", cmp.Or(c.engines, "millrace,duckdb,flink"), "-loops", "../../testdata/loops", "-state", "../../testdata/state", "-shapes", "../../testdata/shapes",
+				"-scaling", "../../testdata/scaling", "-wide", "../../testdata/wide",
 				"-overhead", "../../testdata/overhead", "-nexmark", "../../testdata/nexmark", "-events", "10", "-timeout", cmp.Or(c.timeout, "1m"),
 			}, &report, io.Discard)
 			if (err != nil) != (c.wantErr != "") || err != nil && !strings.Contains(err.Error(), c.wantErr) {

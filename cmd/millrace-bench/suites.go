@@ -71,6 +71,21 @@ func runFormats(ctx context.Context, o options, all contest, jobs []job.Job) (r 
 	return r, context.Cause(ctx)
 }
 
+func runWide(ctx context.Context, o options, all contest, jobs []job.Job) (r report.Report, err error) {
+	c, err := newContest(ctx, engine.Cases(o.millrace, o.peers), all.progress)
+	if err != nil || c.versions[1].Err != nil {
+		return r, err // DuckDB writes the inputs
+	}
+	r.Engines, r.Method = c.versions, fmt.Sprintf("Plain queries over files that DuckDB wrote, of up to %s rows, which is what every rate is of; %s. "+
+		"Times are the median of %s after one untimed run. Millrace is timed as a whole process; DuckDB's start-up is left out.",
+		humanize.Comma(o.rows), english.Plural(o.workers, "worker", ""), english.Plural(o.repeats, "run", ""))
+	for _, j := range jobs {
+		t := engine.Task{Job: j, Input: o.cache, Rows: o.rows, Workers: o.workers, Repeats: o.repeats}
+		r.Jobs = append(r.Jobs, report.Job{Job: j, Rows: t.Rows, Outcomes: c.run(ctx, t)})
+	}
+	return r, context.Cause(ctx)
+}
+
 func loopJobs() (jobs []job.Job) {
 	for _, l := range loop.All {
 		jobs = append(jobs, job.Job{Name: l.Name, Description: l.Description})
@@ -166,8 +181,9 @@ func runNexmark(ctx context.Context, o options, all contest, jobs []job.Job) (r 
 		return r, fmt.Errorf("generating the events: %w", err)
 	}
 	r.Engines, r.Method = c.versions, fmt.Sprintf("%s Nexmark events from seed %d, as JSON in %s for each table, %s, one engine at a time. "+
-		"Rows are the events of all three tables. Each query runs live, once, and its output is discarded; answers are compared on %s events. "+
-		"Millrace is timed as a whole process; Flink's start-up and planning are left out.",
+		"Rows are the events of all three tables. Each query runs live, once, with a checkpoint to local files each second, and its output is discarded; "+
+		"answers are compared on %s events. Millrace is timed as a whole process; Flink's start-up and planning are left out. "+
+		"Peak memory is resident, of a process that ran only that query.",
 		humanize.Comma(o.events), o.seed, english.Plural(o.workers, "file", ""), english.Plural(o.workers, "worker", ""), humanize.Comma(sample.Events))
 	for _, task.Job = range jobs {
 		r.Jobs = append(r.Jobs, report.Job{Job: task.Job, Rows: o.events, Outcomes: c.run(ctx, task)})

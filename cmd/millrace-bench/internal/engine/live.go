@@ -12,10 +12,11 @@ import (
 
 	"github.com/millrace-sql/millrace/cmd/millrace-bench/internal/answer"
 	"github.com/millrace-sql/millrace/cmd/millrace-bench/internal/events"
+	"github.com/millrace-sql/millrace/cmd/millrace-bench/internal/job"
 )
 
 // A Live engine runs the queries of a live suite. It runs each on the task's sample for
-// its answer, and then once on the input, timed, discarding the rows.
+// its answer, and then once on the input, timed, as a job that takes checkpoints and discards the rows.
 type Live struct {
 	Engine
 	peer     string // the engine's folder in the suite, which Millrace has none of
@@ -25,6 +26,8 @@ type Live struct {
 
 type streamer interface {
 	stream(ctx context.Context, r liveRequest) (Usage, error)
+	// alone is stream in a new process, which it measures as a whole.
+	alone(ctx context.Context, r liveRequest) (Usage, error)
 	// stop frees whatever lasts from one query to the next.
 	stop()
 }
@@ -65,23 +68,27 @@ func (l *Live) Run(ctx context.Context, t Task) (result Result, _ error) {
 	}
 	defer os.RemoveAll(scratch)
 	output := filepath.Join(scratch, "changes.csv")
-	if _, err := l.once(ctx, t, t.Sample, output); err != nil {
+	if _, err := l.once(ctx, t, l.streamer.stream, t.Sample, output); err != nil {
 		return result, err
 	}
 	if result.Answer, err = answer.ReadChanges(output); err != nil {
 		return result, err
 	}
 	if !l.warm {
-		if _, err := l.once(ctx, t, t.Input, ""); err != nil {
+		if _, err := l.once(ctx, t, l.streamer.stream, t.Input, ""); err != nil {
 			return result, err
 		}
 		l.warm = true
 	}
-	result.Usage, err = l.once(ctx, t, t.Input, "")
+	if result.Usage, err = l.once(ctx, t, l.streamer.stream, t.Input, ""); err != nil || result.PeakBytes > 0 {
+		return result, err
+	}
+	process, err := l.once(ctx, t, l.streamer.alone, t.Input, "")
+	result.PeakBytes = process.PeakBytes
 	return result, err
 }
 
-func (l *Live) once(ctx context.Context, t Task, input, output string) (Usage, error) {
+func (l *Live) once(ctx context.Context, t Task, run func(context.Context, liveRequest) (Usage, error), input, output string) (Usage, error) {
 	script, err := t.Job.Live(l.peer)
 	if err != nil {
 		return Usage{}, err
@@ -91,7 +98,7 @@ func (l *Live) once(ctx context.Context, t Task, input, output string) (Usage, e
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, t.Timeout, ErrTimeout)
 	defer cancel()
-	usage, err := l.streamer.stream(ctx, liveRequest{script, t.Job.LiveFunctions(l.peer), t.Workers, output})
+	usage, err := run(ctx, liveRequest{script, t.Job.LiveFunctions(l.peer), t.Workers, output})
 	if err != nil {
 		l.Close()
 		return usage, cmp.Or(context.Cause(ctx), err)
@@ -100,11 +107,17 @@ func (l *Live) once(ctx context.Context, t Task, input, output string) (Usage, e
 }
 
 func (m millrace) stream(ctx context.Context, r liveRequest) (Usage, error) {
-	cmd := exec.CommandContext(ctx, m.command, "--csv", "-q", "--workers", strconv.Itoa(r.Workers), "-c", r.Script)
+	cmd := exec.CommandContext(ctx, m.command, "--csv", "-q", "--workers", strconv.Itoa(r.Workers))
 	if r.Output == "" {
-		cmd.Args = append(cmd.Args, "-P", "format=discard")
+		data, err := os.MkdirTemp("", "millrace-bench-")
+		if err != nil {
+			return Usage{}, err
+		}
+		defer os.RemoveAll(data)
+		cmd.Args = append(cmd.Args, "--data", data, "-c", job.AsSink(r.Script, "connector = 'blackhole'"))
 		return execute(cmd)
 	}
+	cmd.Args = append(cmd.Args, "-c", r.Script)
 	f, err := os.Create(r.Output)
 	if err != nil {
 		return Usage{}, err
@@ -113,5 +126,7 @@ func (m millrace) stream(ctx context.Context, r liveRequest) (Usage, error) {
 	usage, err := execute(cmd)
 	return usage, errors.Join(err, f.Close())
 }
+
+func (m millrace) alone(ctx context.Context, r liveRequest) (Usage, error) { return m.stream(ctx, r) }
 
 func (millrace) stop() {}

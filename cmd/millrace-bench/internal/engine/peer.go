@@ -14,7 +14,7 @@ import (
 	"time"
 )
 
-//go:embed runners/*.py runners/*.java
+//go:embed runners/*.py
 var runners embed.FS
 
 // Peers returns the engines that install-peers.sh puts in dir.

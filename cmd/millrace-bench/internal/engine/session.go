@@ -15,6 +15,9 @@ type session struct {
 	replies  *json.Decoder
 	kill     context.CancelFunc
 	exited   chan struct{}
+	// process and failure are the runner's, once it has exited.
+	process Usage
+	failure error
 }
 
 func (s *session) start() error {
@@ -29,8 +32,8 @@ func (s *session) start() error {
 	go func() {
 		defer close(s.exited)
 		defer stdin.Close()
-		_, err := s.peer.call(ctx, "live", "run", stdin, stdout)
-		stdout.CloseWithError(err)
+		s.process, s.failure = s.peer.call(ctx, "live", "run", stdin, stdout)
+		stdout.CloseWithError(s.failure)
 	}()
 	return nil
 }
@@ -45,14 +48,24 @@ func (s *session) stream(ctx context.Context, r liveRequest) (Usage, error) {
 	if err := json.NewEncoder(s.requests).Encode(r); err != nil {
 		return Usage{}, err
 	}
-	var reply struct {
-		timing
-		PeakBytes int64 `json:"peak_bytes"`
-	}
+	var reply timing
 	if err := s.replies.Decode(&reply); err != nil {
 		return Usage{}, fmt.Errorf("the runner did not answer: %w", err)
 	}
-	return Usage{seconds(reply.Wall), seconds(reply.CPU), reply.PeakBytes}, nil
+	return Usage{Wall: seconds(reply.Wall), CPU: seconds(reply.CPU)}, nil
+}
+
+// alone runs the query in a process of its own, since one that is shared stays as large as its largest query.
+func (s *session) alone(ctx context.Context, r liveRequest) (Usage, error) {
+	own := &session{peer: s.peer}
+	defer own.stop()
+	if _, err := own.stream(ctx, r); err != nil {
+		return Usage{}, err
+	}
+	defer context.AfterFunc(ctx, own.kill)()
+	own.requests.Close()
+	<-own.exited
+	return own.process, own.failure
 }
 
 func (s *session) stop() {

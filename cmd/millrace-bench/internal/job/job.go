@@ -41,6 +41,8 @@ type Job struct {
 	Reads    []string `json:"reads"`
 	Writes   []string `json:"writes"`
 	Transfer Transfer `json:"-"`
+	// Case is the query of a job from LoadCases.
+	Case Case `json:"-"`
 	// Lake is the work of a job in Lakes.
 	Lake LakeWork `json:"-"`
 

@@ -36,12 +36,25 @@ func (j Job) Live(peer string) (string, error) {
 	}
 	query, err := os.ReadFile(filepath.Join(j.dir, peer, j.Name+".sql"))
 	if !errors.Is(err, fs.ErrNotExist) {
-		return string(setup) + string(query), err
+		return string(setup) + "\n" + string(query), err
 	}
 	query, err = os.ReadFile(filepath.Join(j.dir, j.Name+".sql"))
-	paragraphs := strings.Split(string(query), ";\n\n")
-	shared, _, _ := strings.Cut(paragraphs[len(paragraphs)-1], "\nEMIT ")
+	_, last := cutQuery(string(query))
+	shared, _, _ := strings.Cut(last, "\nEMIT ")
 	return string(setup) + shared, err
+}
+
+// AsSink returns Millrace's script with its query made into a sink that has the given options.
+func AsSink(script, options string) string {
+	definitions, query := cutQuery(script)
+	return definitions + "CREATE SINK measured AS " + strings.TrimRight(query, ";\n") + " WITH (" + options + ");"
+}
+
+// cutQuery parts a script before its last statement, which follows an empty line.
+func cutQuery(script string) (definitions, query string) {
+	paragraphs := strings.SplitAfter(script, ";\n\n")
+	last := len(paragraphs) - 1
+	return strings.Join(paragraphs[:last], ""), paragraphs[last]
 }
 
 // LiveFunctions returns the path of a peer's functions for a live query.

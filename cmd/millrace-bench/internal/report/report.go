@@ -22,6 +22,8 @@ type Report struct {
 	Method  string
 	Engines []Engine // the first is the one that ratios are about
 	Jobs    []Job
+	// Table, whose first row is its heading, stands in for the figures of a suite that compares no engines.
+	Table [][]string
 }
 
 // An Engine has a version, or an error if it could not be run.
@@ -36,6 +38,11 @@ type Job struct {
 	job.Job
 	Rows     int64 // of input
 	Outcomes []Outcome
+}
+
+// compares reports whether the job has a rate in both the first engine and the one at index.
+func (j Job) compares(index int) bool {
+	return j.Outcomes[0].Err == nil && j.Outcomes[index].Err == nil && !j.Startup
 }
 
 // An Outcome is how one engine did on one job. With an error, it has no figures.
@@ -74,24 +81,41 @@ func (r Report) Err() error {
 // Markdown returns the table of figures, followed by the jobs and the method.
 func (r Report) Markdown() string {
 	var b strings.Builder
-	writeRow(&b, "Job", "Engine", "Million rows/s", "Time", "CPU time", "Peak memory",
-		"Time ratio", "CPU ratio", "Memory ratio", "Answer")
-	b.WriteString("| --- | --- |" + strings.Repeat(" ---: |", figureColumns) + " --- |\n")
-	for _, j := range r.Jobs {
-		for i, o := range j.Outcomes {
-			cells := append([]string{j.Name, r.Engines[i].Name}, r.figures(j, i)...)
-			writeRow(&b, append(cells, verdict(j, o))...)
-		}
+	if r.Table != nil {
+		r.writeTable(&b)
+	} else {
+		r.writeComparison(&b)
 	}
-	for i := 1; i < len(r.Engines); i++ {
-		r.writeMeans(&b, i)
-	}
-	fmt.Fprintf(&b, "\nA ratio is the engine's figure divided by %[1]s's: above 1, %[1]s is ahead.\n\n", r.Engines[0].Name)
 	for _, j := range r.Jobs {
 		fmt.Fprintf(&b, "- `%s`: %s\n", j.Name, j.Description)
 	}
 	r.writeMethod(&b)
 	return b.String()
+}
+
+func (r Report) writeTable(b *strings.Builder) {
+	writeRow(b, r.Table[0]...)
+	b.WriteString("| --- |" + strings.Repeat(" ---: |", len(r.Table[0])-1) + "\n")
+	for _, row := range r.Table[1:] {
+		writeRow(b, row...)
+	}
+	b.WriteString("\n")
+}
+
+func (r Report) writeComparison(b *strings.Builder) {
+	writeRow(b, "Job", "Engine", "Million rows/s", "Time", "CPU time", "Peak memory",
+		"Time ratio", "CPU ratio", "Memory ratio", "Answer")
+	b.WriteString("| --- | --- |" + strings.Repeat(" ---: |", figureColumns) + " --- |\n")
+	for _, j := range r.Jobs {
+		for i, o := range j.Outcomes {
+			cells := append([]string{j.Name, r.Engines[i].Name}, r.figures(j, i)...)
+			writeRow(b, append(cells, verdict(j, o))...)
+		}
+	}
+	for i := 1; i < len(r.Engines); i++ {
+		r.writeMeans(b, i)
+	}
+	fmt.Fprintf(b, "\nA ratio is the engine's figure divided by %[1]s's: above 1, %[1]s is ahead.\n\n", r.Engines[0].Name)
 }
 
 func writeRow(b *strings.Builder, cells ...string) {
@@ -124,7 +148,7 @@ func (r Report) figures(j Job, index int) []string {
 func (r Report) writeMeans(b *strings.Builder, index int) {
 	var wall, cpu, memory, jobs float64
 	for _, j := range r.Jobs {
-		if o, base := j.Outcomes[index], j.Outcomes[0]; o.Err == nil && base.Err == nil && !j.Startup {
+		if o, base := j.Outcomes[index], j.Outcomes[0]; j.compares(index) {
 			wall += math.Log(float64(o.Wall) / float64(base.Wall))
 			cpu += math.Log(float64(o.CPU) / float64(base.CPU))
 			memory += math.Log(float64(o.PeakBytes) / float64(base.PeakBytes))

@@ -3,6 +3,7 @@
 A request with an output leaves the query's changes there as CSV, with + or - in a first column.
 """
 
+import atexit
 import csv
 import json
 import os
@@ -13,10 +14,9 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from pyflink.find_flink_home import _find_flink_home
-from pyflink.java_gateway import get_gateway
 from pyflink.table import TableDescriptor
 
-from run_flink import ENVIRONMENT, JAVA_HOME, prepare, timed
+from run_flink import ENVIRONMENT, JAVA_HOME, prepare, stop_jvm, timed
 
 CLASSES = Path(tempfile.gettempdir(), "classes")
 
@@ -27,8 +27,16 @@ LIVE_ENVIRONMENT = {
     "HADOOP_CLASSPATH": str(CLASSES),
 }
 
-# Windows combine their rows in managed memory, of which a local cluster has little by default.
-LIVE_SETTINGS = {"state.backend.type": "hashmap", "taskmanager.memory.managed.size": "512m"}
+LIVE_SETTINGS = {
+    "state.backend.type": "hashmap",
+    "execution.checkpointing.interval": "1s",
+    "execution.checkpointing.storage": "filesystem",
+    "execution.checkpointing.dir": Path(tempfile.gettempdir(), "checkpoints").as_uri(),
+    # With checkpoints, a job that fails would be tried for ever.
+    "restart-strategy.type": "none",
+    # Windows combine their rows in managed memory, of which a local cluster has little by default.
+    "taskmanager.memory.managed.size": "512m",
+}
 
 
 @dataclass(frozen=True)
@@ -42,9 +50,8 @@ class Request:
 
 def compile_java(functions: str) -> None:
     libraries = Path(_find_flink_home(), "lib", "*")
-    sources = [functions, Path(__file__).with_name("Memory.java")]
     javac = [JAVA_HOME / "bin" / "javac", "-proc:none", "-cp", libraries, "-d", CLASSES]
-    subprocess.run([*map(str, javac), *map(str, sources)], check=True)
+    subprocess.run([*map(str, javac), functions], check=True)
 
 
 def write_changes(parts: Path, columns: list[str], output: str) -> None:
@@ -60,7 +67,6 @@ def write_changes(parts: Path, columns: list[str], output: str) -> None:
 
 def run(request: Request) -> dict[str, float]:
     query = prepare(request.script, request.workers, LIVE_SETTINGS)
-    memory = get_gateway().jvm.Memory
     with tempfile.TemporaryDirectory() as parts:
         sink = TableDescriptor.for_connector("blackhole")
         if request.output:
@@ -69,9 +75,7 @@ def run(request: Request) -> dict[str, float]:
             sink.format("debezium-json").option(
                 "debezium-json.encode.decimal-as-plain-number", "true"
             )
-        else:
-            memory.reset()
-        usage = asdict(timed(query, sink.build())) | {"peak_bytes": memory.peak()}
+        usage = asdict(timed(query, sink.build()))
         if request.output:
             columns = query.get_resolved_schema().get_column_names()
             write_changes(Path(parts), columns, request.output)
@@ -80,6 +84,7 @@ def run(request: Request) -> dict[str, float]:
 
 def main() -> None:
     os.environ.update(ENVIRONMENT | LIVE_ENVIRONMENT)
+    atexit.register(stop_jvm)
     # The JVM inherits standard output, and what it prints is no reply.
     replies = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
