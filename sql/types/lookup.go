@@ -64,7 +64,7 @@ func constrainNumeric(precision, scale int) (Type, error) {
 		return Type{}, sqlerr.New(sqlerr.InvalidParameterValue,
 			"NUMERIC scale %d must be between -%d and %[2]d", scale, maxNumericPrecision)
 	}
-	return Type{Kind: KindNumeric, Constrained: true, Precision: int32(precision), Scale: int32(scale)}, nil
+	return NumericOf(int32(precision), int32(scale)), nil
 }
 
 func constrain(t Type, name string, n int) (Type, error) {
@@ -92,5 +92,5 @@ func constrain(t Type, name string, n int) (Type, error) {
 	default:
 		return Type{}, sqlerr.New(sqlerr.SyntaxError, "type modifier is not allowed for type %q", name)
 	}
-	return Type{Kind: t.Kind, Constrained: true, Precision: int32(n)}, nil
+	return Type{Kind: t.Kind, Constrained: true, digits: digits{Precision: int32(n)}}, nil
 }

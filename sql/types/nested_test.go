@@ -17,7 +17,7 @@ func TestStoredNames(t *testing.T) {
 			t.Errorf("%s is not equal to itself", name)
 		}
 	}
-	if got := ArrayOf(Type{Kind: KindText, Constrained: true, Precision: 2}).Base(); got != ArrayOf(Text) {
+	if got := ArrayOf(Type{Kind: KindText, Constrained: true, digits: digits{Precision: 2}}).Base(); got != ArrayOf(Text) {
 		t.Errorf("the base of varchar(2)[] is %s", got)
 	}
 }

@@ -6,11 +6,11 @@ import "slices"
 var (
 	// AnyElement and AnyKey each stand for any one type.
 	AnyElement = Type{Kind: KindVariable}
-	AnyKey     = Type{Kind: KindVariable, Precision: 1}
+	AnyKey     = Type{Kind: KindVariable, digits: digits{Precision: 1}}
 	// AnyNested stands for one array, struct or map type.
-	AnyNested = Type{Kind: KindVariable, Precision: 2}
+	AnyNested = Type{Kind: KindVariable, digits: digits{Precision: 2}}
 	// AnyStruct stands for one struct type.
-	AnyStruct = Type{Kind: KindVariable, Precision: 3}
+	AnyStruct = Type{Kind: KindVariable, digits: digits{Precision: 3}}
 
 	AnyArray = ArrayOf(AnyElement)
 	AnyMap   = MapOf(AnyKey, AnyElement)

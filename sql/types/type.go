@@ -58,9 +58,17 @@ type Type struct {
 	// Constrained says that the type has modifiers: NUMERIC(Precision, Scale),
 	// VARCHAR(Precision), or a time type with Precision fractional digits.
 	// A nested type has modifiers if one of its parts has.
-	Constrained      bool
-	Precision, Scale int32
-	nested           *composition
+	Constrained bool
+	digits
+	nested *composition
+}
+
+// digits is a struct of its own because the compiler keeps one of more than four fields in memory, and a Type is passed for every value.
+type digits struct{ Precision, Scale int32 }
+
+// NumericOf returns NUMERIC(precision, scale), without checking them.
+func NumericOf(precision, scale int32) Type {
+	return Type{Kind: KindNumeric, Constrained: true, digits: digits{precision, scale}}
 }
 
 // The types without modifiers.

@@ -257,7 +257,7 @@ func TestWrittenRowsKeepTheirOrder(t *testing.T) {
 }
 
 func TestWrittenTypes(t *testing.T) {
-	money := types.Type{Kind: types.KindNumeric, Constrained: true, Precision: 40, Scale: 1}
+	money := types.NumericOf(40, 1)
 	many := "{" + string(bytes.Repeat([]byte("1,"), 199)) + "1}"
 	for _, c := range []struct {
 		sql         types.Type

@@ -74,7 +74,7 @@ func (n *node) annotate(o object) {
 	case name == "decimal" && n.sql == types.Bytea && precision >= max(scale, 1) && scale <= numeric.MaxScale:
 		n.logical, n.sql, n.scale = decimal, types.Numeric, int32(scale)
 		if precision <= maxPrecision {
-			n.sql = types.Type{Kind: types.KindNumeric, Constrained: true, Precision: int32(precision), Scale: n.scale}
+			n.sql = types.NumericOf(int32(precision), n.scale)
 		}
 	case name == "big-decimal" && n.kind == kindBytes:
 		n.logical, n.sql = bigDecimal, types.Numeric

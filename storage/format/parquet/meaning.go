@@ -268,7 +268,7 @@ func fromFloat16(d types.Datum) (types.Datum, error) {
 const maxPrecision = 1000
 
 func numericType(precision, scale int32) types.Type {
-	return types.Type{Kind: types.KindNumeric, Constrained: true, Precision: precision, Scale: scale}
+	return types.NumericOf(precision, scale)
 }
 
 func decimal(d meta.Decimal, physical meta.Type, isFree bool) meaning {

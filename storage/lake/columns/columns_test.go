@@ -21,7 +21,7 @@ func must(t *testing.T, err error) {
 }
 
 func decimal(precision, scale int32) types.Type {
-	return types.Type{Kind: types.KindNumeric, Constrained: true, Precision: precision, Scale: scale}
+	return types.NumericOf(precision, scale)
 }
 
 // write converts a value, between NULLs, for a field of the given type, or else for a new table.

@@ -45,7 +45,7 @@ func SQLType(t iceberg.Type) (types.Type, error) {
 	case iceberg.Float64Type:
 		return types.Double, nil
 	case iceberg.DecimalType:
-		return types.Type{Kind: types.KindNumeric, Constrained: true, Precision: int32(t.Precision()), Scale: int32(t.Scale())}, nil
+		return types.NumericOf(int32(t.Precision()), int32(t.Scale())), nil
 	case iceberg.DateType:
 		return types.Date, nil
 	case iceberg.TimeType:
