@@ -96,7 +96,6 @@ type changeWriter struct {
 	appendOnly bool
 	rows       codec.Encoded
 	weights    vector.Weights
-	row        []byte
 	watermark  int64
 	err        error
 }
@@ -110,8 +109,7 @@ func (w *changeWriter) write(start, rest []byte, weight int64) {
 	if weight == 0 || w.err != nil {
 		return
 	}
-	w.row = append(append(w.row[:0], start...), rest...)
-	w.rows.Add(w.row)
+	w.rows.AddJoined(start, rest)
 	if w.weights = append(w.weights, weight); len(w.weights) == w.task.BatchRows {
 		w.err = w.flush()
 	}

@@ -1,7 +1,6 @@
 package operator
 
 import (
-	"bytes"
 	"slices"
 
 	"github.com/millrace-sql/millrace/exec/analytic"
@@ -79,20 +78,23 @@ func (o *overAtEnd) Advance(watermark int64) error {
 
 func (o *overAtEnd) finish() error {
 	keys, slots, unsorted := o.sortKeys()
-	sorted := keys.Sorted()
+	sorted, leads := keys.SortedWithLeads()
+	slots = vector.Gather(slots, sorted)
 	for len(sorted) > 0 {
 		var s analytic.Segment
-		for at := 0; at < len(sorted) && at < segmentRows; {
+		at := 0
+		for at < len(sorted) && at < segmentRows {
 			start := int32(at)
-			for s.Leads, at = append(s.Leads, true), at+1; at < len(sorted) && slots[sorted[at]] == slots[sorted[start]]; at++ {
-				s.Leads = append(s.Leads, !bytes.Equal(keys.At(int(sorted[at])), keys.At(int(sorted[at-1]))))
+			for at < len(sorted) && slots[at] == slots[start] {
+				at++
 			}
 			s.Runs = append(s.Runs, analytic.Run{Start: start, From: start, To: int32(at), End: int32(at)})
 		}
-		if err := o.evaluate(s, vector.Gather(unsorted, sorted[:len(s.Leads)])); err != nil {
+		s.Leads = leads[:at:at]
+		if err := o.evaluate(s, vector.Gather(unsorted, sorted[:at])); err != nil {
 			return err
 		}
-		sorted = sorted[len(s.Leads):]
+		sorted, slots, leads = sorted[at:], slots[at:], leads[at:]
 	}
 	return nil
 }
@@ -104,8 +106,15 @@ func (o *overAtEnd) sortKeys() (keys *codec.Encoded, slots []state.Slot, refs []
 	orders := append([]codec.Order{{}}, n.Order.Orders()...)
 	var index state.Index
 	var encoded codec.Encoded
-	keys = new(codec.Encoded)
+	keys, rows := new(codec.Encoded), 0
 	for _, b := range o.held {
+		rows += b.Len
+	}
+	slots = make([]state.Slot, 0, rows)
+	for i, b := range o.held {
+		if i == 1 {
+			keys.Grow(rows, keys.Size()/max(keys.Len(), 1)*rows)
+		}
 		encoded.Reset()
 		encoded.AddKeys(b.Pick(partition).Columns, nil, b.Len)
 		found, _ := index.Upsert(&encoded, nil)

@@ -72,6 +72,31 @@ func TestKeysCompareAsValuesDo(t *testing.T) {
 	}
 }
 
+func TestKeysOfSeveralColumnsJoinThoseOfEach(t *testing.T) {
+	var columns []*vector.Vector
+	var orders []codec.Order
+	const n = 30
+	for typ := range ascending {
+		values, _ := column(t, typ)
+		columns = append(columns, vector.Collect(typ, n, func(i int) types.Datum { return values.Datum(i % values.Len()) }))
+		orders = append(orders, codec.Order{Descending: typ.Kind%2 == 0, NullsFirst: typ.Kind%3 == 0})
+	}
+	columns = append(columns, vector.Constant(types.Text, types.NewString("a\x00b"), n).Flat())
+	orders = append(orders, codec.Order{})
+	var keys codec.Encoded
+	keys.AddKeys(columns, orders, n)
+	keys.AddKeys(columns, orders, n)
+	for i := range 2 * n {
+		var want []byte
+		for c, v := range columns {
+			want = codec.AppendKey(want, v.Type(), v.Datum(i%n), orders[c])
+		}
+		if !bytes.Equal(keys.At(i), want) {
+			t.Errorf("row %d: got %x, want %x", i, keys.At(i), want)
+		}
+	}
+}
+
 func TestRowsKeepTheirValues(t *testing.T) {
 	for typ := range ascending {
 		values, _ := column(t, typ)
@@ -100,8 +125,14 @@ func TestSortedIsAStableSort(t *testing.T) {
 		}
 		want := vector.Range(0, n)
 		slices.SortStableFunc(want, func(a, b int32) int { return bytes.Compare(keys.At(int(a)), keys.At(int(b))) })
-		if !slices.Equal(keys.Sorted(), want) {
-			t.Errorf("%d keys are out of order", n)
+		order, leads := keys.SortedWithLeads()
+		if !slices.Equal(order, want) {
+			t.Fatalf("%d keys are out of order", n)
+		}
+		for i, leads := range leads {
+			if leads != (i == 0 || !bytes.Equal(keys.At(int(order[i-1])), keys.At(int(order[i])))) {
+				t.Fatalf("key %d of %d leads: %v", i, n, leads)
+			}
 		}
 	}
 }

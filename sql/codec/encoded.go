@@ -36,6 +36,12 @@ func (e *Encoded) Add(b []byte) {
 	e.ends = append(e.ends, len(e.bytes))
 }
 
+// AddJoined appends a followed by b, as one string.
+func (e *Encoded) AddJoined(a, b []byte) {
+	e.bytes = append(e.bytes, a...)
+	e.Add(b)
+}
+
 // Grow makes room for n more strings, of size bytes together.
 func (e *Encoded) Grow(n, size int) {
 	e.bytes, e.ends = slices.Grow(e.bytes, size), slices.Grow(e.ends, n)

@@ -7,7 +7,6 @@ import (
 
 	"github.com/millrace-sql/millrace/sql/jsonb"
 	"github.com/millrace-sql/millrace/sql/types"
-	"github.com/millrace-sql/millrace/sql/vector"
 )
 
 // Order is how one column sorts. The zero Order is ASC NULLS LAST.
@@ -19,65 +18,6 @@ const (
 	markValue
 	markNullLast
 )
-
-// keyColumn has a column's buffers at hand for the types that most keys have.
-type keyColumn struct {
-	*vector.Vector
-	Order
-	valid   vector.Validity
-	int64s  []int64
-	int32s  []int32
-	strings vector.Strings
-}
-
-// AddKeys appends the key of each of the n rows of columns, none of which is a
-// constant. With nil orders, every column has the zero Order.
-func (e *Encoded) AddKeys(columns []*vector.Vector, orders []Order, n int) {
-	prepared := make([]keyColumn, len(columns))
-	for i, v := range columns {
-		c := keyColumn{Vector: v, valid: v.Validity()}
-		if orders != nil {
-			c.Order = orders[i]
-		}
-		switch t := v.Type(); {
-		case t.Layout() == types.LayoutInt64:
-			c.int64s = vector.Values[int64](v)
-		case t.Layout() == types.LayoutInt32:
-			c.int32s = vector.Values[int32](v)
-		case t.Kind == types.KindText:
-			c.strings = v.Strings()
-		}
-		prepared[i] = c
-	}
-
-	dst, ends := e.bytes, e.ends
-	for row := range n {
-		for i := range prepared {
-			c := &prepared[i]
-			if c.valid.IsNull(row) {
-				dst = append(dst, c.nullMark())
-				continue
-			}
-			dst = append(dst, markValue)
-			start := len(dst)
-			switch {
-			case c.int64s != nil:
-				dst = appendInt64Key(dst, c.int64s[row])
-			case c.int32s != nil:
-				dst = appendInt32Key(dst, c.int32s[row])
-			case c.strings.Offsets != nil:
-				dst = appendBytesKey(dst, c.strings.At(row))
-			default:
-				dst = appendValueKey(dst, c.Type(), c.Datum(row))
-			}
-			if c.Descending {
-				invert(dst[start:])
-			}
-		}
-		ends = append(ends, len(dst))
-	}
-	e.bytes, e.ends = dst, ends
-}
 
 // AppendKey appends one column of a key, as AddKeys does.
 func AppendKey(dst []byte, t types.Type, d types.Datum, order Order) []byte {
@@ -100,6 +40,9 @@ func (o Order) nullMark() byte {
 }
 
 func invert(b []byte) {
+	for ; len(b) >= 8; b = b[8:] {
+		binary.LittleEndian.PutUint64(b, ^binary.LittleEndian.Uint64(b))
+	}
 	for i := range b {
 		b[i] = ^b[i]
 	}
@@ -131,12 +74,16 @@ func appendValueKey(dst []byte, t types.Type, d types.Datum) []byte {
 }
 
 func appendInt32Key(dst []byte, v int32) []byte {
-	return binary.BigEndian.AppendUint32(dst, uint32(v)^1<<31)
+	return binary.BigEndian.AppendUint32(dst, int32Rank(v))
 }
 
 func appendInt64Key(dst []byte, v int64) []byte {
-	return binary.BigEndian.AppendUint64(dst, uint64(v)^1<<63)
+	return binary.BigEndian.AppendUint64(dst, int64Rank(v))
 }
+
+func int32Rank(v int32) uint32 { return uint32(v) ^ 1<<31 }
+
+func int64Rank(v int64) uint64 { return uint64(v) ^ 1<<63 }
 
 // FloatRank maps floats to integers in SQL's order: the zeros are equal, and so
 // are all NaNs, which come last.
@@ -150,11 +97,13 @@ func FloatRank(f float64) uint64 {
 	return math.Float64bits(f) | 1<<63
 }
 
-// appendBytesKey ends a string with 00 01, and writes a zero byte within it as 00 ff.
+const bytesKeyEnd = "\x00\x01"
+
+// appendBytesKey ends a string with bytesKeyEnd, and writes a zero byte within it as 00 ff.
 func appendBytesKey(dst []byte, s string) []byte {
 	for zero := strings.IndexByte(s, 0); zero >= 0; zero = strings.IndexByte(s, 0) {
 		dst = append(append(dst, s[:zero+1]...), 0xff)
 		s = s[zero+1:]
 	}
-	return append(append(dst, s...), 0, 1)
+	return append(append(dst, s...), bytesKeyEnd...)
 }

@@ -22,10 +22,42 @@ func KeysAreExact(columns []types.Type) bool {
 	return true
 }
 
-// DecodeKeys is DecodeRows for keys that are exact, and of the zero Order.
+// DecodeKeys is DecodeRows for keys that are exact, and of the zero Order. All of them must stay valid until it returns.
 func DecodeKeys(columns []types.Type, n int, key func(i int) []byte) vector.Batch {
-	return decode(columns, n, key, readKey)
+	rests := make([][]byte, n)
+	for i := range rests {
+		rests[i] = key(i)
+	}
+	out := vector.Batch{Columns: make([]*vector.Vector, len(columns)), Len: n}
+	for c, t := range columns {
+		if t.Layout() == types.LayoutInt64 {
+			out.Columns[c] = readInt64Keys(t, rests)
+			continue
+		}
+		out.Columns[c] = vector.Collect(t, n, func(i int) (d types.Datum) {
+			d, rests[i] = readKey(t, rests[i])
+			return d
+		})
+	}
+	return out
 }
+
+// readInt64Keys takes one column from the start of each of keys.
+func readInt64Keys(t types.Type, keys [][]byte) *vector.Vector {
+	values := make([]int64, len(keys))
+	var valid vector.Validity
+	for i, key := range keys {
+		if key[0] == markValue {
+			values[i], keys[i] = int64At(key[1:]), keys[i][9:]
+		} else {
+			valid.SetNull(i, len(keys))
+			keys[i] = keys[i][1:]
+		}
+	}
+	return vector.Of(t, values, valid)
+}
+
+func int64At(key []byte) int64 { return int64(binary.BigEndian.Uint64(key) ^ 1<<63) }
 
 // KeyPrefix returns the first columns, which have the given types, of a key that DecodeKeys could read.
 func KeyPrefix(columns []types.Type, key []byte) []byte {
@@ -46,7 +78,7 @@ func readKey(t types.Type, key []byte) (d types.Datum, rest []byte) {
 	case types.LayoutInt16, types.LayoutInt32:
 		return types.NewInt(int64(int32(binary.BigEndian.Uint32(key) ^ 1<<31))), key[4:]
 	case types.LayoutInt64:
-		return types.NewInt(int64(binary.BigEndian.Uint64(key) ^ 1<<63)), key[8:]
+		return types.NewInt(int64At(key)), key[8:]
 	}
 	var unescaped []byte
 	zero := bytes.IndexByte(key, 0)

@@ -45,6 +45,7 @@ type rowColumn struct {
 	vector   *vector.Vector
 	valid    vector.Validity
 	integers []int64
+	narrow   []int32
 	strings  vector.Strings
 }
 
@@ -56,6 +57,8 @@ func RowsOf(columns []*vector.Vector) Rows {
 		case v.IsConstant():
 		case v.Type().Layout() == types.LayoutInt64:
 			rows[i].integers = vector.Values[int64](v)
+		case v.Type().Layout() == types.LayoutInt32:
+			rows[i].narrow = vector.Values[int32](v)
 		case v.Type().Layout() == types.LayoutBytes:
 			rows[i].strings = v.Strings()
 		}
@@ -69,6 +72,8 @@ func (r Rows) Append(dst []byte, row int) []byte {
 		switch c := &r[i]; {
 		case c.integers != nil && !c.valid.IsNull(row):
 			dst = packed.AppendInteger(dst, c.integers[row])
+		case c.narrow != nil && !c.valid.IsNull(row):
+			dst = packed.AppendInteger(dst, int64(c.narrow[row]))
 		case c.strings.Offsets != nil && !c.valid.IsNull(row):
 			dst = packed.AppendString(dst, c.strings.At(row))
 		default:
@@ -89,25 +94,14 @@ func (e *Encoded) AddRows(columns []*vector.Vector, n int) {
 
 // DecodeRows returns the first columns, which have the given types, of n rows.
 func DecodeRows(columns []types.Type, n int, row func(i int) []byte) vector.Batch {
-	return decode(columns, n, row, nil)
-}
-
-// decode reads rows, or with readKey, keys.
-func decode(columns []types.Type, n int, row func(i int) []byte, readKey func(types.Type, []byte) (types.Datum, []byte)) vector.Batch {
 	builders := make([]*vector.Builder, len(columns))
 	for i, t := range columns {
 		builders[i] = vector.NewBuilder(t, n)
 	}
 	for i := range n {
 		rest := row(i)
-		for c, b := range builders {
-			if readKey == nil {
-				rest = ReadInto(b, rest)
-				continue
-			}
-			var d types.Datum
-			d, rest = readKey(columns[c], rest)
-			b.AppendDatum(d)
+		for _, b := range builders {
+			rest = ReadInto(b, rest)
 		}
 	}
 	out := vector.Batch{Columns: make([]*vector.Vector, len(builders)), Len: n}

@@ -65,8 +65,13 @@ func (b Bitmap) Indices(n int) []int32 {
 
 func (b Bitmap) gather(rows []int32) Bitmap {
 	out := NewBitmap(len(rows))
-	for i, row := range rows {
-		out[i>>3] |= b[row>>3] >> (row & 7) & 1 << (i & 7)
+	words, from := out.Words(), b.Words()
+	for w := range words {
+		var word uint64
+		for i, row := range rows[w*64 : min(w*64+64, len(rows))] {
+			word |= from[row>>6] >> (row & 63) & 1 << (i & 63)
+		}
+		words[w] = word
 	}
 	return out
 }

@@ -30,17 +30,25 @@ type source[Buffers any] struct {
 // prepare returns the buffers of each source, which may be nil if no ref names it, and the validity of the result.
 func prepare[B any](sources []*Vector, refs []Ref, buffersOf func(*Vector) B) (prepared []source[B], valid Validity) {
 	prepared = make([]source[B], len(sources))
-	nullable := false
+	var validities []source[Validity]
 	for i, v := range sources {
-		if v != nil {
-			prepared[i] = source[B]{buffersOf(v), int32(v.Mask())}
-			nullable = nullable || v.Validity() != nil
+		if v == nil {
+			continue
+		}
+		if prepared[i] = (source[B]{buffersOf(v), int32(v.Mask())}); v.Validity() != nil {
+			if validities == nil {
+				validities, valid = make([]source[Validity], len(sources)), Validity(NewBitmap(len(refs)))
+			}
+			validities[i] = source[Validity]{v.Validity(), prepared[i].mask}
 		}
 	}
-	for i := 0; nullable && i < len(refs); i++ {
-		if sources[refs[i].Source].IsNull(int(refs[i].Row)) {
-			valid.SetNull(i, len(refs))
+	for i := 0; valid != nil && i < len(refs); i++ {
+		bit := byte(1)
+		if from := &validities[refs[i].Source]; from.buffers != nil {
+			row := refs[i].Row & from.mask
+			bit &= from.buffers[row>>3] >> (row & 7)
 		}
+		valid[i>>3] |= bit << (i & 7)
 	}
 	return prepared, valid
 }

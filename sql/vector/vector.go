@@ -183,6 +183,39 @@ func (v *Vector) Numerics() Numerics {
 	return Numerics{Cells: cells[NumericCell](v), Heap: v.buffer(heapBuffer)}
 }
 
+// Datums sets every stride-th of dst to the next row, from start on. That is quicker than Datum, whose result is slow to copy.
+func (v *Vector) Datums(dst []types.Datum, stride, start int) {
+	mask, valid := v.Mask(), v.Validity()
+	switch v.typ.Layout() {
+	case types.LayoutInt32:
+		integerDatums(dst, stride, start, mask, cells[int32](v))
+	case types.LayoutInt64, types.LayoutFloat64:
+		integerDatums(dst, stride, start, mask, cells[int64](v))
+	case types.LayoutBytes:
+		values := v.Strings()
+		for at, row := 0, start; at < len(dst); at, row = at+stride, row+1 {
+			d := &dst[at]
+			d.Null, d.Lo, d.Hi, d.Bytes = false, 0, 0, values.At(row&mask)
+		}
+	default:
+		for at, row := 0, start; at < len(dst); at, row = at+stride, row+1 {
+			dst[at] = v.Datum(row)
+		}
+	}
+	for at, row := 0, start; valid != nil && at < len(dst); at, row = at+stride, row+1 {
+		if valid.IsNull(row & mask) {
+			dst[at] = types.Null
+		}
+	}
+}
+
+func integerDatums[T int32 | int64](dst []types.Datum, stride, start, mask int, values []T) {
+	for at, row := 0, start; at < len(dst); at, row = at+stride, row+1 {
+		d := &dst[at]
+		d.Null, d.Lo, d.Hi, d.Bytes = false, uint64(values[row&mask]), 0, ""
+	}
+}
+
 // Datum returns row i.
 func (v *Vector) Datum(i int) types.Datum {
 	i &= v.Mask()

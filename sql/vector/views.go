@@ -24,6 +24,20 @@ type Strings struct {
 // At returns row i, without copying it.
 func (s Strings) At(i int) string { return View(s.Heap[s.Offsets[i]:s.Offsets[i+1]]) }
 
+// Head returns the first eight bytes of row i, in little-endian order and filled up with zeros, and its length.
+// It does not branch on that length, which a processor could not predict.
+func (s Strings) Head(i int) (head uint64, size int) {
+	start := int(s.Offsets[i])
+	size = int(s.Offsets[i+1]) - start
+	var bytes [8]byte
+	if rest := s.Heap[start:]; len(rest) >= 8 {
+		bytes = [8]byte(rest)
+	} else {
+		copy(bytes[:], rest)
+	}
+	return binary.LittleEndian.Uint64(bytes[:]) & (1<<(8*uint(size)) - 1), size
+}
+
 // IsASCII reports whether every byte in the heap is a character.
 func (s Strings) IsASCII() bool {
 	var bits uint64
