@@ -95,7 +95,15 @@ func (s *joinSide) decode(slots []state.Slot, columns []int) vector.Batch {
 
 // decodeEach returns the first columns of kept rows.
 func (s *joinSide) decodeEach(slots []state.Slot, columns int) vector.Batch {
-	return codec.DecodeRows(s.types[:columns], len(slots), func(i int) []byte { return s.store.Key(slots[i]) })
+	// Finding all the rows first lets their cache misses overlap.
+	rows := make([][]byte, len(slots))
+	for i, slot := range slots {
+		rows[i] = s.store.Key(slot)
+	}
+	for _, row := range rows {
+		s.warmed += row[0]
+	}
+	return codec.DecodeRows(s.types[:columns], len(slots), func(i int) []byte { return rows[i] })
 }
 
 // maxColumnarBytes bounds the second copy of a side, well within what one vector can hold.

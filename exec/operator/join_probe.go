@@ -22,9 +22,10 @@ type joinProbe struct {
 	// firstDecides says that a row with one match needs no other.
 	firstDecides bool
 	// rows and slots are the candidate pairs that have yet to be tested.
-	rows  []int32
-	slots []state.Slot
-	err   error
+	rows   []int32
+	slots  []state.Slot
+	err    error
+	warmed int32
 }
 
 func (j *join) newProbe(s *joinSide, b vector.Batch, buckets []state.Slot, orders []int64) *joinProbe {
@@ -44,6 +45,9 @@ func (p *joinProbe) run() error {
 	}
 	if p.residual != nil || p.Kind.Pairs() {
 		for row := 0; row < p.batch.Len && p.err == nil; row++ {
+			if row%warmedBuckets == 0 {
+				p.warm(p.buckets[row:min(row+warmedBuckets, p.batch.Len)])
+			}
 			if p.buckets[row] == state.Missing || p.batch.Weights.At(row) == 0 {
 				continue
 			}
@@ -70,10 +74,23 @@ func (p *joinProbe) search(row int32) {
 		p.to.ascend(bucket, low, high, func(slot state.Slot) bool { return p.offer(row, slot) })
 		return
 	}
-	rows := p.to.rows
-	for slot := p.join.buckets.all[bucket].sides[p.to.index].first; slot != state.Missing && p.offer(row, slot); {
-		slot = rows[slot].next
+	list := &p.join.buckets.all[bucket].sides[p.to.index]
+	for slot := list.first; slot != state.Missing && p.offer(row, slot) && slot != list.last; {
+		slot = p.to.rows[slot].next
 	}
+}
+
+const warmedBuckets = 256
+
+// warm reads buckets that are about to be searched, so that their cache misses overlap.
+func (p *joinProbe) warm(buckets []state.Slot) {
+	all, side, sum := p.join.buckets.all, p.to.index, p.warmed
+	for _, bucket := range buckets {
+		if bucket != state.Missing {
+			sum += all[bucket].sides[side].first + all[bucket].sides[side].length
+		}
+	}
+	p.warmed = sum
 }
 
 // reach returns the orders between which the partners of a row lie.

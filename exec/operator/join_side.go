@@ -39,6 +39,7 @@ type joinSide struct {
 	// columnar has every row by slot, once the input has ended and reads have made that worthwhile.
 	columnar vector.Batch
 	reads    int
+	warmed   byte
 
 	ordered   *btree.BTreeG[orderedRow]
 	closing   closingRuns

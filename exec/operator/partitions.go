@@ -55,9 +55,10 @@ type partitions struct {
 	lifetimes
 	partitionColumns, orderColumns []int
 	orders                         []codec.Order
-	// keys holds the order of each row of the last batch that was located.
-	keys codec.Encoded
-	row  []byte
+	// located is the last batch that was, and keys holds the order of each of its rows.
+	located codec.Rows
+	keys    codec.Encoded
+	row     []byte
 
 	// unitsOf, unless it is nil, stands in for the partition columns. began then sees each new partition.
 	unitsOf func(b vector.Batch) *codec.Encoded
@@ -96,12 +97,13 @@ func (p *partitions) locate(b vector.Batch) []state.Slot {
 	}
 	p.keys.Reset()
 	p.keys.AddKeys(b.Pick(p.orderColumns).Columns, p.orders, b.Len)
+	p.located = codec.RowsOf(b.Columns)
 	return slots
 }
 
 // insert adds a row of the batch that was last located.
 func (p *partitions) insert(slot state.Slot, b vector.Batch, row int) state.Entry {
-	p.row = codec.AppendRow(p.row[:0], b.Columns, row)
+	p.row = p.located.Append(p.row[:0], row)
 	return p.Add(slot, p.keys.At(row), p.row, b.Weights.At(row))
 }
 

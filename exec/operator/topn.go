@@ -127,6 +127,7 @@ func (t *topN) add(b vector.Batch) {
 	entries, touched := make([]state.Entry, 0, b.Len), slots[:0]
 	t.shown, t.tallies = state.Extend(t.shown, t.Cap()+b.Len), state.Extend(t.tallies, t.Partitions.Cap())
 	for row, slot := range slots {
+		t.warmAhead(slots, row)
 		key := t.keys.At(row)
 		beaten := t.beaten(slot, key)
 		if t.node.Retracts {
@@ -249,8 +250,8 @@ func (t *topN) flush() error {
 			t.show(e, t.due(e, t.Position(e), 0))
 		}
 	}
-	for _, slot := range touched {
-		if t.walks {
+	for i, slot := range touched {
+		if t.warmAhead(touched, i); t.walks {
 			t.walk(slot)
 		} else {
 			t.revisitEdges(slot)
@@ -289,7 +290,8 @@ func (t *topN) Advance(_ int, watermark int64) error {
 	if t.clock == nil && watermark == dataflow.EndOfTime {
 		closed = t.Partitions.Slots()
 	}
-	for _, slot := range closed {
+	for i, slot := range closed {
+		t.warmAhead(closed, i)
 		t.walk(slot)
 		if err := t.out.flushIfFull(); err != nil {
 			return err

@@ -15,6 +15,7 @@ type leaders struct {
 	end     int64
 	ranking plan.Ranking
 	bars    []bar // by partition
+	warmed  state.Entry
 }
 
 // bar is what a row must pass to be among the top N of a partition.
@@ -33,6 +34,19 @@ func (l *leaders) locate(b vector.Batch) []state.Slot {
 	slots := l.partitions.locate(b)
 	l.bars = state.Extend(l.bars, l.Partitions.Cap())
 	return slots
+}
+
+// warmAhead is called for each of slots in turn, and now and then brings the next few into the processor's cache.
+func (l *leaders) warmAhead(slots []state.Slot, i int) {
+	const atATime = 128
+	if i%atATime != 0 {
+		return
+	}
+	slots = slots[i:min(i+atATime, len(slots))]
+	for _, slot := range slots {
+		l.warmed += l.bars[slot].cutoff
+	}
+	l.Warm(slots)
 }
 
 // beaten reports whether a key comes after the top N of its partition.

@@ -14,26 +14,35 @@ import (
 func paneEnds(grid plan.Grid, times *vector.Vector) (firsts, lasts []int64, err error) {
 	valid := times.Validity()
 	firsts, lasts = make([]int64, times.Len()), make([]int64, times.Len())
-	// Rows near in time mostly share a pane, which spares them the divisions.
-	var first, last, from, until int64
+	// Rows near in time mostly share a pane, or lie in the one that was met before it, which spares them the divisions.
+	var recent [2]struct{ first, last, from, until int64 }
 	for i, t := range vector.Values[int64](times) {
 		if valid.IsNull(i) {
 			firsts[i] = grid.Slide
 			continue
 		}
-		if t < from || t >= until {
+		// The two are kept in order, so that choosing takes no branch, which rows out of order would mispredict.
+		later := 0
+		if t >= recent[1].from {
+			later = 1
+		}
+		p := &recent[later]
+		if t < p.from || t >= p.until {
 			lastStart := t - floorMod(t-grid.Offset, grid.Slide)
-			last = lastStart + grid.Size
-			first = last - (last-t-1)/grid.Slide*grid.Slide
+			last := lastStart + grid.Size
+			first := last - (last-t-1)/grid.Slide*grid.Slide
 			if last <= t {
 				first = last + grid.Slide
 			}
 			if _, err := datetime.CheckTimestamp(last); err != nil || !datetime.IsFinite(t) {
 				return nil, nil, sqlerr.New(sqlerr.DatetimeFieldOverflow, "timestamp out of range: %s has no window", datetime.AppendTimestamp(nil, t))
 			}
-			from, until = max(lastStart, first-grid.Slide), min(lastStart+grid.Slide, first)
+			if later == 1 {
+				recent[0] = recent[1]
+			}
+			p.first, p.last, p.from, p.until = first, last, max(lastStart, first-grid.Slide), min(lastStart+grid.Slide, first)
 		}
-		firsts[i], lasts[i] = first, last
+		firsts[i], lasts[i] = p.first, p.last
 	}
 	return firsts, lasts, nil
 }
@@ -87,13 +96,17 @@ func newPanes(n *plan.Panes, next dataflow.Sink) dataflow.Sink {
 		if err != nil {
 			return b, err
 		}
+		b = b.With(vector.Of(n.First.Typ, firsts, nil), vector.Of(n.Last.Typ, lasts, nil))
+		if n.Size >= n.Slide && b.Columns[time].Validity() == nil {
+			return b, nil
+		}
 		inWindow := make([]int32, 0, b.Len)
 		for row, first := range firsts {
 			if first <= lasts[row] {
 				inWindow = append(inWindow, int32(row))
 			}
 		}
-		return b.With(vector.Of(n.First.Typ, firsts, nil), vector.Of(n.Last.Typ, lasts, nil)).Keep(inWindow), nil
+		return b.Keep(inWindow), nil
 	})
 }
 

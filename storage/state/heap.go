@@ -16,9 +16,10 @@ type heap struct {
 type blob struct{ page, offset, size uint32 }
 
 const (
-	minPage = 1 << 10
-	maxPage = 256 << 10
-	minRoom = 8
+	minPage   = 1 << 10
+	maxPage   = 256 << 10
+	largePage = 4 * hugePage
+	minRoom   = 8
 	// classBits gives eight sizes between two powers of two, which wastes an eighth at most.
 	classBits = 3
 )
@@ -57,13 +58,21 @@ func (h *heap) allocate(size int) blob {
 		}
 		if page := &h.pages[h.begun]; len(*page) < room {
 			h.size -= len(*page)
-			*page = make([]byte, max(room, min(minPage<<min(h.begun, 16), maxPage)))
+			*page = Allocate[byte](max(room, pageSize(h.begun, h.size)))
 			h.size += len(*page)
 		}
 		h.left = len(h.pages[h.begun])
 	}
 	h.left -= room
 	return blob{page: uint32(h.begun - 1), offset: uint32(len(h.pages[h.begun-1]) - h.left - room)}
+}
+
+// pageSize returns the size of the page that follows so many, of so many bytes. A large heap has pages that hold huge ones of the system's.
+func pageSize(pages, bytes int) int {
+	if bytes >= 8*largePage {
+		return largePage
+	}
+	return min(minPage<<min(pages, 16), maxPage)
 }
 
 // reset frees every string, and keeps the pages.

@@ -3,7 +3,9 @@ package state
 import (
 	"bytes"
 	"hash/maphash"
+	"math"
 	"slices"
+	"unsafe"
 
 	"github.com/millrace-sql/millrace/sql/codec"
 )
@@ -23,18 +25,35 @@ type Index struct {
 	warmed  uint64
 }
 
+// entry holds a key and then its payload. If they are too long, it holds where they are in the heap, and the length of the key.
 type entry struct {
-	// data is the key and then the payload.
-	data   blob
-	keyLen int32 // -1 in a free slot
+	_            [0]far // for its alignment
+	bytes        [30]byte
+	keyLen, size uint8
 }
 
-func (e entry) isFree() bool { return e.keyLen < 0 }
+// The sizes that are none.
+const (
+	inHeap = math.MaxUint8 - iota
+	freed
+)
+
+func (e *entry) isFree() bool { return e.size == freed }
+
+// far is the content of an entry whose size is inHeap.
+type far struct {
+	data   blob
+	keyLen uint32
+}
+
+func (e *entry) far() *far { return (*far)(unsafe.Pointer(e)) }
 
 const (
 	minCells = 64
 	// cachedCells is about what fits in a core's own cache.
 	cachedCells = 1 << 15
+	// warmedRows is how many keys are looked up at a time. What they touch stays in that cache.
+	warmedRows = 256
 )
 
 // The seed is random so that no input can be built to collide. Nothing stored or ordered depends on it.
@@ -55,21 +74,27 @@ func (x *Index) Size() int {
 
 // Key returns the key of an entry. It is valid until the next change.
 func (x *Index) Key(slot Slot) []byte {
-	e := x.entries[slot]
-	return x.heap.bytes(e.data)[:e.keyLen]
+	e := &x.entries[slot]
+	if e.size == inHeap {
+		return x.heap.bytes(e.far().data)[:e.far().keyLen]
+	}
+	return e.bytes[:e.keyLen:e.keyLen]
 }
 
 // Payload returns the payload of an entry. It is valid until the next change.
 func (x *Index) Payload(slot Slot) []byte {
-	e := x.entries[slot]
-	return x.heap.bytes(e.data)[e.keyLen:]
+	e := &x.entries[slot]
+	if e.size == inHeap {
+		return x.heap.bytes(e.far().data)[e.far().keyLen:]
+	}
+	return e.bytes[e.keyLen:e.size:e.size]
 }
 
 // Slots returns the slot of every entry, in ascending order.
 func (x *Index) Slots() []Slot {
 	slots := make([]Slot, 0, x.Len())
-	for slot, e := range x.entries {
-		if !e.isFree() {
+	for slot := range x.entries {
+		if !x.entries[slot].isFree() {
 			slots = append(slots, Slot(slot))
 		}
 	}
@@ -82,14 +107,17 @@ func (x *Index) Upsert(keys *codec.Encoded, payload func(dst []byte, row int) []
 	x.reserve(x.Len() + keys.Len())
 	x.entries = withRoom(x.entries, keys.Len())
 	slots = make([]Slot, keys.Len())
-	for row, hash := range x.hashAll(keys) {
-		key := keys.At(row)
+	for row := range slots {
+		if row%warmedRows == 0 {
+			x.prepare(keys, row)
+		}
+		key, hash := keys.At(row), x.hashes[row%warmedRows]
 		cell, slot := x.probe(key, hash)
 		if slot == Missing {
 			if x.payload = x.payload[:0]; payload != nil {
 				x.payload = payload(x.payload, row)
 			}
-			slot = x.place(entry{x.heap.put(key, x.payload), int32(len(key))})
+			slot = x.place(key, x.payload)
 			x.cells[cell] = uint64(hash)<<32 | uint64(slot+1)
 			added = append(added, int32(row))
 		}
@@ -102,8 +130,11 @@ func (x *Index) Upsert(keys *codec.Encoded, payload func(dst []byte, row int) []
 func (x *Index) Find(keys *codec.Encoded) []Slot {
 	x.reserve(0)
 	slots := make([]Slot, keys.Len())
-	for row, hash := range x.hashAll(keys) {
-		_, slots[row] = x.probe(keys.At(row), hash)
+	for row := range slots {
+		if row%warmedRows == 0 {
+			x.prepare(keys, row)
+		}
+		_, slots[row] = x.probe(keys.At(row), x.hashes[row%warmedRows])
 	}
 	return slots
 }
@@ -114,12 +145,25 @@ func (x *Index) Remove(slots []Slot) {
 		x.Reset()
 		return
 	}
-	for _, slot := range slots {
-		key := x.Key(slot)
-		cell, _ := x.probe(key, hashKey(key))
-		x.vacate(cell)
-		x.heap.release(x.entries[slot].data)
-		x.entries[slot].keyLen = -1
+	for some := range slices.Chunk(slots, warmedRows) {
+		x.hashes = x.hashes[:0]
+		for _, slot := range some {
+			x.hashes = append(x.hashes, hashKey(x.Key(slot)))
+		}
+		x.warmCells()
+		for i, slot := range some {
+			mask := len(x.cells) - 1
+			cell := int(x.hashes[i]) & mask
+			for Slot(x.cells[cell]) != slot+1 {
+				cell = (cell + 1) & mask
+			}
+			x.vacate(cell)
+			e := &x.entries[slot]
+			if e.size == inHeap {
+				x.heap.release(e.far().data)
+			}
+			e.size = freed
+		}
 	}
 	x.free = append(x.free, slots...)
 }
@@ -134,19 +178,49 @@ func (x *Index) Reset() {
 	x.heap.reset()
 }
 
-func (x *Index) hashAll(keys *codec.Encoded) []uint32 {
-	hashes := slices.Grow(x.hashes[:0], keys.Len())[:keys.Len()]
-	for row := range hashes {
-		hashes[row] = hashKey(keys.At(row))
+// prepare hashes the keys from start on, and reads what their probes will, a step at a time for all of them.
+// The reads of a step do not depend on each other, so their cache misses overlap, where a probe would wait for each in turn.
+func (x *Index) prepare(keys *codec.Encoded, start int) {
+	x.hashes = Extend(x.hashes[:0], min(warmedRows, keys.Len()-start))
+	for i := range x.hashes {
+		x.hashes[i] = hashKey(keys.At(start + i))
 	}
-	if len(x.cells) > cachedCells {
-		// These loads do not depend on each other, so their cache misses overlap.
-		for _, hash := range hashes {
-			x.warmed += x.cells[int(hash)&(len(x.cells)-1)]
+	if !x.warmCells() {
+		return
+	}
+	var likely [warmedRows]Slot
+	cells, mask, n, sum := x.cells, len(x.cells)-1, 0, x.warmed
+	for _, hash := range x.hashes {
+		cell := int(hash) & mask
+		for cells[cell] != 0 && uint32(cells[cell]>>32) != hash {
+			cell = (cell + 1) & mask
+		}
+		if likely[n] = Slot(cells[cell]) - 1; cells[cell] != 0 {
+			n++
 		}
 	}
-	x.hashes = hashes
-	return hashes
+	for _, slot := range likely[:n] {
+		sum += uint64(x.entries[slot].size)
+	}
+	for i := 0; x.heap.size > 0 && i < n; i++ {
+		if e := &x.entries[likely[i]]; e.size == inHeap {
+			sum += uint64(x.heap.bytes(e.far().data)[0])
+		}
+	}
+	x.warmed = sum
+}
+
+// warmCells reads the first cell of each of x.hashes, unless the cells are so few as to be in the cache.
+func (x *Index) warmCells() (needed bool) {
+	cells, sum := x.cells, x.warmed
+	if len(cells) <= cachedCells {
+		return false
+	}
+	for _, hash := range x.hashes {
+		sum += cells[int(hash)&(len(cells)-1)]
+	}
+	x.warmed = sum
+	return true
 }
 
 // probe returns the cell that holds key, or else the empty one where it would go.
@@ -160,14 +234,20 @@ func (x *Index) probe(key []byte, hash uint32) (cell int, slot Slot) {
 	return cell, Missing
 }
 
-func (x *Index) place(e entry) Slot {
+func (x *Index) place(key, payload []byte) (slot Slot) {
 	if last := len(x.free) - 1; last >= 0 {
-		slot := x.free[last]
-		x.free, x.entries[slot] = x.free[:last], e
-		return slot
+		slot, x.free = x.free[last], x.free[:last]
+	} else {
+		slot, x.entries = Slot(len(x.entries)), x.entries[:len(x.entries)+1]
 	}
-	x.entries = append(x.entries, e)
-	return Slot(len(x.entries) - 1)
+	e := &x.entries[slot]
+	if size := len(key) + len(payload); size <= len(e.bytes) {
+		copy(e.bytes[copy(e.bytes[:], key):], payload)
+		e.keyLen, e.size = uint8(len(key)), uint8(size)
+	} else {
+		*e.far(), e.size = far{x.heap.put(key, payload), uint32(len(key))}, inHeap
+	}
+	return slot
 }
 
 // vacate empties a cell, and moves back the later cells of its run that probes would otherwise miss.
@@ -182,16 +262,16 @@ func (x *Index) vacate(hole int) {
 	x.cells[hole] = 0
 }
 
-// reserve keeps the cells under two thirds full with n entries.
+// reserve keeps the cells under two thirds full with n entries. While they fit in the cache it leaves more room, which spares mispredicted branches.
 func (x *Index) reserve(n int) {
 	size := max(len(x.cells), minCells)
-	for 2*size < 3*n {
+	for 2*size < 3*n || size < min(3*n, cachedCells) {
 		size *= 2
 	}
 	if size == len(x.cells) {
 		return
 	}
-	cells := make([]uint64, size)
+	cells := Allocate[uint64](size)
 	for _, c := range x.cells {
 		if c == 0 {
 			continue
@@ -210,5 +290,5 @@ func withRoom[T any](s []T, room int) []T {
 	if cap(s)-len(s) >= room {
 		return s
 	}
-	return append(make([]T, 0, 2*len(s)+room), s...)
+	return append(Allocate[T](2*len(s) + room)[:0], s...)
 }

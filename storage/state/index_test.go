@@ -10,13 +10,19 @@ import (
 )
 
 func TestIndexEqualsAMap(t *testing.T) {
+	t.Run("in the cache", func(t *testing.T) { compareIndexWithMap(t, 300, 200) })
+	t.Run("larger", func(t *testing.T) { compareIndexWithMap(t, 4, cachedCells) })
+}
+
+func compareIndexWithMap(t *testing.T, rounds, batch int) {
 	random := rand.New(rand.NewPCG(1, 1))
 	var index Index
 	model := map[string]Slot{}
-	for round := range 300 {
+	for round := range rounds {
 		var keys codec.Encoded
-		for range random.IntN(200) {
-			keys.Add(fmt.Append(nil, random.IntN(2000)))
+		for range batch - random.IntN(200) {
+			n := random.IntN(10 * batch)
+			keys.Add(fmt.Appendf(nil, "%*d", n%20, n)) // some fit in an entry with their payload
 		}
 		for row, slot := range index.Find(&keys) {
 			if want, ok := model[string(keys.At(row))]; ok && slot != want || !ok && slot != Missing {
@@ -26,7 +32,8 @@ func TestIndexEqualsAMap(t *testing.T) {
 		slots, added := index.Upsert(&keys, func(dst []byte, row int) []byte { return fmt.Appendf(dst, "<%s>", keys.At(row)) })
 		for row, slot := range slots {
 			key := string(keys.At(row))
-			if _, existed := model[key]; existed == slices.Contains(added, int32(row)) || string(index.Payload(slot)) != "<"+key+">" {
+			_, isAdded := slices.BinarySearch(added, int32(row))
+			if _, existed := model[key]; existed == isAdded || string(index.Payload(slot)) != "<"+key+">" {
 				t.Fatalf("round %d: %s has payload %s", round, key, index.Payload(slot))
 			}
 			model[key] = slot

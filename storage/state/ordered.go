@@ -27,6 +27,8 @@ type Ordered struct {
 	free    []Entry
 	heap    heap
 	keys    [2][]byte
+	warming []Entry
+	warmed  byte
 
 	shelf   *Shelf
 	onShelf []shelved // by partition

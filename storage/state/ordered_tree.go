@@ -31,6 +31,40 @@ func (o *Ordered) root(partition Slot) *Entry {
 	return &o.roots[partition]
 }
 
+// Warm reads the top of some partitions' trees, a level at a time, so that the cache misses of the work on them overlap.
+func (o *Ordered) Warm(partitions []Slot) {
+	const levels = 3
+	if len(o.nodes) <= cachedCells {
+		return
+	}
+	queue, sum := o.warming[:0], o.warmed
+	for _, partition := range partitions {
+		if int(partition) < len(o.roots) {
+			queue = append(queue, o.roots[partition])
+		}
+	}
+	for level, start := 0, 0; level < levels; level++ {
+		// An empty child is written and then left out, since a branch on what is yet to be loaded would stop the overlap.
+		end := len(queue)
+		queue = Extend(queue, end+2*(end-start))
+		next := end
+		for _, e := range queue[start:end] {
+			for _, child := range o.nodes[e].children {
+				if queue[next] = child; child != NoEntry {
+					next++
+				}
+			}
+		}
+		for _, e := range queue[start:end] {
+			if data := o.heap.bytes(o.nodes[e].data); data != nil {
+				sum += data[0] + byte(o.nodes[e].total)
+			}
+		}
+		queue, start = queue[:next], end
+	}
+	o.warming, o.warmed = queue, sum
+}
+
 // Add adds weight to the count of a row, which starts at zero. An entry stays, whatever its count, until it is removed.
 func (o *Ordered) Add(partition Slot, key, row []byte, weight int64) Entry {
 	parent, side := NoEntry, left
