@@ -65,7 +65,13 @@ func extreme(greatest bool) func(Call) Method {
 		case layout == types.LayoutFloat64:
 			return bestNumberMethod[float64](c.Result, greatest)
 		}
-		return firstOf(c, byValue(codec.Order{Descending: greatest}))
+		l := byValue(codec.Order{Descending: greatest})
+		if !c.Retractions && c.Result.Kind == types.KindText {
+			return Method{State: bagState, New: func() Accumulator {
+				return &bestText{bestItem: bestItem{typ: c.Result, items: itemizer{layout: l}}, greatest: greatest}
+			}}
+		}
+		return firstOf(c, l)
 	}
 }
 
@@ -164,6 +170,34 @@ func (b *bestItem) Add(groups []int32, args vector.Batch) error {
 	}
 	return nil
 }
+
+// bestText is min or max of text, which compares as it is. So only the best row of each group in a batch is made an item.
+type bestText struct {
+	bestItem
+	greatest bool
+	// leads is, for each group, one more than the place in the batch's leading rows that it has. It is zero between batches.
+	leads []int32
+}
+
+func (b *bestText) Add(groups []int32, args vector.Batch) error {
+	b.leads = extend(b.leads, len(b.states))
+	values := args.Columns[0].Strings()
+	var leading, led []int32
+	for row, g := range groups {
+		if b.leads[g] == 0 {
+			leading, led = append(leading, int32(row)), append(led, g)
+			b.leads[g] = int32(len(leading))
+		} else if best := &leading[b.leads[g]-1]; values.At(row) > values.At(int(*best)) == b.greatest {
+			*best = int32(row)
+		}
+	}
+	for _, g := range led {
+		b.leads[g] = 0
+	}
+	return b.bestItem.Add(led, args.Take(leading))
+}
+
+func (b *bestText) Size() int { return b.bestItem.Size() + sizeOf(b.leads) }
 
 func (b *bestItem) offer(group int32, it item) {
 	if best := b.states[group]; len(best) == 0 || len(it) > 0 && bytes.Compare(it, best) < 0 {

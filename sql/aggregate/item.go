@@ -113,19 +113,19 @@ func (l layout) reversed() layout {
 type itemizer struct {
 	layout
 	keys    codec.Encoded
-	columns []*vector.Vector
+	rows    codec.Rows
 	scratch []byte
 }
 
 func (z *itemizer) read(b vector.Batch) {
 	z.keys.Reset()
 	z.keys.AddKeys(b.Pick(z.sortBy).Columns, z.orders, b.Len)
-	z.columns = b.Columns[:z.kept]
+	z.rows = codec.RowsOf(b.Columns[:z.kept])
 }
 
 // item returns that of a row. It is valid until the next call.
 func (z *itemizer) item(row int) item {
 	key := z.keys.At(row)
-	z.scratch = seal(codec.AppendRow(append(z.scratch[:0], key...), z.columns, row), len(key))
+	z.scratch = seal(z.rows.Append(append(z.scratch[:0], key...), row), len(key))
 	return z.scratch
 }

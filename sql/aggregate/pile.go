@@ -2,6 +2,7 @@ package aggregate
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/millrace-sql/millrace/sql/codec"
 )
@@ -53,7 +54,11 @@ func (p *pile) Restore(group int32, piece []byte) {
 }
 
 func (p *pile) add(group int32, it item, count int64) {
-	p.set(group, appendCounted(p.states[group], it, count))
+	list := p.states[group]
+	if cap(list)-len(list) < len(it) {
+		list = slices.Grow(list, len(list)) // append alone would copy a long list for every quarter that it gains
+	}
+	p.set(group, appendCounted(list, it, count))
 }
 
 func (p *pile) isEmpty(group int32) bool { return len(p.states[group]) == 0 }
@@ -64,7 +69,12 @@ func (p *pile) all(group int32) iter.Seq2[item, int64] {
 	}
 	if !p.opened || p.group != group {
 		p.items.Reset()
-		p.counts = p.counts[:0]
+		n := 0
+		for range counted(p.states[group]) {
+			n++
+		}
+		p.items.Grow(n, len(p.states[group]))
+		p.counts = slices.Grow(p.counts[:0], n)
 		for it, count := range counted(p.states[group]) {
 			p.items.Add(it)
 			p.counts = append(p.counts, count)

@@ -162,8 +162,18 @@ func appendEnv2[A, B value](f func(*Env, []byte, A, B) ([]byte, error)) body {
 
 // datums adapts a function of any number of arguments that deals with NULLs
 // itself. The function is Immutable unless its definition says otherwise.
-func datums(f RowFunc) body {
+func datums(f RowFunc) body { return ofDatums(f, false) }
+
+// strictDatums is datums for a function that gives NULL when any argument is NULL.
+func strictDatums(f RowFunc) body { return ofDatums(f, true) }
+
+func ofDatums(f RowFunc, isStrict bool) body {
 	row := func(env *Env, args []types.Datum) (types.Datum, error) {
+		for i := 0; isStrict && i < len(args); i++ {
+			if args[i].Null {
+				return types.Null, nil
+			}
+		}
 		d, err := f(env, args)
 		if err != nil {
 			return types.Null, unlessNull(err)
@@ -172,20 +182,8 @@ func datums(f RowFunc) body {
 	}
 	return body{
 		row:    func([]types.Type) RowFunc { return row },
-		kernel: func(_ []types.Type, result types.Type) Kernel { return rowByRow(row, result) },
+		kernel: func(_ []types.Type, result types.Type) Kernel { return rowByRow(f, isStrict, result) },
 	}
-}
-
-// strictDatums is datums for a function that gives NULL when any argument is NULL.
-func strictDatums(f RowFunc) body {
-	return datums(func(env *Env, args []types.Datum) (types.Datum, error) {
-		for i := range args {
-			if args[i].Null {
-				return types.Null, nil
-			}
-		}
-		return f(env, args)
-	})
 }
 
 func unlessNull(err error) error {

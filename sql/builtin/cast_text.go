@@ -3,6 +3,7 @@ package builtin
 import (
 	"strconv"
 
+	"github.com/millrace-sql/millrace/sql/jsonb"
 	"github.com/millrace-sql/millrace/sql/numeric"
 	"github.com/millrace-sql/millrace/sql/textform"
 	"github.com/millrace-sql/millrace/sql/types"
@@ -39,6 +40,9 @@ func toTextForm(t types.Type) body {
 }
 
 func fromTextForm(t types.Type) body {
+	if t.Kind == types.KindJSONB {
+		return append1(jsonb.AppendParsed)
+	}
 	b := strictDatums(func(env *Env, args []types.Datum) (types.Datum, error) {
 		return textform.Parse(t, args[0].Bytes, env.Zone)
 	})

@@ -47,6 +47,8 @@ type ordering[T value] struct {
 	compare func(a, b T) int
 	// newComparer, if there is one, returns an instance of a loop that agrees with compare.
 	newComparer func() comparer
+	// newExtreme, if there is one, does the same for greatest, or in the direction -1 for least.
+	newExtreme func(direction int) shortcut
 }
 
 func (o ordering[T]) body(rel relation) body {
@@ -82,14 +84,14 @@ func defineComparisons(r *registry) {
 	numberOrdering[int16]().define(r, types.SmallInt)
 	numberOrdering[int32]().define(r, types.Integer, types.Date)
 	numberOrdering[int64]().define(r, types.BigInt, types.Time, types.Timestamp, types.TimestampTZ)
-	ordering[numeric.Value]{numeric.Value.Cmp, func() comparer { return compareAllNumerics }}.define(r, types.Numeric)
+	ordering[numeric.Value]{compare: numeric.Value.Cmp, newComparer: func() comparer { return compareAllNumerics }}.define(r, types.Numeric)
 	numberOrdering[float32]().define(r, types.Real)
 	doubles := numberOrdering[float64]()
 	doubles.define(r, types.Double)
 	// These make real with an integer or a numeric compare as double precision.
 	doubles.defineOperators(r, takes(types.Real, types.Double), widenReals)
 	doubles.defineOperators(r, takes(types.Double, types.Real), widenReals)
-	ordering[string]{strings.Compare, func() comparer { return compareAllStrings }}.define(r, types.Text, types.Bytea)
+	ordering[string]{compare: strings.Compare, newComparer: func() comparer { return compareAllStrings }}.define(r, types.Text, types.Bytea)
 	ordering[datetime.Interval]{compare: datetime.Interval.Compare}.define(r, types.Interval)
 	ordering[string]{compare: jsonb.Compare}.define(r, types.JSONB)
 	defineNestedComparisons(r)
@@ -118,7 +120,7 @@ func (o ordering[T]) defineOperators(r *registry, args []types.Type, wrap func(b
 func isCheapToCompare(t types.Type) bool { return t != types.JSONB }
 
 func (o ordering[T]) extreme(direction int) body {
-	return datums(func(_ *Env, args []types.Datum) (types.Datum, error) {
+	b := datums(func(_ *Env, args []types.Datum) (types.Datum, error) {
 		best := &args[0]
 		for i := 1; i < len(args); i++ {
 			if d := &args[i]; best.Null || !d.Null && o.compare(fromDatum[T](d), fromDatum[T](best))*direction > 0 {
@@ -127,6 +129,10 @@ func (o ordering[T]) extreme(direction int) body {
 		}
 		return *best, nil
 	})
+	if o.newExtreme == nil {
+		return b
+	}
+	return b.withShortcut(func() shortcut { return o.newExtreme(direction) })
 }
 
 // distinct turns the body of <> into one that treats NULL as a value.
@@ -200,6 +206,32 @@ func numberOrdering[T number]() ordering[T] {
 				compareAllNumbers(out, left.values(a, len(out)), right.values(b, len(out)), less)
 			}
 		},
+		newExtreme: extremeNumbers[T],
+	}
+}
+
+// extremeNumbers is greatest or least where no argument is NULL.
+func extremeNumbers[T number](direction int) shortcut {
+	return func(args []*vector.Vector, n int, result types.Type) *vector.Vector {
+		if vector.AllValid(n, args...) != nil {
+			return nil
+		}
+		best := slices.Clone(vector.Values[T](args[0].Flat()))
+		for _, arg := range args[1:] {
+			values, mask := vector.Values[T](arg), arg.Mask()
+			for i, kept := range best {
+				value := values[i&mask]
+				low, high := kept, value
+				if direction < 0 {
+					low, high = high, low
+				}
+				if numberLess(low, high) {
+					kept = value
+				}
+				best[i] = kept
+			}
+		}
+		return vector.Of(result, best, nil)
 	}
 }
 
@@ -224,9 +256,13 @@ func compareAllStrings(out []bool, left, right *vector.Vector, less bool) {
 			out[i] = a.At(i&maskA) < b.At(i&maskB)
 		}
 	case right.IsConstant():
-		constant := b.At(0)
+		wanted, length := b.Head(0)
 		for i := range out {
-			out[i] = a.At(i&maskA) == constant
+			head, size := a.Head(i & maskA)
+			out[i] = head^wanted|uint64(size^length) == 0
+		}
+		for i := 0; length > 8 && i < len(out); i++ {
+			out[i] = out[i] && a.At(i&maskA) == b.At(0)
 		}
 	default:
 		for i := range out {

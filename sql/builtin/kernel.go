@@ -75,24 +75,39 @@ func collect[R value](env *Env, compute step[R], out output[R], t types.Type, n 
 	return out.finish(t, cells, valid), nil
 }
 
-func rowByRow(row RowFunc, result types.Type) Kernel {
+// rowByRow is the kernel that calls row for each row, or if it is strict, for each that has no NULL.
+func rowByRow(row RowFunc, isStrict bool, result types.Type) Kernel {
 	return func(env *Env, args []*vector.Vector, n int) (*vector.Vector, error) {
-		out, values, size := vector.NewBuilder(result, n), make([]types.Datum, len(args)), 0
+		var valid vector.Validity
+		if isStrict {
+			valid = vector.AllValid(n, args...)
+		}
+		out, width, size := vector.NewBuilder(result, n), len(args), 0
+		block := make([]types.Datum, min(n, rowsPerCancelCheck)*width)
 		for i := range n {
 			if err := env.canceled(i); err != nil {
 				return nil, err
 			}
-			for j, arg := range args {
-				values[j] = arg.Datum(i)
+			at := i % rowsPerCancelCheck * width
+			for j := 0; at == 0 && j < width; j++ {
+				args[j].Datums(block[j:min(n-i, rowsPerCancelCheck)*width], width, i)
 			}
-			d, err := row(env, values)
+			if valid.IsNull(i) {
+				out.AppendNull()
+				continue
+			}
+			d, err := row(env, block[at:at+width:at+width])
 			if size += len(d.Bytes); err == nil && size > vector.MaxHeapBytes {
 				err = vector.ErrTooLarge
 			}
-			if err != nil {
+			switch {
+			case err == nil:
+				out.AppendDatum(d)
+			case unlessNull(err) == nil:
+				out.AppendNull()
+			default:
 				return nil, &vector.RowError{Row: i, Err: err}
 			}
-			out.AppendDatum(d)
 		}
 		return out.Finish(), nil
 	}

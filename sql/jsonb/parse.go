@@ -11,9 +11,11 @@ package jsonb
 import (
 	"cmp"
 	"encoding/binary"
+	"math/bits"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode/utf16"
 	"unicode/utf8"
 
@@ -41,18 +43,31 @@ func Parse(text string) (string, error) {
 
 // AppendParsed appends the canonical form of a JSON text.
 func AppendParsed(dst []byte, text string) ([]byte, error) {
-	p := parser{rest: text, out: dst, limit: len(dst) + MaxBytes}
+	p := parsers.Get().(*parser)
+	defer func() {
+		clear(p.members[:min(cap(p.members), keptMembers)])
+		if *p = (parser{members: p.members[:0]}); cap(p.members) <= keptMembers {
+			parsers.Put(p)
+		}
+	}()
+	p.text, p.out, p.limit = text, dst, len(dst)+MaxBytes
 	if err := p.value(0); err != nil {
 		return nil, err
 	}
-	if p.skipSpace(); p.rest != "" {
+	if p.peek(); p.at < len(text) {
 		return nil, p.expected("end of input")
 	}
 	return p.out, nil
 }
 
+// parsers spares most values the allocation of members, of which a parser that is kept has room for keptMembers at most.
+var parsers = sync.Pool{New: func() any { return new(parser) }}
+
+const keptMembers = 64
+
 type parser struct {
-	rest    string
+	text    string
+	at      int
 	out     []byte
 	limit   int
 	members []member // of the objects that are open
@@ -67,60 +82,71 @@ type member struct {
 func compareKeys(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), strings.Compare(a, b)) }
 
 func (p *parser) expected(what string) error {
-	if p.rest == "" {
+	if p.at == len(p.text) {
 		return errSyntax.WithDetail("The input string ended unexpectedly.")
 	}
-	return errSyntax.WithDetail("Expected %s, but found \"%.20s\".", what, p.rest)
+	return errSyntax.WithDetail("Expected %s, but found \"%.20s\".", what, p.text[p.at:])
 }
 
-func (p *parser) skipSpace() {
-	for p.rest != "" && (p.rest[0] == ' ' || p.rest[0] == '\n' || p.rest[0] == '\t' || p.rest[0] == '\r') {
-		p.rest = p.rest[1:]
+// peek skips white space, and returns the next byte, or zero at the end.
+func (p *parser) peek() byte {
+	for ; p.at < len(p.text); p.at++ {
+		if c := p.text[p.at]; c > ' ' || c != ' ' && c != '\n' && c != '\t' && c != '\r' {
+			return c
+		}
 	}
+	return 0
 }
 
 // accept takes the next token if it is the given one.
-func (p *parser) accept(token string) (ok bool) {
-	p.skipSpace()
-	p.rest, ok = strings.CutPrefix(p.rest, token)
-	return ok
+func (p *parser) accept(token byte) bool {
+	if p.peek() != token {
+		return false
+	}
+	p.at++
+	return true
 }
 
 func (p *parser) value(depth int) error {
-	switch {
-	case len(p.out) > p.limit:
+	if len(p.out) > p.limit {
 		return errTooLarge
-	case p.accept(`"`):
+	}
+	switch p.peek() {
+	case '"':
+		p.at++
 		_, err := p.string()
 		return err
-	case p.accept("["):
-		return p.list(depth, "[]", p.value)
-	case p.accept("{"):
+	case '[':
+		p.at++
+		return p.list(depth, "[]", (*parser).value)
+	case '{':
+		p.at++
 		return p.object(depth)
-	}
-	for _, word := range [...]string{"true", "false", "null"} {
-		if p.accept(word) {
-			p.out = append(p.out, word...)
-			return nil
+	case 't', 'f', 'n':
+		for _, word := range [...]string{"true", "false", "null"} {
+			if strings.HasPrefix(p.text[p.at:], word) {
+				p.out, p.at = append(p.out, word...), p.at+len(word)
+				return nil
+			}
 		}
 	}
 	return p.number()
 }
 
 // list reads the items and the closing bracket of an array or an object.
-func (p *parser) list(depth int, brackets string, item func(depth int) error) error {
+func (p *parser) list(depth int, brackets string, item func(p *parser, depth int) error) error {
 	if depth == MaxDepth {
 		return errTooDeep
 	}
 	p.out = append(p.out, brackets[0])
-	for first := true; !p.accept(brackets[1:]); first = false {
+	for first := true; !p.accept(brackets[1]); first = false {
 		if !first {
-			if !p.accept(",") {
+			if !p.accept(',') {
 				return p.expected(`"," or "` + brackets[1:] + `"`)
 			}
 			p.out = append(p.out, separator...)
 		}
-		if err := item(depth + 1); err != nil {
+		if err := item(p, depth+1); err != nil {
 			return err
 		}
 	}
@@ -130,7 +156,7 @@ func (p *parser) list(depth int, brackets string, item func(depth int) error) er
 
 func (p *parser) object(depth int) error {
 	start, outer := len(p.out), len(p.members)
-	if err := p.list(depth, "{}", p.member); err != nil {
+	if err := p.list(depth, "{}", (*parser).member); err != nil {
 		return err
 	}
 	members := p.members[outer:]
@@ -158,14 +184,14 @@ func (p *parser) reorder(start int, members []member) {
 
 func (p *parser) member(depth int) error {
 	start := len(p.out)
-	if !p.accept(`"`) {
+	if !p.accept('"') {
 		return p.expected("string")
 	}
 	key, err := p.string()
 	if err != nil {
 		return err
 	}
-	if !p.accept(":") {
+	if !p.accept(':') {
 		return p.expected(`":"`)
 	}
 	p.out = append(p.out, colon...)
@@ -175,7 +201,13 @@ func (p *parser) member(depth int) error {
 }
 
 func (p *parser) string() (text string, err error) {
-	if text, p.rest, err = cutString(p.rest); strings.IndexByte(text, 0) >= 0 {
+	rest := p.text[p.at:]
+	if n := plainLength(rest); n < len(rest) && rest[n] == '"' {
+		p.out, p.at = append(p.out, p.text[p.at-1:p.at+n+1]...), p.at+n+1
+		return rest[:n], nil
+	}
+	text, rest, err = cutString(rest)
+	if p.at = len(p.text) - len(rest); strings.IndexByte(text, 0) >= 0 {
 		return "", sqlerr.New(sqlerr.UntranslatableCharacter, "unsupported Unicode escape sequence").
 			WithDetail(`\u0000 cannot be converted to text.`)
 	}
@@ -184,9 +216,10 @@ func (p *parser) string() (text string, err error) {
 }
 
 func (p *parser) number() error {
-	s, end := p.rest, 0
+	s, end := p.text[p.at:], 0
+	// A set is one byte or two.
 	take := func(set string) bool {
-		ok := end < len(s) && strings.IndexByte(set, s[end]) >= 0
+		ok := end < len(s) && (s[end] == set[0] || s[end] == set[len(set)-1])
 		if ok {
 			end++
 		}
@@ -201,18 +234,24 @@ func (p *parser) number() error {
 	}
 	take("-")
 	ok := (take("0") || digits()) && (!take(".") || digits())
-	if ok && take("eE") {
+	plain := !ok || !take("eE")
+	if !plain {
 		take("+-")
 		ok = digits()
 	}
 	if !ok {
 		return p.expected("JSON value")
 	}
+	const surelyInRange = 100
+	if p.at += end; plain && s[0] != '-' && end < surelyInRange {
+		p.out = append(p.out, s[:end]...)
+		return nil
+	}
 	n, err := numeric.Parse(s[:end])
 	if err != nil {
 		return err
 	}
-	p.out, p.rest = n.Append(p.out), s[end:]
+	p.out = n.Append(p.out)
 	return nil
 }
 
@@ -226,8 +265,8 @@ func plainLength(s string) int {
 	i := 0
 	for ; i+8 <= len(s); i += 8 {
 		w := binary.LittleEndian.Uint64([]byte(s[i : i+8]))
-		if ((w-' '*ones)|((w^'"'*ones)-ones)|((w^'\\'*ones)-ones))&^w&highs != 0 {
-			break
+		if found := ((w - ' '*ones) | ((w ^ '"'*ones) - ones) | ((w ^ '\\'*ones) - ones)) &^ w & highs; found != 0 {
+			return i + bits.TrailingZeros64(found)/8 // a borrow sets bits only above the first
 		}
 	}
 	for ; i < len(s); i++ {
