@@ -15,8 +15,9 @@ import (
 // compiler reports a fault by panicking with a *sqlerr.Error, which Compile recovers.
 type compiler struct {
 	*Context
-	slots map[expr.ColumnID]int
-	width int
+	slots   map[expr.ColumnID]int
+	width   int
+	repeats repeats
 }
 
 func (c *compiler) compileAll(list []expr.Expr) []node {
@@ -39,7 +40,7 @@ func (c *compiler) compile(e expr.Expr) node {
 		value := vector.Constant(e.Typ, e.Value, 1)
 		return func(f *frame) (*vector.Vector, error) { return value.Repeat(f.n), nil }
 	case *expr.Call:
-		return c.call(e.Func.NewKernel(expr.TypesOf(e.Args)), e.Args, e.Pos)
+		return c.shared(e, c.call(e.Func.NewKernel(expr.TypesOf(e.Args)), e.Args, e.Pos))
 	case *expr.UserCall:
 		kernel, err := c.UserFunction(e.Func.Signature)
 		if err != nil {

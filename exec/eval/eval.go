@@ -7,6 +7,7 @@ package eval
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/millrace-sql/millrace/sql/builtin"
@@ -29,7 +30,7 @@ type Context struct {
 // Program filters a batch and computes columns from the rows that are left. It belongs to one goroutine.
 type Program struct {
 	context *Context
-	width   int // input columns, and then the values of Lets
+	width   int // input columns, and then the values of repeated calls and of Lets
 	conds   []node
 	outputs []node
 	types   []types.Type
@@ -45,6 +46,7 @@ func Compile(context *Context, input []*expr.Column, cond expr.Expr, outputs []e
 	for i, column := range input {
 		c.slots[column.ID] = i
 	}
+	c.findRepeats(append(slices.Clone(expr.Conjuncts(cond)), outputs...))
 	p := &Program{context: context, conds: c.compileAll(expr.Conjuncts(cond)), outputs: c.compileAll(outputs), types: expr.TypesOf(outputs)}
 	p.width = c.width
 	return p, nil
