@@ -87,8 +87,38 @@ func isoOffset(s string) (offset int64, ok bool) {
 // isoTimestamp reads all of s as a date, optionally with a time and then an offset.
 func isoTimestamp(s string) (local, offset int64, hasOffset, ok bool) {
 	days, ok := isoDate(s)
-	if !ok || len(s) == isoDateLength {
-		return days * Day, 0, false, ok
+	if !ok {
+		return 0, 0, false, false
+	}
+	return isoTimeOn(days, s)
+}
+
+// RecentDate reads a run of timestamps, of which most have the date of the one before.
+type RecentDate struct {
+	head, tail uint64 // its text
+	days       int64
+}
+
+// Parse is Rules.ParseTimestamp for the forms of this file.
+func (r *RecentDate) Parse(s string) (local int64, ok bool) {
+	if len(s) < isoDateLength {
+		return 0, false
+	}
+	if head, tail := load8(s), load8(s[isoDateLength-8:]); head != r.head || tail != r.tail || head == 0 {
+		days, ok := isoDate(s)
+		if !ok {
+			return 0, false
+		}
+		*r = RecentDate{head, tail, days}
+	}
+	local, _, _, ok = isoTimeOn(r.days, s)
+	return local, ok
+}
+
+// isoTimeOn is isoTimestamp once the date has been read.
+func isoTimeOn(days int64, s string) (local, offset int64, hasOffset, ok bool) {
+	if len(s) == isoDateLength {
+		return days * Day, 0, false, true
 	}
 	if separator := s[isoDateLength]; separator != 'T' && separator != ' ' {
 		return 0, 0, false, false

@@ -43,7 +43,8 @@ func (m Mask) Mark(data []byte, class Class) Mask {
 func (m Mask) Next(pos int) int {
 	for {
 		at := (*[8]byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(m)), pos>>3))
-		if word := binary.LittleEndian.Uint64(at[:]) >> (pos & 7); word != 0 {
+		// Only the 56 bits that are always there count, or else the branch would depend on pos and be mispredicted.
+		if word := binary.LittleEndian.Uint64(at[:]) >> (pos & 7); word<<8 != 0 {
 			return pos + bits.TrailingZeros64(word)
 		}
 		pos += 56

@@ -176,7 +176,11 @@ func integers[T int16 | int32 | int64](c *Converter, slot int, factor int64) *ve
 	values := make([]T, len(g.Rows))
 	var valid vector.Validity
 	data, cells, width := g.Data[:len(g.Data)+Padding], g.cells, g.width
-	for row := range values {
+	row := 0
+	if factor == 1 && t != types.SmallInt {
+		row = shortIntegers(values, data, cells[min(slot, len(cells)):], width)
+	}
+	for ; row < len(values); row++ {
 		cell := &cells[row*width+slot]
 		n, ok := plainDigits(data[cell.Start:], int(cell.End-cell.Start))
 		if ok && n <= limit && int64(T(n)) == n {
@@ -190,6 +194,21 @@ func integers[T int16 | int32 | int64](c *Converter, slot int, factor int64) *ve
 		}
 	}
 	return vector.Of(t, values, valid)
+}
+
+// shortIntegers reads every width-th cell for as long as they are up to eight digits, and returns how many those were.
+// Without any call, the loop keeps all that it needs in registers.
+func shortIntegers[T int16 | int32 | int64](values []T, data []byte, cells []Cell, width int) int {
+	for row := range values {
+		cell := &cells[row*width]
+		size := int(cell.End - cell.Start)
+		word := firstDigits(data[cell.Start:cell.Start+8], size)
+		if uint(size-1) >= 8 || !areDigits(word) {
+			return row
+		}
+		values[row] = T(eightDigits(word))
+	}
+	return len(values)
 }
 
 func parsed[T vector.Fixed](c *Converter, slot int, usual func(string) (T, bool), fromDatum func(types.Datum) T) *vector.Vector {
@@ -209,9 +228,15 @@ func parsed[T vector.Fixed](c *Converter, slot int, usual func(string) (T, bool)
 }
 
 func (c *Converter) timestampParser(t types.Type) func(string) (int64, bool) {
+	var recent datetime.RecentDate
 	return func(text string) (ts int64, ok bool) {
 		if len(text) < len(time.DateOnly) || text[len("2006")] != '-' {
 			return 0, false
+		}
+		if t == types.Timestamp {
+			if ts, ok = recent.Parse(text); ok {
+				return ts, true
+			}
 		}
 		var err error
 		if t == types.Timestamp {

@@ -13,13 +13,17 @@ func plainDigits(text []byte, size int) (n int64, ok bool) {
 	if uint(size-1) >= 16 {
 		return longDigits(text, size)
 	}
-	// The shift drops what follows the first group of digits, and brings in leading zeros.
-	first := (binary.LittleEndian.Uint64(text) ^ zeros) << (uint(-size) % 8 * 8)
+	first := firstDigits(text, size)
 	if size <= 8 {
 		return eightDigits(first), areDigits(first)
 	}
 	second := binary.LittleEndian.Uint64(text[size-8:]) ^ zeros
 	return eightDigits(first)*1e8 + eightDigits(second), areDigits(first) && areDigits(second)
+}
+
+// firstDigits returns as a word the digits before the last groups of eight. The shift drops what follows them, and brings in leading zeros.
+func firstDigits(text []byte, size int) uint64 {
+	return (binary.LittleEndian.Uint64(text) ^ zeros) << (uint(-size) % 8 * 8)
 }
 
 // longDigits reads 17 to 19 digits, as in the identifiers that hold a time.
