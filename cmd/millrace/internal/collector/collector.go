@@ -16,7 +16,6 @@ const (
 	minHeapGoal = 64 << 20
 	// runtimeMinHeap is the runtime's own floor at GOGC=100. It scales with GOGC.
 	runtimeMinHeap = 4 << 20
-	defaultPercent = 100
 	// minHeadroom is for the runtime's own memory, and for some garbage.
 	minHeadroom = 16 << 20
 	// programBytes is about the most that the executable adds to resident memory.
@@ -31,7 +30,7 @@ var isPacedByUser = os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != ""
 // third of the start. This package imports so little that it is initialized before them.
 func init() {
 	if !isPacedByUser {
-		debug.SetGCPercent(gcPercent(0))
+		debug.SetGCPercent(gcPercent(0, 0))
 	}
 }
 
@@ -48,9 +47,9 @@ func pace(limit int64, collections uint) {
 	if limit <= smallLimit && bits.OnesCount(collections) == 1 {
 		shrinkImage()
 	}
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
 	metrics.Read(live)
-	debug.SetGCPercent(gcPercent(live[0].Value.Uint64()))
+	debug.SetGCPercent(gcPercent(live[0].Value.Uint64(), live[1].Value.Uint64()))
 	debug.SetMemoryLimit(softLimit(limit, int64(live[0].Value.Uint64())))
 	// An object with a pointer has an allocation to itself, so it dies in the next collection.
 	runtime.AddCleanup(new(*byte), func(struct{}) { pace(limit, collections+1) }, struct{}{})
@@ -61,7 +60,10 @@ func softLimit(limit, live int64) int64 {
 	return max(limit-max(limit/8, min(limit/4, programBytes)), live+live/8+minHeadroom)
 }
 
-// gcPercent returns the growth that takes a live heap to minHeapGoal, or the default if that is more.
-func gcPercent(live uint64) int {
-	return max(defaultPercent, int(100*minHeapGoal/max(live, runtimeMinHeap))-100)
+// gcPercent returns the growth that takes a live heap to minHeapGoal, and at least the default for the part of it that has pointers.
+// A collection does not read the rest, which is where operators keep their state, so that gets only a quarter.
+func gcPercent(live, scanned uint64) int {
+	live = max(live, runtimeMinHeap)
+	growth := max(minHeapGoal-min(live, minHeapGoal/2), live/4+min(scanned, live)*3/4)
+	return int(100 * growth / live)
 }
