@@ -27,6 +27,8 @@ type flow struct {
 	graph      *dataflow.Graph
 	live       bool
 	rejections *rejections
+	// takesTurns is for source.Settings.
+	takesTurns bool
 	// stored, unless it is nil, is the checkpoint to resume from.
 	stored state.Reader
 	memory *state.Lease
@@ -58,7 +60,7 @@ func (s *statement) newFlow(live bool) *flow {
 func (f *flow) start(root plan.Node, out dataflow.Sink) (wait func() error, err error) {
 	f.describe(root)
 	f.shared, f.graph.EndsTogether = map[*plan.Shared]*dataflow.Stage{}, f.joined != nil
-	f.memory = f.statement.session.engine.budget.NewLease()
+	f.memory, f.takesTurns = f.statement.session.engine.budget.NewLease(), f.live && mayTakeTurns(root)
 	defer func() {
 		if err != nil {
 			f.memory.Close()
@@ -203,7 +205,7 @@ func (f *flow) addSource(leaf plan.Node, chain []plan.Node) (*dataflow.Stage, er
 	reading := f.meters.Beside(f.meterOf(leaf))
 	reader := f.newTask(whole, reading.Clock(), f.rejections.add)
 	input, err := source.Open(f.graph.Context(), leaf, source.Settings{
-		Live: f.live, Job: f.statement.job != nil, Workers: engine.config.Workers,
+		Live: f.live, TakesTurns: f.takesTurns, Job: f.statement.job != nil, Workers: engine.config.Workers,
 		BatchRows: engine.config.BatchRows, ChunkBytes: engine.config.ChunkBytes, ScanRows: engine.scanRows, SlowStart: !f.statement.pins.IsEmpty(),
 		Eval: reader.Eval, Scope: reader.Scope(leaf), Reject: reject, Warn: f.statement.warnOfSource, CatchesUp: f.catchesUp,
 		JobName: f.statement.name, Origin: f.statement.jobOrigin(), Gauge: f.gaugeOf(leaf), Arrived: f.arrived, Meter: reading.Operator(),

@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/millrace-sql/millrace/exec/dataflow"
@@ -26,8 +27,10 @@ type scan struct {
 	unwrap func(connector.Decoder) connector.Decoder
 
 	// lastTurn is closed when the latest piece has had its turn at the tracker.
-	lastTurn   chan struct{}
-	tracker    *tracker
+	lastTurn chan struct{}
+	tracker  *tracker
+	// tracking keeps the reader from the tracker while a piece has its turn.
+	tracking   sync.Mutex
 	restored   map[string]progress
 	hadData    bool
 	caughtUp   bool
@@ -99,6 +102,9 @@ func openScan(ctx context.Context, n *plan.Scan, settings Settings) (_ *scan, er
 		s.tracker, s.lastTurn = newTracker(n.Watermark.IdleTimeout), make(chan struct{})
 		s.tracker.combined = s.watermark
 		close(s.lastTurn)
+		if settings.TakesTurns {
+			request.Reached = s.reached
+		}
 	}
 	// What has ended is not opened again: its input may be gone.
 	if s.watermark == dataflow.EndOfTime {
@@ -187,6 +193,8 @@ func (s *scan) takeTurn(ctx context.Context, p *piece, watermark int64) (start i
 		return 0, ctx.Err()
 	}
 	defer close(p.passed)
+	s.tracking.Lock()
+	defer s.tracking.Unlock()
 	switch now := time.Now(); p.Kind {
 	case connector.PartitionOpened:
 		s.tracker.open(p.Partition, s.opening(p.Event).watermark, now)
@@ -206,6 +214,16 @@ func (s *scan) takeTurn(ctx context.Context, p *piece, watermark int64) (start i
 	}
 	p.overall = s.tracker.combined
 	return start, nil
+}
+
+// reached is connector.Request.Reached.
+func (s *scan) reached(partition string) int64 {
+	s.tracking.Lock()
+	defer s.tracking.Unlock()
+	if p := s.tracker.partitions[partition]; p != nil {
+		return p.watermark
+	}
+	return dataflow.StartOfTime
 }
 
 // opening returns where a partition stands when it opens. One that resumes has lines before it.

@@ -36,6 +36,8 @@ type Worker interface {
 // Settings are a query's choices for reading a leaf.
 type Settings struct {
 	Live bool
+	// TakesTurns lets a source read whichever partition holds back the watermark, where it would keep to their order.
+	TakesTurns bool
 	// Job says that others read the result at any time, so rows that the query itself makes up must come first.
 	Job bool
 	// JobName and Origin are for connector.Job. Origin is nil for a query that is no job.

@@ -43,6 +43,9 @@ type Request struct {
 	Lines map[string]int64
 	// Unfinished names the partitions that an earlier run had opened, and had not read to their end.
 	Unfinished []string
+	// Reached, unless it is nil, returns about how far the chunks of an open partition have come in event time.
+	// A source may then leave the order of its partitions for the one that is furthest behind.
+	Reached func(partition string) int64
 	// Job is nil unless a job reads.
 	Job *Job
 	// Warn, unless it is nil, tells the user of input that has gone unread.

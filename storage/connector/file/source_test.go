@@ -297,3 +297,23 @@ func BenchmarkReadFile(b *testing.B) {
 		}
 	}
 }
+
+func TestTheFileThatIsBehindHasTheNextTurn(t *testing.T) {
+	t.Chdir(t.TempDir())
+	const linesPerTurn = 4
+	for name, lines := range map[string]int{"a": 3 * linesPerTurn, "b": 2, "c": linesPerTurn + 1} {
+		write(t, name+".log", strings.Repeat(name+strings.Repeat(" ", turnBytes/linesPerTurn-2)+"\n", lines))
+	}
+	var c *consumer
+	c, err := open(t, "line text", connector.Request{ChunkBytes: 1, Reached: func(partition string) int64 { return int64(c.lines[partition]) }}, "path=.")
+	must(t, err)
+	rows, err := c.finish()
+	must(t, err)
+	var got string
+	for _, text := range connectortest.Texts(rows) {
+		got += strings.Trim(text, ` "'`)
+	}
+	if want := "aaaabbaaaacccccaaaa"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
