@@ -61,7 +61,21 @@ func logNearOne(x float64) pair {
 func isFinite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
 
 // Exp returns e^x.
-func Exp(x float64) float64 { return roundedExp(exact(x)) }
+func Exp(x float64) float64 {
+	if power, ok := quickExp(exact(x), 0); ok {
+		return power
+	}
+	return roundedExp(exact(x))
+}
+
+// quickExp is roundedExp for an x that may be off by margin, if an estimate decides it.
+func quickExp(x pair, margin float64) (_ float64, ok bool) {
+	if math.Abs(x.hi) < expLimit-1 && margin < 0x1p-54 {
+		fraction, exponent := estimateExp(x)
+		return math.Ldexp(fraction.hi, exponent), fraction.decides(fraction.hi * (estimateError + margin))
+	}
+	return 0, false
+}
 
 func roundedExp(x pair) float64 {
 	if math.Abs(x.hi) < expLimit {
@@ -76,6 +90,9 @@ func Log(x float64) float64 {
 	if x <= 0 || !isFinite(x) {
 		return math.Log(x)
 	}
+	if estimate := estimateLog(x); estimate.decides(logError) {
+		return estimate.hi
+	}
 	return log(x).hi
 }
 
@@ -88,6 +105,9 @@ func Pow(x, y float64) float64 {
 		return math.Pow(x, y)
 	case x < 0 && math.Mod(y, 2) != 0:
 		return -Pow(-x, y)
+	}
+	if power, ok := quickExp(estimateLog(math.Abs(x)).mul(exact(y)), math.Abs(y)*logError); ok {
+		return power
 	}
 	logarithm := log(math.Abs(x))
 	if estimate := logarithm.hi * y; math.Abs(estimate) >= expLimit {

@@ -2,6 +2,7 @@ package rounded
 
 import (
 	"math"
+	"math/rand/v2"
 	"testing"
 )
 
@@ -31,6 +32,33 @@ func TestKnownValues(t *testing.T) {
 	} {
 		if c.got != c.want {
 			t.Errorf("%s = %v, want %v", name, c.got, c.want)
+		}
+	}
+}
+
+func TestEstimatesKeepWithinTheirBounds(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	check := func(name string, x float64, got, want pair, bound float64) {
+		if distance := math.Abs(got.add(want.neg()).hi); !(distance <= math.Abs(bound)/2) {
+			t.Fatalf("%s(%x) is off by %x, with a bound of %x", name, x, distance, bound)
+		}
+	}
+	for i := range 200_000 {
+		x := math.Ldexp(random.Float64()-0.5, random.IntN(40)-29)
+		if math.Abs(x) < expLimit {
+			got, _ := estimateExp(exact(x))
+			want, _ := exp(exact(x))
+			check("exp", x, got, want, want.hi*estimateError)
+		}
+		for _, x := range []float64{x, math.Ldexp(x, i%45), float64(i) * math.Pi / 4} {
+			want := sine(x, int64(i))
+			check("sine", x, estimateSine(x, int64(i)), want, want.hi*estimateError)
+		}
+		for _, x := range []float64{math.Abs(1 + x), math.Ldexp(0.5+random.Float64(), random.IntN(2090)-1070)} {
+			check("log", x, estimateLog(x), log(x), logError)
+			if y := (random.Float64() - 0.5) * float64(1+i%100); Pow(x, y) != roundedExp(log(x).mul(exact(y))) {
+				t.Fatalf("pow(%x, %x) = %x", x, y, Pow(x, y))
+			}
 		}
 	}
 }

@@ -75,6 +75,13 @@ func sine(x float64, quarters int64) pair {
 	return series
 }
 
+func roundedSine(x float64, quarters int64) float64 {
+	if estimate := estimateSine(x, quarters); estimate.decides(estimate.hi * estimateError) {
+		return estimate.hi
+	}
+	return sine(x, quarters).hi
+}
+
 func isOrdinaryAngle(x float64) bool { return x != 0 && isFinite(x) }
 
 // Sin returns the sine of x radians.
@@ -82,7 +89,7 @@ func Sin(x float64) float64 {
 	if !isOrdinaryAngle(x) {
 		return math.Sin(x)
 	}
-	return sine(x, 0).hi
+	return roundedSine(x, 0)
 }
 
 // Cos returns the cosine of x radians.
@@ -90,7 +97,7 @@ func Cos(x float64) float64 {
 	if !isOrdinaryAngle(x) {
 		return math.Cos(x)
 	}
-	return sine(x, 1).hi
+	return roundedSine(x, 1)
 }
 
 // Tan returns the tangent of x radians.
