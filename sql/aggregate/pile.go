@@ -17,6 +17,10 @@ type pile struct {
 	saved []int
 	room  int
 
+	// selections counts the ranks that have been found in the group selectedIn without sorting it.
+	selectedIn int32
+	selections int
+
 	// The rest is the last group that was read, in order.
 	opened bool
 	group  int32
@@ -98,6 +102,15 @@ func (p *pile) size(group int32) (total int64) {
 }
 
 func (p *pile) at(group int32, rank int64) (found item) {
+	if p.selectedIn != group {
+		p.selectedIn, p.selections = group, 0
+	}
+	if list := p.states[group]; len(list) >= minSelectedBytes && !p.unsorted && p.selections < maxSelections {
+		p.selections++
+		if found = selectAt(list, rank, p.size(group)); found != nil {
+			return found
+		}
+	}
 	for it, count := range p.all(group) {
 		if found, rank = it, rank-count; rank < 0 {
 			break
