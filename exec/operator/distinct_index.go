@@ -123,9 +123,13 @@ func (x *wordIndex) upsertIncoming(groups []state.Slot) (entries []state.Slot, a
 	for row, word := range x.incoming {
 		x.hashes[row] = hashWord(word, groups[row], x.seed)
 	}
-	x.warm()
 	added = make([]int32, 0, len(groups))
 	for row, hash := range x.hashes {
+		if row%warmedWords == 0 && len(x.cells) > cachedWordCells {
+			next := x.hashes[row:min(row+warmedWords, len(x.hashes))]
+			x.warm(next)
+			x.warmEntries(next)
+		}
 		for cell := hash & mask; ; cell = (cell + 1) & mask {
 			c := x.cells[cell]
 			if c == 0 {
@@ -142,10 +146,32 @@ func (x *wordIndex) upsertIncoming(groups []state.Slot) (entries []state.Slot, a
 	return entries, added
 }
 
-// warm reads the first cell of each of x.hashes. The loads do not depend on each other, so their cache misses overlap.
-func (x *wordIndex) warm() {
+// warmedWords is how many lookups are prepared at a time, in a table that has more cells than fit in a core's cache.
+const warmedWords, cachedWordCells = 256, 1 << 16
+
+// warmEntries is warm for the entries that the hashes are likely to find.
+func (x *wordIndex) warmEntries(hashes []uint32) {
+	var likely [warmedWords]uint32
+	cells, mask, n, sum := x.cells, uint32(len(x.cells)-1), 0, x.warmed
+	for _, hash := range hashes {
+		cell := hash & mask
+		for cells[cell] != 0 && (cells[cell]^hash)&^mask != 0 {
+			cell = (cell + 1) & mask
+		}
+		if likely[n] = cells[cell]&mask - 1; cells[cell] != 0 {
+			n++
+		}
+	}
+	for _, entry := range likely[:n] {
+		sum += uint32(x.words[entry]) + uint32(x.group(state.Slot(entry)))
+	}
+	x.warmed = sum
+}
+
+// warm reads the first cell of each hash. The loads do not depend on each other, so their cache misses overlap.
+func (x *wordIndex) warm(hashes []uint32) {
 	cells, sum := x.cells, x.warmed
-	for _, hash := range x.hashes {
+	for _, hash := range hashes {
 		sum += cells[int(hash)&(len(cells)-1)]
 	}
 	x.warmed = sum
@@ -178,7 +204,7 @@ func (x *wordIndex) reserve(n int) {
 		for entry := start; entry < min(start+atATime, len(x.words)); entry++ {
 			x.hashes = append(x.hashes, x.hashOf(state.Slot(entry)))
 		}
-		x.warm()
+		x.warm(x.hashes)
 		for i, hash := range x.hashes {
 			if len(free) > 0 && int(free[0]) == start+i {
 				free = free[1:]

@@ -40,8 +40,25 @@ func (g *integerGroups) upsert(keys vector.Batch) []state.Slot {
 }
 
 func (g *integerGroups) keys(slots []state.Slot) vector.Batch {
-	column := vector.Collect(g.typ, len(slots), func(i int) types.Datum {
-		return types.Datum{Null: g.index.groups[slots[i]] == nullKeyGroup, Lo: g.index.words[slots[i]]}
-	})
+	var valid vector.Validity
+	for i, slot := range slots {
+		if g.index.groups[slot] == nullKeyGroup {
+			valid.SetNull(i, len(slots))
+		}
+	}
+	var column *vector.Vector
+	if g.typ.Layout() == types.LayoutInt32 {
+		column = vector.Of(g.typ, narrow[int32](g.index.words, slots), valid)
+	} else {
+		column = vector.Of(g.typ, narrow[int64](g.index.words, slots), valid)
+	}
 	return vector.Batch{Columns: []*vector.Vector{column}, Len: len(slots)}
+}
+
+func narrow[T int32 | int64](words []uint64, slots []state.Slot) []T {
+	values := make([]T, len(slots))
+	for i, slot := range slots {
+		values[i] = T(words[slot])
+	}
+	return values
 }
