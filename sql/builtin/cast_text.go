@@ -3,6 +3,7 @@ package builtin
 import (
 	"strconv"
 
+	"github.com/millrace-sql/millrace/sql/datetime"
 	"github.com/millrace-sql/millrace/sql/jsonb"
 	"github.com/millrace-sql/millrace/sql/numeric"
 	"github.com/millrace-sql/millrace/sql/textform"
@@ -25,7 +26,26 @@ func defineGenericCasts(r *registry) {
 	}
 }
 
+// spelling is the cast to text of a type that needs no datum for it.
+func spelling[T value](appendTo func([]byte, T) []byte) body {
+	return append1(func(dst []byte, v T) ([]byte, error) { return appendTo(dst, v), nil })
+}
+
 func toTextForm(t types.Type) body {
+	switch t.Kind {
+	case types.KindInteger:
+		return spelling(func(dst []byte, n int32) []byte { return textform.AppendInt(dst, int64(n)) })
+	case types.KindBigInt:
+		return spelling(textform.AppendInt)
+	case types.KindNumeric:
+		return spelling(func(dst []byte, n numeric.Value) []byte { return n.Append(dst) })
+	case types.KindDouble:
+		return spelling(textform.AppendDouble)
+	case types.KindDate:
+		return spelling(datetime.AppendDate)
+	case types.KindTimestamp:
+		return spelling(datetime.AppendTimestamp)
+	}
 	b := stateful(func([]types.Type) body {
 		var s scratch
 		return strictDatums(func(env *Env, args []types.Datum) (types.Datum, error) {

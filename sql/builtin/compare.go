@@ -271,10 +271,36 @@ func compareAllStrings(out []bool, left, right *vector.Vector, less bool) {
 	}
 }
 
+// withScaleOf gives a constant the scale of a column's first row, which the others mostly share, if that only adds zeros.
+func withScaleOf(constant, column vector.Numerics) (scaled vector.Numerics) {
+	if len(column.Cells) == 0 || len(constant.Heap) > 0 || column.At(0).Scale <= constant.At(0).Scale {
+		return constant
+	}
+	value, err := constant.At(0).Round(column.At(0).Scale)
+	if err != nil {
+		return constant
+	}
+	scaled.Append(value)
+	return scaled
+}
+
 func compareAllNumerics(out []bool, left, right *vector.Vector, less bool) {
 	a, b, maskA, maskB := left.Numerics(), right.Numerics(), left.Mask(), right.Mask()
 	wanted := -int(boolToInt(less))
+	if left.IsConstant() {
+		a = withScaleOf(a, b)
+	} else if right.IsConstant() {
+		b = withScaleOf(b, a)
+	}
 	for i := range out {
-		out[i] = a.At(i&maskA).Cmp(b.At(i&maskB)) == wanted
+		x, y := &a.Cells[i&maskA], &b.Cells[i&maskB]
+		switch {
+		case x.Scale != y.Scale || x.Scale < 0 || max(x.Size, y.Size) > vector.NarrowNumeric:
+			out[i] = a.At(i&maskA).Cmp(b.At(i&maskB)) == wanted
+		case less:
+			out[i] = x.Coef < y.Coef
+		default:
+			out[i] = x.Coef == y.Coef
+		}
 	}
 }

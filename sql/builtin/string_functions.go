@@ -16,7 +16,7 @@ import (
 var errTextTooLong = sqlerr.New(sqlerr.ProgramLimitExceeded, "requested length too large")
 
 func defineStringFunctions(r *registry) {
-	defineSequence(r, types.Text, "characters", measure{utf8.RuneCountInString, textform.Prefix})
+	defineSequence(r, types.Text, "characters", measure{textform.Length, textform.Prefix})
 	defineSequence(r, types.Bytea, "bytes", measure{func(s string) int { return len(s) }, func(s string, n int) string { return s[:min(n, len(s))] }})
 	defineLetters(r)
 	defineTrimming(r)
@@ -189,7 +189,7 @@ func defineTrimming(r *registry) {
 
 	r.def("left", takes(text, integer), text, pure2(func(s string, n int32) string {
 		if n < 0 {
-			return textform.Prefix(s, utf8.RuneCountInString(s)+int(n))
+			return textform.Prefix(s, textform.Length(s)+int(n))
 		}
 		return textform.Prefix(s, int(n))
 	}), "The first n characters, or all but the last -n.")
@@ -197,13 +197,13 @@ func defineTrimming(r *registry) {
 		if n < 0 {
 			return s[len(textform.Prefix(s, -int(n))):]
 		}
-		return s[len(textform.Prefix(s, utf8.RuneCountInString(s)-int(n))):]
+		return s[len(textform.Prefix(s, textform.Length(s)-int(n))):]
 	}), "The last n characters, or all but the first -n.")
 }
 
 func appendPadded(dst []byte, s string, length int, fill string, left bool) ([]byte, error) {
 	s = textform.Prefix(s, length)
-	missing := length - utf8.RuneCountInString(s)
+	missing := length - textform.Length(s)
 	switch {
 	case missing <= 0 || fill == "":
 		return append(dst, s...), nil
@@ -212,7 +212,7 @@ func appendPadded(dst []byte, s string, length int, fill string, left bool) ([]b
 	case !left:
 		dst, s = append(dst, s...), ""
 	}
-	width := utf8.RuneCountInString(fill)
+	width := textform.Length(fill)
 	dst, err := appendRepeated(dst, fill, int32(missing/width))
 	return append(append(dst, textform.Prefix(fill, missing%width)...), s...), err
 }
@@ -264,7 +264,7 @@ func appendTranslated(dst []byte, s, from, to string) ([]byte, error) {
 		if at := strings.IndexRune(from, c); at < 0 {
 			dst = utf8.AppendRune(dst, c)
 		} else {
-			skipped := textform.Prefix(to, utf8.RuneCountInString(from[:at]))
+			skipped := textform.Prefix(to, textform.Length(from[:at]))
 			dst = append(dst, textform.Prefix(to[len(skipped):], 1)...)
 		}
 	}

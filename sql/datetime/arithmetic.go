@@ -108,7 +108,9 @@ func Age(a, b int64, zone *time.Location) (Interval, error) {
 	if !IsFinite(a) || !IsFinite(b) {
 		return Interval{}, ErrTimestampRange
 	}
-	later, earlier := momentAt(max(a, b), zone), momentAt(min(a, b), zone)
+	var later, earlier moment
+	later.set(max(a, b), zone)
+	earlier.set(min(a, b), zone)
 	borrowed, micros := split(later.clock - earlier.clock)
 	days := later.day - earlier.day + int(borrowed)
 	months := (later.year-earlier.year)*monthsPerYear + later.month - earlier.month

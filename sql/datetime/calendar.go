@@ -86,11 +86,8 @@ const (
 )
 
 func (c civil) days() int64 {
-	year, month := uint64(int64(c.year)+shiftYears), uint64(c.month)
-	if month <= 2 {
-		year--
-		month += monthsPerYear
-	}
+	wraps := uint64(int64(c.month)-3) >> 63 // 1 before March
+	year, month := uint64(int64(c.year)+shiftYears)-wraps, uint64(c.month)+wraps*monthsPerYear
 	centuries := year / 100
 	return int64(year*365+year/4-centuries+centuries/4+(153*month-457)/5) + int64(c.day) - 1 - shiftedDays
 }
@@ -100,12 +97,8 @@ func civilOf(days int64) civil {
 	century, ofCentury := quarters/daysPerEra, uint32(quarters%daysPerEra)|3
 	ofYear := ofCentury % 1461 / 4
 	month := (5*ofYear + 461) / 153
-	c := civil{int(int64(century*100)-shiftYears) + int(ofCentury/1461), int(month), int(ofYear-(153*month-457)/5) + 1}
-	if c.month > monthsPerYear {
-		c.year++
-		c.month -= monthsPerYear
-	}
-	return c
+	wraps := (month + 3) / 16 // 1 past December, without a branch that scattered dates would mispredict
+	return civil{int(int64(century*100)-shiftYears) + int(ofCentury/1461+wraps), int(month - wraps*monthsPerYear), int(ofYear-(153*month-457)/5) + 1}
 }
 
 var monthLengths = [...]uint8{0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31}

@@ -115,11 +115,11 @@ func (f Field) ofTimestamp(ts int64, zone *time.Location, withZone bool) (Part, 
 	case f.unit <= unitHour:
 		return f.ofClock(TimeOf(ts + offsetAt(ts, zone))), nil
 	}
-	m := momentAt(ts, zone)
-	if f.unit == unitJulianDay {
+	var m moment
+	if m.set(ts, zone); f.unit == unitJulianDay {
 		return Part{whole: m.date + julianEpoch, micros: m.clock, per: Day}, nil
 	}
-	return Part{whole: f.ofCalendar(m)}, nil
+	return Part{whole: f.ofCalendar(&m)}, nil
 }
 
 // OfDate extracts f from a date.
@@ -134,7 +134,7 @@ func (f Field) OfDate(date int32) (Part, error) {
 	case f.unit == unitJulianDay:
 		return Part{whole: int64(date) + julianEpoch}, nil
 	}
-	return Part{whole: f.ofCalendar(moment{civil: civilOf(int64(date)), date: int64(date)})}, nil
+	return Part{whole: f.ofCalendar(&moment{civil: civilOf(int64(date)), date: int64(date)})}, nil
 }
 
 // OfTime extracts f from a time of day.
@@ -191,7 +191,7 @@ func (f Field) ofClock(clock int64) Part {
 	}
 }
 
-func (f Field) ofCalendar(m moment) int64 {
+func (f Field) ofCalendar(m *moment) int64 {
 	switch f.unit {
 	case unitDay:
 		return int64(m.day)
@@ -244,6 +244,8 @@ func (f Field) truncate(ts int64, zone *time.Location, withZone bool) (int64, er
 		return ts - clock%unitLengths[f.unit], nil
 	case f.unit == unitWeek:
 		date = mondayOf(date)
+	case f.unit == unitMonth:
+		date -= int64(civilOf(date).day - 1)
 	case f.unit > unitWeek:
 		c := civilOf(date)
 		month := c.year*monthsPerYear + c.month - 1

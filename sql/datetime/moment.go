@@ -9,10 +9,11 @@ type moment struct {
 	clock, offset int64
 }
 
-func momentAt(ts int64, zone *time.Location) moment {
-	offset := offsetAt(ts, zone)
-	date, clock := split(ts + offset)
-	return moment{civilOf(date), date, clock, offset}
+// set fills m in place, since a moment that is returned is slow to copy.
+func (m *moment) set(ts int64, zone *time.Location) {
+	m.offset = offsetAt(ts, zone)
+	m.date, m.clock = split(ts + m.offset)
+	m.civil = civilOf(m.date)
 }
 
 // weekday counts from Sunday, 0.
@@ -31,13 +32,13 @@ func mondayOf(date int64) int64 { return date - isoWeekday(date) + 1 }
 func isoYearStart(year int) int64 { return mondayOf(civil{year, 1, 4}.days()) }
 
 // isoYear is the year of the week's Thursday.
-func (m moment) isoYear() int { return civilOf(mondayOf(m.date) + 3).year }
+func (m *moment) isoYear() int { return civilOf(mondayOf(m.date) + 3).year }
 
-func (m moment) isoDayOfYear() int64 { return m.date - isoYearStart(m.isoYear()) + 1 }
+func (m *moment) isoDayOfYear() int64 { return m.date - isoYearStart(m.isoYear()) + 1 }
 
-func (m moment) isoWeek() int64 { return (m.isoDayOfYear() + 6) / 7 }
+func (m *moment) isoWeek() int64 { return (m.isoDayOfYear() + 6) / 7 }
 
-func (m moment) dayOfYear() int64 { return m.date - civil{m.year, 1, 0}.days() }
+func (m *moment) dayOfYear() int64 { return m.date - civil{m.year, 1, 0}.days() }
 
 // ordinalPeriod numbers years, centuries or millennia: 1 starts with AD 1 and -1 ends with 1 BC.
 func ordinalPeriod(year, length int) int64 {

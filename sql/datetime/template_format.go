@@ -17,8 +17,8 @@ type subject struct {
 
 // AppendTimestamp appends a finite timestamp. A nil zone marks one without time zone.
 func (t Template) AppendTimestamp(dst []byte, ts int64, zone *time.Location) []byte {
-	s := subject{moment: momentAt(ts, zone)}
-	if zone != nil {
+	var s subject
+	if s.set(ts, zone); zone != nil {
 		s.zoneName, _ = ToTime(ts).In(zone).Zone()
 	}
 	for i := range t {
@@ -85,6 +85,9 @@ func (n *templateNode) appendNumber(dst []byte, value int64, s *subject) []byte 
 	}
 	if value < 0 {
 		dst, value, width = append(dst, '-'), -value, width-1
+	}
+	if width == 2 && uint64(value) < 100 {
+		return append(dst, byte('0'+value/10), byte('0'+value%10))
 	}
 	for limit := int64(10); width > 1; limit, width = limit*10, width-1 {
 		if value < limit {

@@ -17,6 +17,14 @@ func (v Value) rescale(scale int32, mode rounding) (Value, error) {
 	if !v.IsFinite() || int(scale) == v.DisplayScale() {
 		return v, nil
 	}
+	if dropped := v.Scale - scale; v.Wide == "" && scale >= 0 && dropped > 0 && dropped < maxPower {
+		unit := int64(powersOfTen[dropped])
+		whole, rest := v.Coef/unit, v.Coef%unit
+		if mode == halfAway {
+			whole += 2 * rest / unit
+		}
+		return Value{Coef: whole, Scale: scale}, nil
+	}
 	return v.divide(one, min(max(int(scale), -MaxIntegerDigits-1), MaxScale), mode)
 }
 

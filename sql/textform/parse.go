@@ -1,11 +1,14 @@
 package textform
 
 import (
+	"encoding/binary"
 	"errors"
 	"math"
+	"math/bits"
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/millrace-sql/millrace/sql/datetime"
 	"github.com/millrace-sql/millrace/sql/jsonb"
@@ -111,12 +114,36 @@ func Prefix(s string, n int) string {
 	if n >= len(s) {
 		return s
 	}
-	for i := range s {
-		if n--; n < 0 {
-			return s[:i]
+	s = s[:min(len(s), utf8.UTFMax*max(n, 0))] // which bounds a text that is not valid
+	end := 0
+	for ; n >= 8 && end+8 <= len(s); end += 8 {
+		n -= startsIn(s[end:])
+	}
+	for ; end < len(s); end++ {
+		if utf8.RuneStart(s[end]) {
+			if n--; n < 0 {
+				break
+			}
 		}
 	}
-	return s
+	return s[:end]
+}
+
+// Length returns the number of characters in s, which is valid UTF-8.
+func Length(s string) (n int) {
+	for ; len(s) >= 8; s = s[8:] {
+		n += startsIn(s)
+	}
+	for i := range len(s) {
+		n += int(^(s[i] &^ (s[i] << 1)) >> 7)
+	}
+	return n
+}
+
+// startsIn counts the first eight bytes of s that do not continue a character.
+func startsIn(s string) int {
+	word := binary.LittleEndian.Uint64([]byte(s[:8]))
+	return 8 - bits.OnesCount64(word&^(word<<1)&0x8080808080808080)
 }
 
 func invalid(t types.Type, text string) (types.Datum, error) {

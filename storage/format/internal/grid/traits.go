@@ -209,6 +209,13 @@ func wholeTraits(text string, digits int) Traits {
 
 // fractionTraits asks whether the digits of a number are those of a double.
 func fractionTraits(text, mantissa string, whole int) Traits {
+	// A short number with a short exponent is surely within a double's range.
+	const shortMantissa, shortExponent = 100, len("e-99")
+	significant := strings.TrimLeft(strings.TrimLeft(strings.TrimLeft(mantissa, "0"), "."), "0")
+	if len(significant)-strings.Count(significant, ".") <= printedDigits && whole < moneyDigits && len(mantissa) < shortMantissa &&
+		(text == mantissa || len(text)-len(mantissa) <= shortExponent && text[len(mantissa)+1] < '0') {
+		return Fraction
+	}
 	digits := strings.Trim(strings.Replace(mantissa, ".", "", 1), "0")
 	f, err := strconv.ParseFloat(text, 64)
 	switch {

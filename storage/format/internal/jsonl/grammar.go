@@ -2,13 +2,11 @@ package jsonl
 
 import (
 	"bytes"
-	"strconv"
-	"strings"
+	"encoding/hex"
 	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/millrace-sql/millrace/sql/sqlerr"
-	"github.com/millrace-sql/millrace/sql/vector"
 	"github.com/millrace-sql/millrace/storage/format/internal/grid"
 )
 
@@ -22,6 +20,14 @@ const (
 	escapedBytes  = "\"\\/\b\f\n\r\t"
 	unicodeEscape = len(`\u0000`)
 )
+
+// unescapedLetters has what each letter stands for after a backslash, or zero.
+var unescapedLetters = func() (table [256]byte) {
+	for i := range len(escapeLetters) {
+		table[escapeLetters[i]] = escapedBytes[i]
+	}
+	return table
+}()
 
 // Each skip method takes the position of the first byte of its construct, and
 // returns the position after it, or failed.
@@ -116,7 +122,7 @@ func (s *Scanner) skipString(pos int) (int, grid.Kind) {
 			return pos + 1, kind
 		case s.data[pos] != '\\':
 			return s.fail(pos, "a closing quote, or a character that needs no escape"), kind
-		case strings.IndexByte(escapeLetters, s.data[pos+1]) >= 0:
+		case unescapedLetters[s.data[pos+1]] != 0:
 			pos += 2
 		case codeUnit(s.data[pos:]) >= 0:
 			pos += unicodeEscape
@@ -181,11 +187,11 @@ func codeUnit(text []byte) rune {
 	if len(text) < unicodeEscape || text[0] != '\\' || text[1] != 'u' {
 		return -1
 	}
-	unit, err := strconv.ParseUint(vector.View(text[2:unicodeEscape]), 16, 16)
-	if err != nil {
+	var unit [2]byte
+	if _, err := hex.Decode(unit[:], text[2:unicodeEscape]); err != nil {
 		return -1
 	}
-	return rune(unit)
+	return rune(unit[0])<<8 | rune(unit[1])
 }
 
 // Unescape appends the text that the inside of a scanned string stands for.
@@ -196,8 +202,8 @@ func Unescape(dst, escaped []byte) ([]byte, error) {
 			return append(dst, escaped...), nil
 		}
 		dst, escaped = append(dst, escaped[:i]...), escaped[i:]
-		if letter := strings.IndexByte(escapeLetters, escaped[1]); letter >= 0 {
-			dst, escaped = append(dst, escapedBytes[letter]), escaped[2:]
+		if c := unescapedLetters[escaped[1]]; c != 0 {
+			dst, escaped = append(dst, c), escaped[2:]
 			continue
 		}
 		r, size := codeUnit(escaped), unicodeEscape
