@@ -2,6 +2,7 @@ package aggregate
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/millrace-sql/millrace/sql/codec"
 )
@@ -15,6 +16,10 @@ type pile struct {
 	// saved is how much of each group's list has been, and room is the capacity of all.
 	saved []int
 	room  int
+
+	// selections counts the ranks that have been found in the group selectedIn without sorting it.
+	selectedIn int32
+	selections int
 
 	// The rest is the last group that was read, in order.
 	opened bool
@@ -53,7 +58,11 @@ func (p *pile) Restore(group int32, piece []byte) {
 }
 
 func (p *pile) add(group int32, it item, count int64) {
-	p.set(group, appendCounted(p.states[group], it, count))
+	list := p.states[group]
+	if cap(list)-len(list) < len(it) {
+		list = slices.Grow(list, len(list)) // append alone would copy a long list for every quarter that it gains
+	}
+	p.set(group, appendCounted(list, it, count))
 }
 
 func (p *pile) isEmpty(group int32) bool { return len(p.states[group]) == 0 }
@@ -64,7 +73,12 @@ func (p *pile) all(group int32) iter.Seq2[item, int64] {
 	}
 	if !p.opened || p.group != group {
 		p.items.Reset()
-		p.counts = p.counts[:0]
+		n := 0
+		for range counted(p.states[group]) {
+			n++
+		}
+		p.items.Grow(n, len(p.states[group]))
+		p.counts = slices.Grow(p.counts[:0], n)
 		for it, count := range counted(p.states[group]) {
 			p.items.Add(it)
 			p.counts = append(p.counts, count)
@@ -88,6 +102,15 @@ func (p *pile) size(group int32) (total int64) {
 }
 
 func (p *pile) at(group int32, rank int64) (found item) {
+	if p.selectedIn != group {
+		p.selectedIn, p.selections = group, 0
+	}
+	if list := p.states[group]; len(list) >= minSelectedBytes && !p.unsorted && p.selections < maxSelections {
+		p.selections++
+		if found = selectAt(list, rank, p.size(group)); found != nil {
+			return found
+		}
+	}
 	for it, count := range p.all(group) {
 		if found, rank = it, rank-count; rank < 0 {
 			break
