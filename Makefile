@@ -18,7 +18,7 @@ RACE_FLAGS := $(if $(RACE),$(RACE) $(UNWATCHED:%='-gcflags=%/...=-race=false -l'
 # Under the race detector, compiling a large module takes minutes. So the tests of single languages run first,
 # without it, and leave the interpreters' machine code in the cache for the rest.
 LANGUAGE_TESTS := EveryTypeCrosses|Misbehaving|Examples|Scripts/functions/^(go_|rust|c\.|python|ruby)
-LANGUAGE_PACKAGES := /udf/lang/(golang|python|ruby|rust|c$$|native)
+LANGUAGE_PACKAGES := /udf/(subset$$|lang/(golang|python|ruby|rust|c$$|native))
 
 .PHONY: build runtimes dist demo test test-services lint conformance bench
 
@@ -74,7 +74,7 @@ lint: $(GOLANGCI_LINT)
 	$(PLAIN) $(GOLANGCI_LINT) run --build-tags $(TAGS),services,conformance ./...
 	ruff check --no-cache --config cmd/millrace-bench/pyproject.toml cmd testdata
 	mypy --config-file cmd/millrace-bench/pyproject.toml
-	ruff check --no-cache udf/lang/python/library
+	ruff check --no-cache --config udf/lang/python/library/pyproject.toml udf
 	mypy --config-file udf/lang/python/library/pyproject.toml
 
 $(GOLANGCI_LINT):

@@ -143,11 +143,11 @@ func (s *statement) authorizePlan() error {
 // readableColumns has the columns of the schema sys that every user sees. A name, which for a
 // query is the start of its text, is marked with a ? and shown only where it is that of a relation.
 var readableColumns = map[string]string{
-	"functions":           "name kind arguments returns language revision version author description digest execution argument_types",
+	"functions":           "name kind arguments returns language revision version author description digest execution argument_types execution_detail",
 	"function_revisions":  "name arguments revision digest created_at created_by version restores argument_types",
 	"function_dependents": "name argument_types kind dependent",
 	"function_pins":       "name arguments revision query_id query_name?",
-	"function_stats":      "name arguments revision rows errors seconds memory_bytes instances timeouts calls last_error_at",
+	"function_stats":      "name arguments revision rows errors seconds memory_bytes instances timeouts calls last_error_at redone_rows",
 	"function_durations":  "name arguments revision le_seconds calls",
 	"job_stats": "query_id query_name kind state rows_read rows_written source_lag source_lag_unit lag_seconds watermark watermark_lag_seconds " +
 		"late_rows rejected_rows end_to_end_latency_seconds commits commit_seconds last_commit_seconds checkpoints checkpoint_failures checkpoint_seconds " +

@@ -20,6 +20,7 @@ func (e *Engine) statsTable() listed {
 		bigint("calls", func(s udf.Stats) int64 { return s.Within[len(udf.DurationBounds)] }),
 		label("last_error", func(s udf.Stats) string { return s.LastFault.Message }),
 		moment("last_error_at", func(s udf.Stats) time.Time { return s.LastFault.At }),
+		bigint("redone_rows", func(s udf.Stats) int64 { return s.Redone }),
 	)...)
 }
 

@@ -111,9 +111,13 @@ func (in *instance) instantiate() error {
 	log := in.log()
 	started, err := program.Instantiate(c.env.Context, guest.Host{
 		Env: c.env, Link: c.link, LinkTable: c.linkTable, Log: func(line string) { log.Info(in.granted().Mask(line)) },
+		Redo: func(rows int) { in.redone.Add(int64(rows)) },
 	})
 	if err != nil {
 		return err
+	}
+	if in.Volatility == builtin.Immutable && in.Kind == expr.ScalarFunction && in.registry.languages[in.Language].Execution() == "interpreted" {
+		started = &memo{Instance: started, result: in.Result}
 	}
 	in.guest = started
 	in.instances.Add(1)

@@ -30,6 +30,8 @@ type Stats struct {
 	Function *catalog.Function
 	// Errors includes Timeouts.
 	Rows, Errors, Timeouts int64
+	// Redone counts the rows that compiled code has left to the interpreter.
+	Redone                 int64
 	MemoryBytes, Instances int64
 	Busy                   time.Duration
 	// Within counts the calls into the guest, each with a batch of rows, that took at most each of DurationBounds. The last counts all.
@@ -47,9 +49,9 @@ type Fault struct {
 type counters struct {
 	of *catalog.Function
 
-	rows, errors, timeouts, nanos, memory, instances atomic.Int64
-	calls                                            [len(DurationBounds) + 1]atomic.Int64
-	lastFault                                        atomic.Pointer[Fault]
+	rows, errors, timeouts, redone, nanos, memory, instances atomic.Int64
+	calls                                                    [len(DurationBounds) + 1]atomic.Int64
+	lastFault                                                atomic.Pointer[Fault]
 }
 
 type revisionKey struct {
@@ -90,7 +92,7 @@ func (r *Registry) Stats() []Stats {
 
 func (c *counters) read() Stats {
 	s := Stats{
-		Function: c.of, Rows: c.rows.Load(), Errors: c.errors.Load(), Timeouts: c.timeouts.Load(),
+		Function: c.of, Rows: c.rows.Load(), Errors: c.errors.Load(), Timeouts: c.timeouts.Load(), Redone: c.redone.Load(),
 		MemoryBytes: c.memory.Load(), Instances: c.instances.Load(), Busy: time.Duration(c.nanos.Load()),
 	}
 	var calls int64

@@ -94,6 +94,8 @@ type Host struct {
 	LinkTable func(callee expr.Signature) (*tablefunc.Func, error)
 	// Log receives each line that the instance prints.
 	Log func(line string)
+	// Redo, if set, counts rows that a Hybrid language's compiled code leaves to its interpreter.
+	Redo func(rows int)
 }
 
 // Instance is a running copy of a function. It belongs to one goroutine.

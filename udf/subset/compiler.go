@@ -160,7 +160,7 @@ func obstacle(line int, format string, args ...any) *guest.Failure {
 	return &guest.Failure{Err: sqlerr.New(sqlerr.FeatureNotSupported, format, args...), Line: line}
 }
 
-// Refuse leaves the whole body to the interpreter.
+// Refuse leaves the whole body to the interpreter. Plans show the reason, so it may have names from the body, but no constant.
 func (c *Compiler) Refuse(format string, args ...any) *Value {
 	panic(obstacle(c.line, format, args...))
 }

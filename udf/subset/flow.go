@@ -257,11 +257,12 @@ func (c *Compiler) narrow(subject *Value, kinds Kind) {
 
 // Split runs each for every kind that v may have, with v as that kind.
 func (c *Compiler) Split(v *Value, each func(*Value) *Value) *Value {
-	c.checkUsable(v)
+	c.CheckUsable(v)
 	return c.split(v, each)
 }
 
-func (c *Compiler) checkUsable(v *Value) {
+// CheckUsable refuses the body if v is Unusable.
+func (c *Compiler) CheckUsable(v *Value) {
 	if reason, isUnusable := v.static.(Unusable); isUnusable {
 		c.Refuse("%s", reason)
 	}

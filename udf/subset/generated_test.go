@@ -15,11 +15,11 @@ import (
 )
 
 var (
-	bodies    = flag.Int("bodies", 500, "how many bodies to generate in each language")
+	bodies    = flag.Int("bodies", 250, "how many bodies to generate in each language")
 	firstSeed = flag.Int("seed", 0, "that of the first body")
 )
 
-const rowsForEachBody = 1024
+const rowsForEachBody = 2048
 
 // grammar has the choices for each «symbol». In its file, a line at the margin names one, and each indented line is a choice.
 // Within a choice, ∅ is nothing, ¶ ends a line, and a symbol at the start of one keeps its indentation. Those after "--" end the recursion.

@@ -95,7 +95,7 @@ func (c *Compiler) callHost(result Shape, f Func, args []*Value) *Value {
 		if call.args[i], isConst = arg.Const(); isConst {
 			continue
 		}
-		if c.checkUsable(arg); arg.Kind&Static != 0 {
+		if c.CheckUsable(arg); arg.Kind&Static != 0 {
 			c.Refuse("it uses a function or an iterator as a value")
 		}
 		call.args[i].Kind = arg.Kind &^ arg.Kind.withParts()

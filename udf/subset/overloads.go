@@ -97,7 +97,7 @@ func (c *Compiler) Apply(name string, args ...*Value) *Value {
 	if c.Library.find(name, args) == nil {
 		kinds := make([]string, len(args))
 		for i, arg := range args {
-			c.checkUsable(arg)
+			c.CheckUsable(arg)
 			kinds[i] = arg.Kind.String()
 		}
 		isError := slices.ContainsFunc(args, func(arg *Value) bool { return arg.Kind&^Absent == 0 })

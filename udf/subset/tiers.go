@@ -117,7 +117,7 @@ func (in *instance) callFrom(ctx context.Context, level int, args vector.Batch) 
 	}
 	switch {
 	case level == interpreter:
-		return t.Call(ctx, args.Columns, args.Len)
+		return in.interpret(ctx, args)
 	case t.Instance == nil || t.toSkip > 0:
 		t.toSkip -= args.Len
 		return in.callFrom(ctx, level+1, args)
@@ -146,6 +146,14 @@ func (in *instance) callFrom(ctx context.Context, level int, args vector.Batch) 
 		refs[row] = vector.Ref{Source: 1, Row: int32(i)}
 	}
 	return vector.Interleave(in.result, []*vector.Vector{results, redone}, refs), stopped
+}
+
+func (in *instance) interpret(ctx context.Context, args vector.Batch) (*vector.Vector, error) {
+	results, err := in.running[interpreter].Call(ctx, args.Columns, args.Len)
+	if results != nil && in.host.Redo != nil {
+		in.host.Redo(min(results.Len()+1, args.Len))
+	}
+	return results, err
 }
 
 // call runs compiled code. Its error is that of guest.Instance, and the declined rows come before any that it names.

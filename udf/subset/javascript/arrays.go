@@ -61,7 +61,7 @@ func addArrays(l subset.Library) {
 	l.Add(".fill", "x *", func(c *compiler, a []*value) *value {
 		empty, isEmpty := a[0].Static().(holes)
 		if !isEmpty {
-			c.Refuse("it uses .fill")
+			c.Refuse("it uses .fill on an iterator")
 		}
 		return c.Chain(subset.List, empty.length, c.Literal(subset.List, a[1]))
 	})

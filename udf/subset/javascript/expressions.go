@@ -202,7 +202,7 @@ func (t *translator) chain(expression js.IExpr, end *subset.Label) *value {
 		if namespace, isBuiltin := receiver.Static().(subset.Builtin); isBuiltin {
 			return t.callBuiltin(string(namespace)+"."+name, e.Args)
 		} else if t.Library["."+name] == nil || e.Optional {
-			t.Is(receiver, subset.Null) // which gives the better reason, if there is one
+			t.CheckUsable(receiver)
 			t.Refuse("it uses .%s", name)
 		}
 		return t.Apply("."+name, append([]*value{receiver}, t.arguments(e.Args)...)...)
@@ -224,6 +224,9 @@ func (t *translator) callBuiltin(name string, args js.Args) *value {
 
 func (t *translator) property(object, key *value) *value {
 	name, _ := key.Const()
+	if !js.AsIdentifierName([]byte(name.Text)) {
+		return t.Apply("[]", object, key)
+	}
 	if namespace, isBuiltin := object.Static().(subset.Builtin); isBuiltin {
 		return builtin(t.Compiler, string(namespace)+"."+name.Text)
 	}

@@ -12,7 +12,8 @@ import (
 type translator struct {
 	*subset.Compiler
 	source
-	lines map[js.INode]int
+	lines     map[js.INode]int
+	lastPlace int
 	frame
 }
 

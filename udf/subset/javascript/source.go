@@ -57,7 +57,7 @@ func (s source) offset(token []byte) (int, bool) {
 }
 
 // locator finds the first token within a node whose place is its own. All uses of a variable share one token.
-type locator struct{ token []byte }
+type locator struct{ token, variable []byte }
 
 func (l *locator) Enter(node js.INode) js.IVisitor {
 	if l.token != nil {
@@ -79,6 +79,8 @@ func (l *locator) Enter(node js.INode) js.IVisitor {
 	case *js.Var:
 		if n.Decl == js.NoDecl && n.Link == nil {
 			l.token = n.Data
+		} else if l.variable == nil {
+			l.variable = n.Data
 		}
 	case *js.IfStmt: // the walk would take a body first
 		js.Walk(l, n.Cond)
@@ -104,13 +106,32 @@ func (l *locator) Enter(node js.INode) js.IVisitor {
 
 func (*locator) Exit(js.INode) {}
 
+// nextUse finds a variable in the text, past its declaration and the token that was located last.
+func (t *translator) nextUse(name []byte) (int, bool) {
+	declared, _ := t.offset(name)
+	from := min(max(declared, t.lastPlace)+1, len(t.bytes))
+	for at := from; ; at++ {
+		i := bytes.Index(t.bytes[at:], name)
+		if i < 0 {
+			return declared, true
+		} else if at += i; !js.IsIdentifierEnd(t.bytes[:at]) && !js.IsIdentifierContinue(t.bytes[at+len(name):]) {
+			return at, true
+		}
+	}
+}
+
 // at is Compiler.At.
 func (t *translator) at(node js.INode) (leave func()) {
 	line, isKnown := t.lines[node]
 	if !isKnown {
 		var l locator
 		js.Walk(&l, node)
-		if at, found := t.offset(l.token); found {
+		at, found := t.offset(l.token)
+		if _, isStatement := node.(js.IStmt); isStatement && !found && l.variable != nil {
+			at, found = t.nextUse(l.variable)
+		}
+		if found {
+			t.lastPlace = at
 			before, _ := slices.BinarySearch(t.newlines, at)
 			line = before + 1
 		}
@@ -131,6 +152,8 @@ func (t *translator) literal(n *js.LiteralExpr) *value {
 	case js.RegExpToken:
 		end := strings.LastIndexByte(text, '/')
 		return compilePattern(t.Compiler, t.TextConstant(text[1:end]), text[end+1:])
+	case js.ThisToken:
+		return t.Refuse("it uses this")
 	default:
 	}
 	isOldOctal := len(text) > 1 && text[0] == '0' && text[1] >= '0' && text[1] <= '9'
@@ -139,7 +162,7 @@ func (t *translator) literal(n *js.LiteralExpr) *value {
 	}
 	number := subset.ParseDecimal(strings.ReplaceAll(text, "_", ""))
 	if number.Kind == 0 || isOldOctal || !js.IsNumeric(n.TokenType) {
-		t.Refuse("it uses %s", text)
+		t.Refuse("it uses a BigInt, or an unusual literal")
 	}
 	return subset.Constant(compact(number.Float()))
 }

@@ -26,9 +26,7 @@ func (t *translator) refuseKind(node js.INode) *value {
 	if words := constructs[fmt.Sprintf("%T", node)]; words != "" {
 		t.Refuse("it uses %s", words)
 	}
-	var text strings.Builder
-	node.JS(&text)
-	return t.Refuse("it uses %.40s", text.String())
+	return t.Refuse("it uses unusual syntax")
 }
 
 func (t *translator) statements(list []js.IStmt) {

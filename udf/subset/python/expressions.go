@@ -56,10 +56,7 @@ func (t *translator) expression(n *node) *value {
 	case "Name":
 		return t.read(n.text("id"))
 	case "Attribute":
-		if module, isModule := part("value")().Static().(subset.Builtin); isModule {
-			return t.builtin(string(module) + "." + n.text("attr"))
-		}
-		return t.Refuse("it uses the attribute %s", n.text("attr"))
+		return t.attribute(part("value")(), n.text("attr"))
 	case "NamedExpr":
 		v := part("value")()
 		t.bind(n.one("target"), v)
@@ -98,6 +95,14 @@ func (t *translator) expression(n *node) *value {
 		return t.formatted(n)
 	}
 	return t.refuseKind(n)
+}
+
+func (t *translator) attribute(object *value, name string) *value {
+	module, isModule := object.Static().(subset.Builtin)
+	if t.CheckUsable(object); !isModule {
+		t.Refuse("it uses the attribute %s", name)
+	}
+	return t.builtin(string(module) + "." + name)
 }
 
 // condition returns whether an expression is true.
@@ -245,11 +250,8 @@ func (t *translator) call(n *node) *value {
 		callee = t.expression(target)
 	} else if object := t.expression(target.one("value")); object.Kind != subset.Static {
 		callee, args = subset.NewStatic(subset.Builtin("."+target.text("attr"))), append(args, object)
-	} else if module, isModule := object.Static().(subset.Builtin); isModule {
-		callee = t.builtin(string(module) + "." + target.text("attr"))
 	} else {
-		t.Is(object, subset.Null) // which gives the better reason, if there is one
-		t.Refuse("it uses the attribute %s", target.text("attr"))
+		callee = t.attribute(object, target.text("attr"))
 	}
 	builtin, isBuiltin := callee.Static().(subset.Builtin)
 	if given := n.Nodes["args"]; builtin == "isinstance" && len(given) == 2 && given[1].Kind == "Tuple" {

@@ -55,7 +55,7 @@ func formatValue(c *compiler, v *value, text string) *value {
 	}
 	found := syntaxes().spec.FindStringSubmatch(text)
 	if found == nil || found[4] != "" && (found[2] != "" || found[6] != "") {
-		c.Refuse("it uses the format %q", text)
+		c.Refuse("it uses an unusual format")
 	}
 	s := spec{fill: cmp.Or(found[1], " "), align: found[2], sign: found[3], grouping: found[6], kind: found[8]}
 	if found[4] != "" {
@@ -169,7 +169,7 @@ func printf(c *compiler, template string, args []*value) *value {
 		if found[0] == "%%" {
 			return subset.Text("%")
 		} else if kind == "" || len(args) == 0 {
-			c.Refuse("it uses the format %q", template)
+			c.Refuse("it uses an unusual format")
 		}
 		arg, align := args[0], ">"
 		switch args = args[1:]; kind {
@@ -187,7 +187,7 @@ func printf(c *compiler, template string, args []*value) *value {
 		return formatValue(c, arg, align+sign+zero+found[4]+found[5]+kind)
 	})
 	if len(args) > 0 {
-		c.Refuse("the format %q has too many arguments", template)
+		c.Refuse("a format has too many arguments")
 	}
 	return result
 }
@@ -213,7 +213,7 @@ func format(c *compiler, template *value, args []*value, keywords map[string]*va
 			}
 		}
 		if arg == nil || len(found[0]) == 1 || isNumbered && counted > 0 {
-			c.Refuse("it uses the format %q", text.Text)
+			c.Refuse("it uses an unusual format")
 		}
 		return formatValue(c, arg, found[2])
 	})

@@ -18,7 +18,7 @@ func BenchmarkLoops(b *testing.B) {
 				l.Sum(rows)
 			}
 		})
-		for _, language := range []string{"sql", "plpgsql"} {
+		for _, language := range []string{"sql", "plpgsql", "javascript"} {
 			b.Run(l.Name+"/"+language, func(b *testing.B) {
 				script, err := os.ReadFile("../../../../testdata/loops/" + language + ".sql")
 				check(b, err)
