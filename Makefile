@@ -74,7 +74,8 @@ lint: $(GOLANGCI_LINT)
 	$(PLAIN) $(GOLANGCI_LINT) run --build-tags $(TAGS),services,conformance ./...
 	ruff check --no-cache --config cmd/millrace-bench/pyproject.toml cmd testdata
 	mypy --config-file cmd/millrace-bench/pyproject.toml
-	ruff check --no-cache --config udf/lang/python/library/pyproject.toml udf
+	ruff check --no-cache udf/lang/python/library
+	ruff check --no-cache --config udf/lang/python/library/pyproject.toml udf/subset
 	mypy --config-file udf/lang/python/library/pyproject.toml
 
 $(GOLANGCI_LINT):

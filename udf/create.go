@@ -20,7 +20,7 @@ import (
 )
 
 // compilerVersion rises with each release in which an unchanged definition may compile to another artifact.
-const compilerVersion = 1
+const compilerVersion = 2
 
 // Request is a CREATE FUNCTION with its types resolved.
 type Request struct {

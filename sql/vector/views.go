@@ -117,3 +117,9 @@ func checkHeapSize(size int) {
 		panic(ErrTooLarge)
 	}
 }
+
+// OffsetIn returns where part starts in whole, if it is a view of that memory.
+func OffsetIn(whole []byte, part string) (offset int, isView bool) {
+	at := uintptr(unsafe.Pointer(unsafe.StringData(part))) - uintptr(unsafe.Pointer(unsafe.SliceData(whole)))
+	return int(at), at < uintptr(len(whole))
+}

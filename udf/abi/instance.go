@@ -33,6 +33,7 @@ type Config struct {
 	Mounts map[string]fs.FS
 	Env    map[string]string
 	// OpaqueNested passes nested arguments in the engine's own encoding, to a module that only hands them to built-ins.
+	// Such a module is the engine's own, so it may also give bytes in a result's cell, where they are not checked.
 	OpaqueNested bool
 	// Start readies each fresh sandbox instance. If it is nil, the module's exports are used.
 	Start func(ctx context.Context, box *sandbox.Instance) (Entry, error)
@@ -117,7 +118,7 @@ func (in *Instance) Call(ctx context.Context, args []*vector.Vector, n int) (*ve
 
 func (in *Instance) call(ctx context.Context, result types.Type, args []*vector.Vector, n int) (*vector.Vector, error) {
 	in.setArguments(args)
-	in.results = results{typ: result, capacity: n}
+	in.results = results{typ: result, capacity: n, isTrusted: in.config.OpaqueNested}
 	var err error
 	for err == nil && in.results.rows < n {
 		err = in.callFrame(ctx, nextFrame(in.args, in.results.rows, n))

@@ -111,6 +111,7 @@ func checkText(text string) error {
 type results struct {
 	typ       types.Type
 	capacity  int
+	isTrusted bool
 	builder   *vector.Builder // made for the first row that is added singly
 	whole     *vector.Vector  // set instead when one frame held everything
 	rows      int
@@ -141,7 +142,7 @@ func (r *results) collect(box *sandbox.Instance, f *frame, upTo int) error {
 		value, err := types.Null, error(nil)
 		switch {
 		case nulls[row] != 0:
-		case r.typ.Layout() == types.LayoutBytes:
+		case r.typ.Layout() == types.LayoutBytes && !r.isTrusted:
 			err = violation("a row has no result")
 		default:
 			value, err = ReadCell(box, r.typ, f.resultAt+uint32(row)*CellSize(r.typ))

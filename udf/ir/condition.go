@@ -44,6 +44,8 @@ func (c *condition) join(op Op, other, neutral, decisive *condition) *condition 
 		return c
 	case other == decisive || c == neutral:
 		return other
+	case other.equal(c.not()):
+		return decisive
 	case other.op == opposites[op] && other.left.equal(c.not()):
 		// As in a OR (NOT a AND b), which is how one branch after another reads.
 		return c.join(op, other.right, neutral, decisive)
@@ -52,7 +54,7 @@ func (c *condition) join(op Op, other, neutral, decisive *condition) *condition 
 }
 
 func (c *condition) equal(other *condition) bool {
-	return c.op == other.op && c.x == other.x && c.y == other.y && (c.left == nil || c.left.equal(other.left) && c.right.equal(other.right))
+	return c.op == other.op && sameValue(c.x, other.x) && sameValue(c.y, other.y) && (c.left == nil || c.left.equal(other.left) && c.right.equal(other.right))
 }
 
 // choose returns yes where c holds, and otherwise no.
@@ -92,7 +94,9 @@ func (f *function) pushCondition(c *condition) {
 }
 
 func (f *function) jumpWhen(c *condition, to label) {
-	if c.op == BitOr {
+	if c == never {
+		return
+	} else if c.op == BitOr {
 		f.jumpWhen(c.left, to)
 		f.jumpWhen(c.right, to)
 		return

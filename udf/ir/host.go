@@ -2,7 +2,6 @@ package ir
 
 import (
 	"encoding/binary"
-	"unsafe"
 
 	"github.com/dustin/go-humanize"
 
@@ -152,8 +151,7 @@ type scratch struct {
 // place returns where bytes are in memory, or if they do not fit, where deliver will put them.
 func (s *scratch) place(memory []byte, bytes string) (address uint32, fits bool) {
 	// A part of an argument, such as a substring, is there already.
-	offset := uintptr(unsafe.Pointer(unsafe.StringData(bytes))) - uintptr(unsafe.Pointer(unsafe.SliceData(memory)))
-	if offset < uintptr(len(memory)) {
+	if offset, isThere := vector.OffsetIn(memory, bytes); isThere {
 		return uint32(offset), true
 	}
 	start := binary.LittleEndian.Uint64(memory[scratchEnd:])

@@ -29,6 +29,11 @@ func integerOperation(c *Call) (write writer, total bool) {
 		return (*function).integerArithmetic, false
 	case Negate:
 		return (*function).negateInteger, false
+	case Scale:
+		return func(f *function, c *Call, _ label) {
+			f.pushProduct(c.Args[0], c.Args[1])
+			f.pop(c.Dst, low)
+		}, true
 	case Exact:
 		return (*function).checkExact, false
 	case FloorDivide, FloorRemainder:
@@ -56,11 +61,9 @@ func (f *function) integerArithmetic(c *Call, host label) {
 	if _, ok := positiveConstant(a); ok && c.Op != Subtract {
 		a, b = b, a
 	}
-	constant, isPositive := positiveConstant(b)
-	if even := uint64(constant - 1); c.Op == Multiply && isPositive && bits.OnesCount64(even) == 1 {
-		// A shift and a sum take less time than a product.
-		f.push(a, low).I64(int64(bits.TrailingZeros64(even))).Op(wasm.I64Shl)
-		f.push(a, low).Op(wasm.I64Add)
+	_, isPositive := positiveConstant(b)
+	if c.Op == Multiply {
+		f.pushProduct(a, b)
 	} else {
 		f.pushArgs(c).Op(opcodes[c.Op].integer)
 	}
@@ -88,6 +91,17 @@ func (f *function) integerArithmetic(c *Call, host label) {
 		f.jumpIf(host)
 	}
 	f.fitInteger(c.Dst, result, host)
+}
+
+func (f *function) pushProduct(a, b Value) {
+	f.push(a, low)
+	if constant, isPositive := positiveConstant(b); isPositive && bits.OnesCount64(uint64(constant-1)) == 1 {
+		// A shift and a sum take less time than a product.
+		f.I64(int64(bits.TrailingZeros64(uint64(constant - 1)))).Op(wasm.I64Shl)
+		f.push(a, low).Op(wasm.I64Add)
+	} else {
+		f.push(b, low).Op(wasm.I64Mul)
+	}
 }
 
 // checkProduct jumps to host if a*b may not fit 64 bits.
@@ -170,11 +184,12 @@ func (f *function) divideDownwards(c *Call, host label) {
 	f.pop(c.Dst, low)
 }
 
-// MaxExact is the greatest integer that Exact leaves to instructions.
+// MaxExact is the greatest integer that a double tells from its neighbours.
 const MaxExact = 1<<53 - 1
 
+// checkExact leaves the upper half of the range to the host too, which spares it two wide constants.
 func (f *function) checkExact(c *Call, host label) {
-	f.pushArgs(c).I64(MaxExact).Op(wasm.I64Add).I64(2 * MaxExact).Op(wasm.I64GtU)
+	f.pushArgs(c).I64(52).Op(wasm.I64ShrS).I64(1).Op(wasm.I64Add).I64(1).Op(wasm.I64GtU)
 	f.jumpIf(host)
 	f.pushArgs(c)
 	f.pop(c.Dst, low)

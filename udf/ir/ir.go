@@ -104,10 +104,11 @@ const (
 	Convert
 	FloorDivide
 	FloorRemainder // It has the sign of the divisor.
-	Exact          // Its integer, which the host gets if a double cannot tell it from its neighbours.
+	Exact          // Its integer, which the host gets if it may be beyond ±MaxExact.
 
 	// These need no Callee.
 
+	Scale      // Multiply of integers that is known not to overflow.
 	ShiftLeft  // By 0 to 63. Bits that leave are lost.
 	ShiftRight // By 0 to 63, with the sign.
 	Wrap32     // The low half of an integer, with its sign.

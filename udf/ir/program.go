@@ -2,6 +2,7 @@ package ir
 
 import (
 	"context"
+	"encoding/binary"
 	"encoding/json"
 
 	"github.com/millrace-sql/millrace/sql/builtin"
@@ -33,6 +34,8 @@ type Services struct {
 	MemoryBytes uint64
 	// Row returns the place of the current row among those of the call.
 	Row func() int
+	// Lasting returns the memory that has the constants and the arguments, which does not change during a row.
+	Lasting func() []byte
 }
 
 // NewLibrary makes the Library of an instance.
@@ -105,6 +108,10 @@ func (p *program) Instantiate(ctx context.Context, host guest.Host) (guest.Insta
 	services := Services{Host: host, MemoryBytes: definition.Limits.MemoryBytes}
 	services.Log = func(line string) { in.Sandbox().Print(line) }
 	services.Row = func() int { return in.Row() }
+	services.Lasting = func() []byte {
+		memory := in.Sandbox().Memory()
+		return memory[:binary.LittleEndian.Uint64(memory[scratchStart:])]
+	}
 	var started guest.Instance = in
 	library := p.newLibrary(services)
 	if definition.Kind == expr.TableFunction {

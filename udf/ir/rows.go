@@ -179,7 +179,14 @@ func (r *rowLoop) store(result *Local, to column) {
 	switch layout {
 	case types.LayoutBytes:
 		r.test(result, IsNotNull)
-		r.within(wasm.If, func(label) { r.call(r.give) })
+		r.within(wasm.If, func(label) {
+			// A constant, or a part of an argument, outlasts the row.
+			r.push(result, low).I32(0).Mem(wasm.I64Load, scratchStart).Op(wasm.I64GeU)
+			r.within(wasm.If, func(label) { r.call(r.give) })
+			r.LocalGet(r.cell(to, result.Typ))
+			r.push(result, low)
+			r.push(result, high).Op(wasm.I64Or).Mem(wasm.I64Store, 0)
+		})
 	case types.LayoutNumeric:
 		r.push(result, high).I64(numeric.MaxScale).Op(wasm.I64GtU)
 		r.within(wasm.If, func(label) { r.call(r.give) })

@@ -56,8 +56,9 @@ type Heap struct {
 	owned          int
 	isBuilding     bool
 
-	text    []byte
-	machine pattern.Machine
+	// lasting is memory whose text needs no copy.
+	text, lasting []byte
+	machine       pattern.Machine
 	// The row is declined once one of these is negative.
 	bytesLeft, workLeft int
 }
@@ -116,7 +117,7 @@ func (h *Heap) Build(write func(dst []byte) []byte) Item {
 
 // Keep returns an item whose text lasts for the row.
 func (h *Heap) Keep(it Item) Item {
-	if it.Text == "" {
+	if _, lasts := vector.OffsetIn(h.lasting, it.Text); lasts || it.Text == "" {
 		return it
 	}
 	h.bytesLeft -= len(it.Text)

@@ -142,13 +142,13 @@ type library struct {
 	heap  Heap
 	last  Item
 	// heapRow is the row that the heap serves.
-	row      func() int
+	services ir.Services
 	heapRow  int
 	declined []int32
 }
 
 func (t *translation) newLibrary(services ir.Services) ir.Library {
-	return &library{calls: t.calls, heap: Heap{Dialect: t.heap.Dialect, constants: t.heap.constants}, row: services.Row}
+	return &library{calls: t.calls, heap: Heap{Dialect: t.heap.Dialect, constants: t.heap.constants}, services: services}
 }
 
 // begin readies the library for a call of its instance.
@@ -161,7 +161,7 @@ func (l *library) begin() {
 func (*library) IsPure() {}
 
 func (l *library) Catch(*guest.Failure) bool {
-	l.declined = append(l.declined, int32(l.row()))
+	l.declined = append(l.declined, int32(l.services.Row()))
 	return true
 }
 
@@ -182,8 +182,8 @@ func (l *library) Func(name string, _ []types.Type) (builtin.RowFunc, error) {
 
 func (l *library) run(call *hostCall, args []Item, passed []types.Datum) bool {
 	h := &l.heap
-	if row := l.row(); row != l.heapRow {
-		l.heapRow = row
+	if row := l.services.Row(); row != l.heapRow {
+		l.heapRow, h.lasting = row, l.services.Lasting()
 		h.reset()
 	}
 	for _, part := range call.parts {

@@ -65,7 +65,7 @@ func onInts(op ir.Op, a, b int64) (n int64, ok bool) {
 		return a + b, (a+b < a) == (b < 0)
 	case ir.Subtract:
 		return a - b, (a-b > a) == (b < 0)
-	case ir.Multiply:
+	case ir.Multiply, ir.Scale:
 		return a * b, b == 0 || a*b/b == a && (b != -1 || a != math.MinInt64)
 	case ir.Negate:
 		return -a, a != math.MinInt64

@@ -118,14 +118,21 @@ func addArithmetic(l subset.Library) {
 	bitwise(">>>", func(c *compiler, a, b *value) *value {
 		return shift(c, ir.ShiftRight, c.Ints(ir.BitAnd, a, subset.Number(math.MaxUint32)), b)
 	})
-	bitwise("Math.imul", func(c *compiler, a, b *value) *value { return c.Ints(ir.Wrap32, c.Ints(ir.Multiply, a, b)) })
+	bitwise("Math.imul", func(c *compiler, a, b *value) *value { return c.Ints(ir.Wrap32, c.Ints(ir.Scale, a, b)) })
 	l.Add("~", primitive, func(c *compiler, a []*value) *value { return c.Apply("^", a[0], subset.Number(-1)) })
 }
 
 // multiply declines a product of -0.
 func multiply(c *compiler, a []*value) *value {
-	product := c.Ints(ir.Exact, c.Ints(ir.Multiply, a...))
-	if !isPositive(a[0]) && !isPositive(a[1]) {
+	if isPositive(a[0]) {
+		a = []*value{a[1], a[0]}
+	}
+	op := ir.Multiply
+	if factor, _ := a[1].Const(); isPositive(a[1]) && factor.Int() <= math.MaxInt64/ir.MaxExact {
+		op = ir.Scale
+	}
+	product := c.Ints(ir.Exact, c.Ints(op, a...))
+	if !isPositive(a[1]) {
 		c.Guard(c.Or(c.Test(product), func() *value { return c.Ints(ir.GreaterOrEqual, c.Ints(ir.BitOr, a...), zero) }))
 	}
 	return product

@@ -8,11 +8,11 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf16"
-	"unsafe"
 
 	"github.com/tdewolff/parse/v2"
 	"github.com/tdewolff/parse/v2/js"
 
+	"github.com/millrace-sql/millrace/sql/vector"
 	"github.com/millrace-sql/millrace/udf/ir"
 	"github.com/millrace-sql/millrace/udf/subset"
 	"github.com/millrace-sql/millrace/udf/subset/pattern"
@@ -51,10 +51,7 @@ type source struct {
 	newlines []int
 }
 
-func (s source) offset(token []byte) (int, bool) {
-	at := uintptr(unsafe.Pointer(unsafe.SliceData(token))) - uintptr(unsafe.Pointer(unsafe.SliceData(s.bytes)))
-	return int(at), at < uintptr(len(s.bytes))
-}
+func (s source) offset(token []byte) (int, bool) { return vector.OffsetIn(s.bytes, vector.View(token)) }
 
 // locator finds the first token within a node whose place is its own. All uses of a variable share one token.
 type locator struct{ token, variable []byte }
