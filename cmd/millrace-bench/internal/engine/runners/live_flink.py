@@ -28,8 +28,11 @@ LIVE_ENVIRONMENT = {
 }
 
 LIVE_SETTINGS = {
+    # Whole snapshots of the heap cost less here than RocksDB does with incremental ones.
     "state.backend.type": "hashmap",
     "execution.checkpointing.interval": "1s",
+    # As in Millrace, the second counts from the end of the last checkpoint.
+    "execution.checkpointing.min-pause": "1s",
     "execution.checkpointing.storage": "filesystem",
     "execution.checkpointing.dir": Path(tempfile.gettempdir(), "checkpoints").as_uri(),
     # With checkpoints, a job that fails would be tried for ever.
