@@ -195,7 +195,7 @@ func (x *wordIndex) reserve(n int) {
 	if 3*n < 2*len(x.cells) {
 		return
 	}
-	x.cells = state.Allocate[uint32](1 << bits.Len(uint(n+n/2+1)))
+	x.cells = vector.Allocate[uint32](1 << bits.Len(uint(n+n/2+1)))
 	mask := uint32(len(x.cells) - 1)
 	slices.Sort(x.free)
 	const atATime = 1024

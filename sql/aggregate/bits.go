@@ -89,7 +89,7 @@ func countBits(t types.Type, width int, rule bitRule) Method {
 
 func (b *bitCounts) of(group int32) []int64 { return b.counts[int(group)*(b.width+1):][:b.width+1] }
 
-func (b *bitCounts) Grow(n int) { b.counts = extend(b.counts, n*(b.width+1)) }
+func (b *bitCounts) Grow(n int) { b.counts = vector.Extend(b.counts, n*(b.width+1)) }
 
 func (b *bitCounts) Clear(groups []int32) {
 	for _, g := range groups {

@@ -180,7 +180,7 @@ type bestText struct {
 }
 
 func (b *bestText) Add(groups []int32, args vector.Batch) error {
-	b.leads = extend(b.leads, len(b.states))
+	b.leads = vector.Extend(b.leads, len(b.states))
 	values := args.Columns[0].Strings()
 	var leading, led []int32
 	for row, g := range groups {

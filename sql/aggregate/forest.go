@@ -6,6 +6,8 @@ import (
 	"encoding/binary"
 	"iter"
 	"math/rand/v2"
+
+	"github.com/millrace-sql/millrace/sql/vector"
 )
 
 // forest keeps the items of each group in order, with their counts, as a treap.
@@ -250,7 +252,7 @@ func (f *forest) note(id nodeID) {
 	if f.removed == nil {
 		return
 	}
-	if f.listed = extend(f.listed, len(f.nodes)); !f.listed[id] {
+	if f.listed = vector.Extend(f.listed, len(f.nodes)); !f.listed[id] {
 		f.listed[id], f.changed = true, append(f.changed, id)
 	}
 }

@@ -1,28 +1,16 @@
 package aggregate
 
 import (
-	"slices"
 	"unsafe"
 
 	"github.com/millrace-sql/millrace/sql/types"
 	"github.com/millrace-sql/millrace/sql/vector"
 )
 
-// extend returns s with zeros after it, so that it has at least n elements.
-func extend[T any](s []T, n int) []T {
-	if n <= len(s) {
-		return s
-	}
-	if n > cap(s) {
-		s = slices.Grow(s, max(n-len(s), len(s))) // append's slower growth would copy big states many times
-	}
-	return append(s, make([]T, n-len(s))...)
-}
-
 // perGroup is one S for each group. The zero S is the state of no rows.
 type perGroup[S any] struct{ states []S }
 
-func (p *perGroup[S]) Grow(n int) { p.states = extend(p.states, n) }
+func (p *perGroup[S]) Grow(n int) { p.states = vector.Extend(p.states, n) }
 
 func (p *perGroup[S]) Clear(groups []int32) {
 	var empty S

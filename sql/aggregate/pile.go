@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/millrace-sql/millrace/sql/codec"
+	"github.com/millrace-sql/millrace/sql/vector"
 )
 
 // pile is the bag for rows that are never taken back and are read once. It only
@@ -45,7 +46,7 @@ func (p *pile) Size() int { return p.perGroup.Size() + sizeOf(p.saved) + p.room 
 
 // Unsaved implements Listed.
 func (p *pile) Unsaved(group int32) []byte {
-	p.saved = extend(p.saved, len(p.states))
+	p.saved = vector.Extend(p.saved, len(p.states))
 	piece := p.states[group][p.saved[group]:]
 	p.saved[group] += len(piece)
 	return piece

@@ -87,7 +87,7 @@ const foldRows = 4096
 
 // advance folds row i of args into the state of groups[i].
 func (r *running) advance(groups []int32, args vector.Batch) error {
-	r.places = extend(r.places, len(r.states))
+	r.places = vector.Extend(r.places, len(r.states))
 	var runs []Run
 	var touched []int32
 	for i, g := range groups {

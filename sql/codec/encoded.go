@@ -7,7 +7,7 @@
 // Both are a concatenation of one self-delimiting encoding for each column.
 package codec
 
-import "slices"
+import "github.com/millrace-sql/millrace/sql/vector"
 
 // Encoded is a sequence of byte strings in one buffer, which is reused from batch to batch.
 type Encoded struct {
@@ -44,7 +44,7 @@ func (e *Encoded) AddJoined(a, b []byte) {
 
 // Grow makes room for n more strings, of size bytes together.
 func (e *Encoded) Grow(n, size int) {
-	e.bytes, e.ends = slices.Grow(e.bytes, size), slices.Grow(e.ends, n)
+	e.bytes, e.ends = vector.Extend(e.bytes, len(e.bytes)+size)[:len(e.bytes)], vector.Extend(e.ends, len(e.ends)+n)[:len(e.ends)]
 }
 
 // Reset empties e, and keeps its memory.

@@ -3,7 +3,6 @@ package codec
 import (
 	"bytes"
 	"encoding/binary"
-	"slices"
 
 	"github.com/millrace-sql/millrace/sql/types"
 	"github.com/millrace-sql/millrace/sql/vector"
@@ -15,7 +14,7 @@ import (
 // It measures the keys and then writes them a column at a time, so that each loop knows its type.
 func (e *Encoded) AddKeys(columns []*vector.Vector, orders []Order, n int) {
 	first := len(e.ends)
-	e.ends = slices.Grow(e.ends, n)[:first+n]
+	e.ends = vector.Extend(e.ends, first+n)
 	places, common := e.ends[first:], 0
 	clear(places)
 	prepared := make([]keyColumn, len(columns))
@@ -29,7 +28,7 @@ func (e *Encoded) AddKeys(columns []*vector.Vector, orders []Order, n int) {
 	for row, size := range places {
 		places[row], end = end, end+common+size
 	}
-	e.bytes = slices.Grow(e.bytes, end-len(e.bytes))[:end]
+	e.bytes = vector.Extend(e.bytes, end)
 	for i := range prepared {
 		prepared[i].write(e.bytes, places)
 	}

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+
+	"github.com/millrace-sql/millrace/sql/vector"
 )
 
 // minRadixRows is the shortest run for which a radix pass beats comparing.
@@ -23,13 +25,13 @@ func (e *Encoded) Sorted() []int32 {
 
 // SortedWithLeads is Sorted, and also tells which places in the order have another key than the one before.
 func (e *Encoded) SortedWithLeads() (order []int32, leads []bool) {
-	all, leads := make([]ranked, e.Len()), make([]bool, e.Len())
+	all, leads := vector.Allocate[ranked](e.Len()), make([]bool, e.Len())
 	for row := range all {
 		all[row].row = int32(row)
 	}
 	var scratch []ranked
 	if len(all) >= minRadixRows {
-		scratch = make([]ranked, len(all))
+		scratch = vector.Allocate[ranked](len(all))
 	}
 	type run struct{ start, end, depth int }
 	// Each run holds keys that are equal in their first depth bytes.

@@ -1,6 +1,10 @@
 package state
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"github.com/millrace-sql/millrace/sql/vector"
+)
 
 // heap holds byte strings in pages that the garbage collector never scans. A freed
 // string's room goes to the next of about its size, so nothing ever moves.
@@ -18,7 +22,7 @@ type blob struct{ page, offset, size uint32 }
 const (
 	minPage   = 1 << 10
 	maxPage   = 256 << 10
-	largePage = 4 * hugePage
+	largePage = 4 * vector.HugePage
 	minRoom   = 8
 	// classBits gives eight sizes between two powers of two, which wastes an eighth at most.
 	classBits = 3
@@ -58,7 +62,7 @@ func (h *heap) allocate(size int) blob {
 		}
 		if page := &h.pages[h.begun]; len(*page) < room {
 			h.size -= len(*page)
-			*page = Allocate[byte](max(room, pageSize(h.begun, h.size)))
+			*page = vector.Allocate[byte](max(room, pageSize(h.begun, h.size)))
 			h.size += len(*page)
 		}
 		h.left = len(h.pages[h.begun])

@@ -8,6 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/millrace-sql/millrace/sql/codec"
+	"github.com/millrace-sql/millrace/sql/vector"
 )
 
 // Index is a hash table from encoded keys to slots, used a batch at a time. With
@@ -271,7 +272,7 @@ func (x *Index) reserve(n int) {
 	if size == len(x.cells) {
 		return
 	}
-	cells := Allocate[uint64](size)
+	cells := vector.Allocate[uint64](size)
 	for _, c := range x.cells {
 		if c == 0 {
 			continue
@@ -290,5 +291,5 @@ func withRoom[T any](s []T, room int) []T {
 	if cap(s)-len(s) >= room {
 		return s
 	}
-	return append(Allocate[T](2*len(s) + room)[:0], s...)
+	return append(vector.Allocate[T](2*len(s) + room)[:0], s...)
 }

@@ -1,6 +1,10 @@
 package state
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/millrace-sql/millrace/sql/vector"
+)
 
 // Slot is the number of an entry. It stays the same until the entry is removed,
 // and is then reused, so typed state can live in plain slices indexed by it.
@@ -9,24 +13,8 @@ type Slot = int32
 // Missing is the Slot of a key that is not there.
 const Missing Slot = -1
 
-const hugePage = 2 << 20
-
-// Allocate is make for what may be large, and read in no order. In small pages, most of such reads would also miss the processor's cache of addresses.
-func Allocate[T any](n int) []T {
-	s := make([]T, n)
-	if bytes := SizeOf(s); bytes >= 2*hugePage {
-		preferHugePages(unsafe.Pointer(unsafe.SliceData(s)), bytes)
-	}
-	return s
-}
-
-// Extend returns s with zero values added up to a length of n. It doubles the capacity when that runs out.
-func Extend[T any](s []T, n int) []T {
-	if n > cap(s) {
-		s = append(Allocate[T](max(n, 2*cap(s)))[:0], s...)
-	}
-	return s[:max(n, len(s))]
-}
+// Extend is vector.Extend, for what is kept by slot.
+func Extend[T any](s []T, n int) []T { return vector.Extend(s, n) }
 
 // SlotSet is a set of slots that remembers the order in which they came.
 type SlotSet struct {
