@@ -38,14 +38,13 @@ func (c *Compiler) follow(steps func()) (goesOn bool) {
 	return true
 }
 
-// aside follows steps on a copy of the variables, writing to list, and returns the variables at its end, or nil.
-func (c *Compiler) aside(list *[]ir.Stmt, steps func()) (end []binding, goesOn bool) {
+// aside follows steps on a copy of the variables, and writes to list.
+func (c *Compiler) aside(list *[]ir.Stmt, steps func()) {
 	code, env := c.code, c.env
 	c.spend(len(env) / 16)
 	c.code, c.env = list, slices.Clone(env)
-	goesOn = c.follow(steps)
-	end, c.code, c.env = c.env, code, env
-	return end, goesOn
+	c.follow(steps)
+	c.code, c.env = code, env
 }
 
 // Jump goes to the end of a Block, which gets the value. That is nil for all jumps to it, or for none.

@@ -182,7 +182,7 @@ func (c *Compiler) HasAffix(s, affix *Value, atEnd bool) *Value {
 
 // Strings compares two Strs.
 func (c *Compiler) Strings(op ir.Op, a, b *Value) *Value {
-	compare := func(h *Heap, a []Item) Item { return ordered(op, a[0].Text, a[1].Text) }
+	compare := func(_ *Heap, a []Item) Item { return ordered(op, a[0].Text, a[1].Text) }
 	switch {
 	case a.code != nil && b.code != nil:
 		return c.Ints(op, a.code, b.code)

@@ -52,7 +52,7 @@ func Load(
 		p.tiers[i].load = func(ctx context.Context) (guest.Program, error) {
 			t, refusal := translate(def, body, i == 0)
 			if refusal != nil {
-				return nil, nil
+				return nil, nil //nolint:nilerr // the next tier takes its place
 			}
 			binary, err := ir.Emit(t.fn)
 			if err != nil {

@@ -52,9 +52,10 @@ func ordinaryRows(args []types.Field) vector.Batch {
 	for i := range rows {
 		for _, arg := range args {
 			d := types.NewInt(1 + random.Int64N(20_000))
-			if arg.Type == types.Text {
+			switch arg.Type {
+			case types.Text:
 				d = types.NewString(pick(random, texts))
-			} else if arg.Type == types.Double {
+			case types.Double:
 				d = types.NewFloat(random.Float64() * 80)
 			}
 			rows[i] = append(rows[i], d)

@@ -104,15 +104,15 @@ func (l *locator) Enter(node js.INode) js.IVisitor {
 func (*locator) Exit(js.INode) {}
 
 // nextUse finds a variable in the text, past its declaration and the token that was located last.
-func (t *translator) nextUse(name []byte) (int, bool) {
+func (t *translator) nextUse(name []byte) int {
 	declared, _ := t.offset(name)
 	from := min(max(declared, t.lastPlace)+1, len(t.bytes))
 	for at := from; ; at++ {
 		i := bytes.Index(t.bytes[at:], name)
 		if i < 0 {
-			return declared, true
+			return declared
 		} else if at += i; !js.IsIdentifierEnd(t.bytes[:at]) && !js.IsIdentifierContinue(t.bytes[at+len(name):]) {
-			return at, true
+			return at
 		}
 	}
 }
@@ -125,7 +125,7 @@ func (t *translator) at(node js.INode) (leave func()) {
 		js.Walk(&l, node)
 		at, found := t.offset(l.token)
 		if _, isStatement := node.(js.IStmt); isStatement && !found && l.variable != nil {
-			at, found = t.nextUse(l.variable)
+			at, found = t.nextUse(l.variable), true
 		}
 		if found {
 			t.lastPlace = at
