@@ -113,7 +113,9 @@ func (o *overAtEnd) sortKeys() (keys *codec.Encoded, slots []state.Slot, refs []
 	slots = make([]state.Slot, 0, rows)
 	for i, b := range o.held {
 		if i == 1 {
-			keys.Grow(rows, keys.Size()/max(keys.Len(), 1)*rows)
+			// A few long keys at the start must not reserve their length for every row.
+			const usualKeyBytes = 64
+			keys.Grow(rows, min(keys.Size()/max(keys.Len(), 1), usualKeyBytes)*rows)
 		}
 		encoded.Reset()
 		encoded.AddKeys(b.Pick(partition).Columns, nil, b.Len)
