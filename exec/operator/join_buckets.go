@@ -59,6 +59,11 @@ func (s *joinSide) link(slots []state.Slot, added []int32, buckets []state.Slot,
 	for _, row := range added {
 		slot, list := slots[row], &s.join.buckets.all[buckets[row]].sides[s.index]
 		s.rows[slot] = joinRow{bucket: buckets[row], prev: list.last, next: state.Missing}
+		if s.aligned == slot && buckets[row] == slot {
+			s.aligned++
+		} else {
+			s.aligned = state.Missing
+		}
 		if list.last == state.Missing {
 			list.first = slot
 		} else {
@@ -84,6 +89,7 @@ func (s *joinSide) remove(slots []state.Slot) {
 	if len(slots) == 0 {
 		return
 	}
+	s.aligned = state.Missing
 	s.unshelve(slots)
 	s.store.Remove(slots)
 	s.ttl.Forget(slots)

@@ -45,7 +45,7 @@ func (p *joinProbe) run() error {
 	}
 	if p.residual != nil || p.Kind.Pairs() {
 		for row := 0; row < p.batch.Len && p.err == nil; row++ {
-			if row%warmedBuckets == 0 {
+			if row%warmedBuckets == 0 && p.to.aligned == state.Missing {
 				p.warm(p.buckets[row:min(row+warmedBuckets, p.batch.Len)])
 			}
 			if p.buckets[row] == state.Missing || p.batch.Weights.At(row) == 0 {
@@ -69,6 +69,12 @@ func (p *joinProbe) run() error {
 // search offers a row its candidates.
 func (p *joinProbe) search(row int32) {
 	bucket := p.buckets[row]
+	if aligned := p.to.aligned; aligned != state.Missing {
+		if bucket < aligned {
+			p.offer(row, bucket)
+		}
+		return
+	}
 	if p.to.isOrdered(bucket) {
 		low, high := p.reach(p.orders[row])
 		p.to.ascend(bucket, low, high, func(slot state.Slot) bool { return p.offer(row, slot) })

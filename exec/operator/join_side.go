@@ -35,6 +35,9 @@ type joinSide struct {
 	rows     []joinRow
 	standing []standing // if alone
 	orders   []int64    // if the join has a band
+	// aligned counts the rows for as long as each is alone in the bucket of its own slot's number, as when a table is
+	// joined by its key. A probe then needs neither buckets nor links. Otherwise it is Missing.
+	aligned state.Slot
 
 	// columnar has every row by slot, once the input has ended and reads have made that worthwhile.
 	columnar vector.Batch
@@ -81,7 +84,7 @@ func (s *joinSide) forget() {
 		s.ordered = btree.NewBTreeGOptions(orderedRow.less, btree.Options{NoLocks: true})
 	}
 	s.rows, s.standing, s.orders, s.closing, s.unsettled = nil, nil, nil, nil, state.SlotSet{}
-	s.columnar, s.reads = vector.Batch{}, 0
+	s.columnar, s.reads, s.aligned = vector.Batch{}, 0, 0
 	s.shelvedRows = shelvedRows{shelf: s.shelf, firstID: s.lastID, lastID: s.lastID}
 	s.ttl.Reset()
 }
