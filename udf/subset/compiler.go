@@ -32,6 +32,8 @@ const (
 	maxSteps      = 1_000_000
 	maxStatements = 20_000
 	maxNesting    = 400
+	// A step is a node of a body, or about as much other work.
+	bytesForStep, variablesForStep = 64, 16
 )
 
 // Dialect is what sets a language apart.
@@ -85,6 +87,13 @@ type pass struct {
 	code  *[]ir.Stmt
 	env   []binding
 	open  []*Label
+	// acted has the nodes that were translated as far as an assignment or a change to a container.
+	acted  map[any]bool
+	audits []func()
+	// isUndecided says that the top level has come to a branch that only a row can take.
+	isUndecided bool
+	// lastDecline is the line on which a path last ended so.
+	lastDecline int
 	// handler is where Parsed goes with a text that is no number, or nil.
 	handler *Label
 	// declined is the block to leave in order to decline.
@@ -112,7 +121,7 @@ func translate(def *guest.Definition, body Body, speculates bool) (*translation,
 	c := &Compiler{Dialect: body.Dialect, Speculates: speculates, sites: map[site]*contents{}, patterns: map[patternKey]*pattern.Pattern{}}
 	for {
 		assumed := c.assumesASCII
-		c.stale, c.pass = false, pass{heap: newBuildingHeap(body.Dialect), declined: new(ir.Block)}
+		c.stale, c.pass = false, pass{heap: newBuildingHeap(body.Dialect), declined: new(ir.Block), acted: map[any]bool{}}
 		fn, refusal := c.run(def, body)
 		switch {
 		case assumed != c.assumesASCII:
@@ -191,7 +200,11 @@ func (c *Compiler) run(def *guest.Definition, body Body) (fn *ir.Func, refusal *
 		c.emit(&ir.Break{Block: done})
 	})
 	if !returns {
-		c.Refuse("no call can end without the interpreter")
+		c.line = c.lastDecline
+		c.Refuse("every call would raise an exception or need the interpreter")
+	}
+	for i := 0; i < len(c.audits) && !c.Speculates; i++ {
+		c.audits[i]()
 	}
 	done.Body = []ir.Stmt{c.declined, &ir.Call{Dst: &ir.Local{Typ: types.Boolean}, Callee: c.register(&hostCall{run: decline})}}
 	fn.Body = []ir.Stmt{&ir.Assign{Dst: fn.Result, Src: &ir.Const{Typ: def.Result, Datum: types.Null}}, done}
@@ -209,21 +222,22 @@ func (c *Compiler) At(node any, line int) (leave func()) {
 	if c.node = node; line != 0 {
 		c.line = line
 	}
-	if c.spend(1); c.nesting >= maxNesting {
+	if c.Spend(1); c.nesting >= maxNesting {
 		c.Refuse("it is nested too deeply")
 	}
 	c.nesting++
 	return func() { c.node, c.line, c.nesting = outerNode, outerLine, c.nesting-1 }
 }
 
-func (c *Compiler) spend(steps int) {
+// Spend counts work, and refuses a body that takes too much.
+func (c *Compiler) Spend(steps int) {
 	if c.steps += steps; c.steps > maxSteps {
 		c.Refuse("it would take too long to compile")
 	}
 }
 
 func (c *Compiler) emit(list ...ir.Stmt) {
-	c.spend(1)
+	c.Spend(1)
 	*c.code = append(*c.code, list...)
 }
 
@@ -254,6 +268,7 @@ type binding struct {
 
 // Declare makes a variable. With a nil value, it cannot be read yet.
 func (c *Compiler) Declare(name string, value *Value) *Var {
+	c.Spend(1)
 	v := &Var{name: name, slot: len(c.env), atTop: c.atTop}
 	if c.env = append(c.env, binding{Var: v}); value != nil {
 		c.Set(v, value)
@@ -290,6 +305,7 @@ func (c *Compiler) Set(v *Var, value *Value) {
 	}
 	value = c.Settle(value)
 	c.binding(v).value = value
+	c.Act()
 }
 
 // Callable is a static value that can be called.

@@ -105,13 +105,14 @@ func (c *Compiler) Make(result Shape, f Func, args ...*Value) *Value {
 // Mutate is Host for a Func that changes its first argument, to which it adds keys and values of the given shapes.
 func (c *Compiler) Mutate(result, keys, values Shape, f Func, args ...*Value) *Value {
 	c.fill(args[0].contents, keys, values)
+	c.Act()
 	if handle, isConst := args[0].Const(); isConst && c.heap.At(handle).isFrozen {
 		c.Refuse("it changes a container that is frozen")
 	} else if c.atTop {
-		if changed, folded := c.fold(result, f, args); folded {
-			return changed
+		if c.isUndecided || slices.ContainsFunc(args, isUnknown) {
+			c.Refuse("the top level fills a container by what the compiler cannot compute")
 		}
-		c.Refuse("the top level fills a container with what the compiler cannot compute")
+		return c.Host(result, f, args...)
 	}
 	t := args[0].contents.find()
 	c.stale = c.stale || t.isShared && !t.isMutated
@@ -221,17 +222,20 @@ func (c *Compiler) SetElement(list, index, value *Value, fromEnd bool) *Value {
 	}, list, index, value)
 }
 
-// Pop removes the last item of a List and returns it, or is as Element if there is none.
-func (c *Compiler) Pop(list *Value, missing Kind) *Value {
+// Remove takes out of a List what Element would return, counting from the end too.
+func (c *Compiler) Remove(list, index *Value, missing Kind) *Value {
 	return c.Mutate(c.Either(c.Values(list), Of(missing)), Shape{}, Shape{}, func(h *Heap, a []Item) Item {
-		list := h.At(a[0])
-		last := list.item(-1, true)
-		if last == nil {
+		list, at := h.At(a[0]), int(a[1].Int())
+		if list.item(a[1].Int(), true) == nil {
 			return Item{Kind: missing}
+		} else if at < 0 {
+			at += len(list.Items)
 		}
-		list.Items = list.Items[:len(list.Items)-1]
-		return *last
-	}, list)
+		removed := list.Items[at]
+		h.work((len(list.Items) - at) * scanWork)
+		list.Items = slices.Delete(list.Items, at, at+1)
+		return removed
+	}, list, index)
 }
 
 // Reverse turns a List around, and returns it.

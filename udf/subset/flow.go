@@ -41,7 +41,7 @@ func (c *Compiler) follow(steps func()) (goesOn bool) {
 // aside follows steps on a copy of the variables, and writes to list.
 func (c *Compiler) aside(list *[]ir.Stmt, steps func()) {
 	code, env := c.code, c.env
-	c.spend(len(env) / 16)
+	c.Spend(len(env) / variablesForStep)
 	c.code, c.env = list, slices.Clone(env)
 	c.follow(steps)
 	c.code, c.env = code, env
@@ -57,6 +57,7 @@ func (c *Compiler) Jump(to *Label, value *Value) *Value {
 
 // Decline leaves the row to the next tier.
 func (c *Compiler) Decline() *Value {
+	c.lastDecline = c.line
 	c.emit(&ir.Break{Block: c.declined})
 	panic(pathEnded{})
 }
@@ -138,14 +139,17 @@ func (c *Compiler) merge(arrivals []arrival, pick func(arrival) *Value) *Value {
 		return first
 	}
 	var shape Shape
-	isSame := true
+	hasOneRoot, isOneConstant := true, true
 	for _, a := range arrivals {
 		if pick(a) == nil {
 			return nil
 		}
-		shape, isSame = c.Either(shape, pick(a).Shape), isSame && same(pick(a), first)
+		shape = c.Either(shape, pick(a).Shape)
+		hasOneRoot, isOneConstant = hasOneRoot && pick(a).root() == first.root(), isOneConstant && sameConstant(pick(a), first)
 	}
-	if isSame {
+	if isOneConstant {
+		return first
+	} else if hasOneRoot {
 		return first.root().only(shape.Kind)
 	}
 	merged := fresh(shape)
@@ -193,6 +197,7 @@ func (c *Compiler) assign(dst, src *Value) {
 // branch runs steps, which end their path, if arg passes a test.
 func (c *Compiler) branch(arg ir.Value, test ir.Test, steps func()) {
 	s := &ir.If{Arg: arg, Test: test}
+	c.isUndecided = c.isUndecided || c.atTop
 	c.emit(s)
 	c.aside(&s.Then, steps)
 }
@@ -247,6 +252,7 @@ func (c *Compiler) learn(condition *Value, holds bool) {
 }
 
 func (c *Compiler) narrow(subject *Value, kinds Kind) {
+	c.Spend(len(c.env) / variablesForStep)
 	for i, b := range c.env {
 		if b.value != nil && b.value.root() == subject.root() && b.value.Kind&kinds != 0 {
 			c.env[i].value = b.value.only(kinds)

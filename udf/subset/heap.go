@@ -2,9 +2,9 @@ package subset
 
 import (
 	"slices"
-	"unicode/utf8"
 	"unsafe"
 
+	"github.com/millrace-sql/millrace/sql/textform"
 	"github.com/millrace-sql/millrace/sql/vector"
 	"github.com/millrace-sql/millrace/udf/subset/chars"
 	"github.com/millrace-sql/millrace/udf/subset/pattern"
@@ -14,10 +14,11 @@ import (
 // limit in the middle of a search, and takes linear time over some things that take quadratic time here.
 const (
 	maxHeapBytes = 16 << 20
-	maxWork      = 256 << 20 // in bytes passed over
-	maxSearch    = 4 << 20   // in steps of regular expressions
-	// Work on this many bytes is not counted, since a loop of it is no slower than the interpreter's.
-	freeWork = 256
+	maxSearch    = 4 << 20 // in steps of regular expressions
+	// A row may pass over baseWork bytes, and maxPasses times over its longest value. A call may pass
+	// over freeWork bytes besides, since a loop of such calls is no slower than the interpreter's.
+	baseWork, maxPasses, freeWork = 128 << 10, 48, 512
+	scanWork                      = 8 // for an item of a container
 
 	itemBytes      = int(unsafe.Sizeof(Item{}))
 	containerBytes = int(unsafe.Sizeof(Container{}))
@@ -56,11 +57,14 @@ type Heap struct {
 	owned          int
 	isBuilding     bool
 
-	// lasting is memory whose text needs no copy.
+	// lasting is memory whose text needs no copy. Of text, containers may point into the first kept bytes.
 	text, lasting []byte
+	kept          int
 	machine       pattern.Machine
 	// The row is declined once one of these is negative.
 	bytesLeft, workLeft int
+	// longest is the most that one call has worked on.
+	longest int
 }
 
 // newBuildingHeap returns a heap in which all that is made is a constant.
@@ -71,7 +75,12 @@ func newBuildingHeap(dialect *Dialect) *Heap {
 }
 
 func (h *Heap) reset() {
-	h.owned, h.text, h.bytesLeft, h.workLeft, h.machine.Steps = 0, h.text[:0], maxHeapBytes, maxWork, maxSearch
+	h.owned, h.text, h.kept, h.bytesLeft = 0, h.text[:0], 0, maxHeapBytes
+	h.resetWork()
+}
+
+func (h *Heap) resetWork() {
+	h.workLeft, h.longest, h.machine.Steps = baseWork, 0, maxSearch
 }
 
 // release lets go of what rows have left, if that may be much.
@@ -98,9 +107,13 @@ func (h *Heap) Afford(pieces, size int) bool {
 }
 
 func (h *Heap) work(bytes int) {
-	if bytes > freeWork {
-		h.workLeft -= bytes
+	if bytes <= freeWork || h.workLeft < 0 {
+		return
 	}
+	if bytes > h.longest {
+		h.workLeft, h.longest = h.workLeft+(bytes-h.longest)*maxPasses, bytes
+	}
+	h.workLeft -= bytes - freeWork
 }
 
 // Build returns the text that write appends. That must not use the Heap's text meanwhile.
@@ -108,7 +121,7 @@ func (h *Heap) Build(write func(dst []byte) []byte) Item {
 	const chunkBytes = 16 << 10
 	// Text that is in use stays where it is, and the collector frees a chunk that nothing points into.
 	if len(h.text) > chunkBytes {
-		h.text = make([]byte, 0, 2*chunkBytes)
+		h.text, h.kept = make([]byte, 0, 2*chunkBytes), 0
 	}
 	start := len(h.text)
 	h.text = write(h.text)
@@ -117,12 +130,23 @@ func (h *Heap) Build(write func(dst []byte) []byte) Item {
 
 // Keep returns an item whose text lasts for the row.
 func (h *Heap) Keep(it Item) Item {
-	if _, lasts := vector.OffsetIn(h.lasting, it.Text); lasts || it.Text == "" {
-		return it
-	}
+	// Text counts even where it takes no memory, since joining it would.
 	h.bytesLeft -= len(it.Text)
-	it.Text = h.Build(func(dst []byte) []byte { return append(dst, it.Text...) }).Text
+	if _, lasts := vector.OffsetIn(h.lasting, it.Text); !lasts && it.Text != "" {
+		it.Text = h.Build(func(dst []byte) []byte { return append(dst, it.Text...) }).Text
+		h.kept = len(h.text)
+	}
 	return it
+}
+
+// reuseText frees what earlier calls have built and not kept, unless the last has passed some of it on.
+func (h *Heap) reuseText(args []Item) {
+	for i := range args {
+		if _, isBuilt := vector.OffsetIn(h.text, args[i].Text); isBuilt {
+			return
+		}
+	}
+	h.text = h.text[:h.kept]
 }
 
 // New returns an empty container, and its handle.
@@ -159,7 +183,7 @@ func (h *Heap) At(handle Item) *Container {
 // Scan returns a container's items to a Func that goes through them.
 func (h *Heap) Scan(handle Item) []Item {
 	items := h.At(handle).Items
-	h.work(len(items) * itemBytes)
+	h.work(len(items) * scanWork)
 	return items
 }
 
@@ -178,7 +202,7 @@ func (h *Heap) Add(c *Container, it Item) {
 func (h *Heap) Find(c *Container, sought Item) int {
 	sought = h.key(sought)
 	if !c.isKeyed {
-		h.work(len(c.Items) * itemBytes)
+		h.work(len(c.Items) * scanWork)
 		return slices.IndexFunc(c.Items, func(it Item) bool { return h.key(it) == sought })
 	}
 	if i, found := c.index[sought]; found {
@@ -186,6 +210,9 @@ func (h *Heap) Find(c *Container, sought Item) int {
 	}
 	return -1
 }
+
+// AreEqual compares two items as keys.
+func (h *Heap) AreEqual(a, b Item) bool { return h.key(a) == h.key(b) }
 
 func (h *Heap) key(it Item) Item {
 	if it.Kind&(Str|Int) == 0 {
@@ -215,25 +242,15 @@ func (h *Heap) Put(c *Container, key, value Item) {
 
 // Count returns the length of s as the language has it.
 func (h *Heap) Count(s string) int {
-	if chars.IsASCII(s) {
-		return len(s)
-	}
 	h.CheckUnits(s)
-	return utf8.RuneCountInString(s)
+	return textform.Length(s)
 }
 
 // Offset returns how many bytes the first n characters of s have, or all of s if it has fewer.
 func (h *Heap) Offset(s string, n int64) int {
-	if n = max(0, min(n, int64(len(s)))); chars.IsASCII(s[:n]) {
-		return int(n)
-	}
-	h.CheckUnits(s)
-	for at := range s {
-		if n--; n < 0 {
-			return at
-		}
-	}
-	return len(s)
+	prefix := textform.Prefix(s, int(max(0, min(n, int64(len(s))))))
+	h.CheckUnits(prefix)
+	return len(prefix)
 }
 
 // CheckUnits gives up if the language sees one of the characters of s as two.

@@ -48,15 +48,15 @@ func (c *Compiler) fold(result Shape, f Func, args []*Value) (*Value, bool) {
 	items := make([]Item, len(args))
 	for i, arg := range args {
 		items[i], _ = arg.Const()
+		c.Spend(1 + len(items[i].Text)/bytesForStep)
 	}
-	h := c.heap
+	h, bytesLeft := c.heap, c.heap.bytesLeft
 	it := f(h, items)
-	if c.spend(len(it.Text) / freeWork); h.bytesLeft < 0 {
+	declines := it.Kind == 0 || h.isExhausted()
+	c.Spend((len(it.Text) + h.longest + maxSearch - h.machine.Steps + bytesLeft - h.bytesLeft) / bytesForStep)
+	if h.resetWork(); h.bytesLeft < 0 {
 		c.Refuse("its constants take more than %d MB", maxHeapBytes>>20)
-	}
-	if it.Kind == 0 || h.isExhausted() {
-		c.spend((maxSearch - h.machine.Steps) / freeWork)
-		h.workLeft, h.machine.Steps = maxWork, maxSearch
+	} else if declines {
 		c.Decline()
 	}
 	v := Constant(h.Keep(it))
@@ -196,6 +196,9 @@ func (l *library) run(call *hostCall, args []Item, passed []types.Datum) bool {
 			args[part.arg] = Item{Kind: part.kind, Bits: d.Lo, Text: d.Bytes}
 			h.work(len(d.Bytes))
 		}
+	}
+	if len(h.text) > h.kept {
+		h.reuseText(args)
 	}
 	it := call.run(h, args)
 	if it.Kind == Int && h.OneNumber && call.result.Kind&Int == 0 {

@@ -54,13 +54,17 @@ func (c *Compiler) Loop(round func()) {
 func (c *Compiler) widen(shapes []Shape, head []binding) (settled bool) {
 	settled = true
 	for slot, before := range head {
-		if now := c.env[slot].value; before.value != nil && (!same(before.value, now) || now.Kind&^before.value.Kind != 0) {
+		if now := c.env[slot].value; before.value != nil && !isStill(now, before.value) {
 			wider := c.Either(before.value.Shape, now.Shape)
 			settled = settled && wider.equal(shapes[slot])
 			shapes[slot] = wider
 		}
 	}
 	return settled
+}
+
+func isStill(now, before *Value) bool {
+	return sameConstant(now, before) || now.root() == before.root() && now.Kind&^before.Kind == 0
 }
 
 // carry copies the variables to the locals that the next round reads, all at once.
@@ -82,7 +86,7 @@ func (c *Compiler) carry(head []binding, shapes []Shape) {
 // runLoop is Loop for a module's top level, which is run and not translated.
 func (c *Compiler) runLoop(round func()) {
 	for variables, statements := len(c.env), c.statements; ; c.env = c.env[:variables] {
-		if c.spend(1); c.statements > statements {
+		if c.Spend(1); c.statements > statements {
 			c.Refuse("a loop at the top level computes what the compiler cannot")
 		}
 		round()

@@ -247,3 +247,8 @@ func (c *Compiler) Agrees(v *Value, answer bool) *Value {
 func (c *Compiler) Magnitude(n *Value) *Value {
 	return c.If(c.Ints(ir.Less, n, Number(0)), func() *Value { return c.Ints(ir.Negate, n) }, func() *Value { return n })
 }
+
+// IsWhole returns whether a Float is finite and has no fraction.
+func (c *Compiler) IsWhole(v *Value) *Value {
+	return c.And(c.IsFinite(v), func() *Value { return c.Floats(ir.Equal, c.Floats(ir.Truncate, v), v) })
+}

@@ -3,6 +3,7 @@ package subset
 import (
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/millrace-sql/millrace/udf/subset/pattern"
 )
@@ -15,6 +16,7 @@ func (c *Compiler) Pattern(source *Value, flags pattern.Flags) *Value {
 	}
 	key := patternKey{text.Text, flags}
 	if c.patterns[key] == nil {
+		c.Spend(16 * len(text.Text))
 		compiled, err := pattern.Compile(text.Text, flags)
 		if err != nil {
 			c.Refuse("it uses a regular expression with %s", err)
@@ -52,16 +54,18 @@ func (h *Heap) Search(regex Item, s string, mode pattern.Mode) []int {
 	return nil
 }
 
-// SearchAll yields the spans of so many matches in turn, or with -1 of all. It gives up on an empty one, after which the languages differ.
+// SearchAll yields the spans of so many matches in turn, or with -1 of all.
 func (h *Heap) SearchAll(regex Item, s string, count int, yield func(spans []int)) {
 	h.CheckUnits(s)
-	for from := 0; count != 0 && h.At(regex).Pattern.Find(&h.machine, s, from, pattern.Anywhere); count-- {
+	p := h.At(regex).Pattern
+	for from, mode := 0, pattern.Anywhere; count != 0 && from <= len(s) && p.Find(&h.machine, s, from, mode) && !h.isExhausted(); count-- {
 		spans := h.machine.Spans
-		if from = spans[1]; from == spans[0] {
-			h.GiveUp()
-		}
-		if h.isExhausted() {
-			return
+		// After an empty match, Python tries for a longer one in the same place, and JavaScript moves on.
+		if from, mode = spans[1], pattern.Anywhere; from == spans[0] && p.Flags&pattern.JavaScript == 0 {
+			mode = pattern.Onward
+		} else if from == spans[0] {
+			_, size := utf8.DecodeRuneInString(s[from:])
+			from += max(size, 1)
 		}
 		yield(spans)
 	}
@@ -196,6 +200,13 @@ func (c *Compiler) SplitByPattern(regex, s *Value, missing Kind) *Value {
 		handle, pieces := h.New(List)
 		s, copied := a[1].Text, 0
 		h.SearchAll(a[0], s, -1, func(spans []int) {
+			// JavaScript does not split where a piece begins or the text ends.
+			if h.At(a[0]).Pattern.Flags&pattern.JavaScript != 0 && (spans[1] == copied || spans[0] == len(s)) {
+				if s == "" {
+					h.GiveUp()
+				}
+				return
+			}
 			h.Add(pieces, OfText(s[copied:spans[0]]))
 			for group := 1; 2*group < len(spans); group++ {
 				h.Add(pieces, Capture(s, spans, group, missing))

@@ -12,7 +12,7 @@ import (
 
 // TextConstant is Text for a literal of a body.
 func (c *Compiler) TextConstant(s string) *Value {
-	if !utf8.ValidString(s) || strings.ContainsRune(s, 0) {
+	if c.Spend(len(s) / bytesForStep); !utf8.ValidString(s) || strings.ContainsRune(s, 0) {
 		c.Refuse("a string has a lone surrogate or a NUL")
 	}
 	return Text(s)
@@ -198,7 +198,7 @@ func (c *Compiler) Strings(op ir.Op, a, b *Value) *Value {
 
 // Concat joins Strs.
 func (c *Compiler) Concat(parts ...*Value) *Value {
-	parts = slices.DeleteFunc(slices.Clone(parts), func(part *Value) bool { return same(part, Text("")) })
+	parts = slices.DeleteFunc(slices.Clone(parts), func(part *Value) bool { return sameConstant(part, Text("")) })
 	if len(parts) == 1 {
 		return parts[0]
 	}
@@ -218,7 +218,6 @@ func (h *Heap) Join(items []Item, separator string) Item {
 			return Declined
 		}
 	}
-	h.work(size)
 	return h.Build(func(dst []byte) []byte {
 		for i, it := range items {
 			if i > 0 {

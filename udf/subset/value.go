@@ -190,13 +190,10 @@ func (v *Value) Static() any {
 	return v.static
 }
 
-func same(a, b *Value) bool {
-	if a == nil || b == nil {
-		return a == b
-	}
+func sameConstant(a, b *Value) bool {
 	x, isConst := a.Const()
 	y, _ := b.Const()
-	return a.root() == b.root() || isConst && x == y
+	return isConst && x == y
 }
 
 // NewStatic returns a value that exists only for the compiler. It must be comparable.

@@ -4,7 +4,6 @@ package chars
 import (
 	"encoding/binary"
 	"unicode"
-	"unicode/utf8"
 
 	"golang.org/x/text/unicode/rangetable"
 )
@@ -37,9 +36,10 @@ func HasPlainCase(r rune) bool {
 		unicode.Is(settled, r) && !unicode.In(r, unicode.Lu, unicode.Ll, unicode.Lt, unicode.Lm, unicode.Other_Lowercase, unicode.Other_Uppercase)
 }
 
+const topBits = 0x8080808080808080
+
 // IsASCII reports whether all of s is.
 func IsASCII(s string) bool {
-	const topBits = 0x8080808080808080
 	var seen uint64
 	for ; len(s) >= 8; s = s[8:] {
 		seen |= binary.LittleEndian.Uint64([]byte(s[:8]))
@@ -52,13 +52,14 @@ func IsASCII(s string) bool {
 
 // HasAstral reports whether s has a character that takes two units of UTF-16.
 func HasAstral(s string) bool {
-	if IsASCII(s) {
-		return false
+	// Only the first of its four bytes has the four top bits set.
+	var seen uint64
+	note := func(word uint64) { seen |= word & (word << 1) & (word << 2) & (word << 3) }
+	for ; len(s) >= 8; s = s[8:] {
+		note(binary.LittleEndian.Uint64([]byte(s[:8])))
 	}
-	for _, r := range s {
-		if utf8.RuneLen(r) == utf8.UTFMax {
-			return true
-		}
+	for i := range len(s) {
+		note(uint64(s[i]))
 	}
-	return false
+	return seen&topBits != 0
 }

@@ -165,11 +165,14 @@ func remainder(c *compiler, a []*value) *value {
 		})
 }
 
-// power computes a constant power of two itself, so that what follows knows it.
+// power computes a constant whole power itself, where that is exact, so that what follows knows it.
 func power(c *compiler, a []*value) *value {
 	base, _ := a[0].Const()
-	if exponent, isConst := a[1].Const(); isConst && base == subset.OfFloat(2) && exponent.Float() == float64(int8(exponent.Float())) {
-		return subset.Real(math.Ldexp(1, int(exponent.Float())))
+	exponent, _ := a[1].Const()
+	if base.Kind != 0 && exponent.Kind != 0 && compact(base.Float()).Kind == subset.Int && exponent.Float() == float64(uint8(exponent.Float())) {
+		if product := math.Pow(base.Float(), exponent.Float()); math.Abs(product) <= ir.MaxExact || base.Float() == 2 {
+			return subset.Real(product)
+		}
 	}
 	return c.Maths("pow", a...)
 }

@@ -2,6 +2,8 @@ package javascript
 
 import (
 	"math"
+	"slices"
+	"strings"
 
 	"github.com/millrace-sql/millrace/udf/ir"
 	"github.com/millrace-sql/millrace/udf/subset"
@@ -28,8 +30,19 @@ func addArrays(l subset.Library) {
 			func() *value { c.Append(a[0], a[2]); return nil }, func() *value { c.SetElement(a[0], index, a[2], false); return nil })
 		return a[2]
 	})
-	l.Add(".push", "l *", func(c *compiler, a []*value) *value { return c.Append(a[0], a[1]) })
-	l.Add(".pop", "l", func(c *compiler, a []*value) *value { return c.Pop(a[0], subset.Undefined) })
+	l.Add(".push", "l *+", func(c *compiler, a []*value) (length *value) {
+		for _, element := range a[1:] {
+			length = c.Append(a[0], element)
+		}
+		return length
+	})
+	for name, index := range map[string]int64{".pop": -1, ".shift": 0} {
+		l.Add(name, "l", func(c *compiler, a []*value) *value { return c.Remove(a[0], subset.Number(index), subset.Undefined) })
+	}
+	l.Add(".sort", "l", func(c *compiler, a []*value) *value {
+		c.Mutate(subset.Of(subset.Null), subset.Shape{}, subset.Shape{}, sortStrings, a[0])
+		return a[0]
+	})
 	l.Add(".reverse", "l", func(c *compiler, a []*value) *value { return c.Reverse(a[0]) })
 	l.Add(".concat", "l l+", func(c *compiler, a []*value) *value { return c.Chain(subset.List, subset.Number(1), a...) })
 	l.Add(".includes", "l "+primitive, func(c *compiler, a []*value) *value { return c.Has(a[0], a[1]) })
@@ -63,9 +76,21 @@ func addArrays(l subset.Library) {
 		if !isEmpty {
 			c.Refuse("it uses .fill on an iterator")
 		}
+		c.Act()
 		return c.Chain(subset.List, empty.length, c.Literal(subset.List, a[1]))
 	})
 	addCallbacks(l)
+}
+
+func sortStrings(h *heap, a []item) item {
+	items := h.Scan(a[0])
+	for _, it := range items {
+		if h.CheckUnits(it.Text); it.Kind != subset.Str {
+			return subset.Declined
+		}
+	}
+	slices.SortFunc(items, func(x, y item) int { return strings.Compare(x.Text, y.Text) })
+	return item{Kind: subset.Null}
 }
 
 func join(h *heap, a []item) item {

@@ -106,9 +106,13 @@ func (t *translator) unary(e *js.UnaryExpr) *value {
 	}
 }
 
+func assigns(e *js.BinaryExpr) bool {
+	return strings.HasSuffix(e.Op.String(), "=") && !slices.Contains([]string{"==", "===", "!=", "!==", "<=", ">="}, e.Op.String())
+}
+
 func (t *translator) binary(e *js.BinaryExpr) *value {
 	operator := e.Op.String()
-	if plain, assigns := strings.CutSuffix(operator, "="); assigns && !slices.Contains([]string{"==", "===", "!=", "!==", "<=", ">="}, operator) {
+	if plain := strings.TrimSuffix(operator, "="); assigns(e) {
 		place := t.reference(e.X)
 		store := func(v *value) *value { place.set(v); return v }
 		switch plain {

@@ -31,6 +31,7 @@ var constants = map[string]float64{
 	"NaN": math.NaN(), "Number.NaN": math.NaN(), "Infinity": math.Inf(1), "Number.POSITIVE_INFINITY": math.Inf(1), "Number.NEGATIVE_INFINITY": math.Inf(-1),
 	"Number.MAX_SAFE_INTEGER": ir.MaxExact, "Number.MIN_SAFE_INTEGER": -ir.MaxExact, "Number.MAX_VALUE": math.MaxFloat64, "Number.EPSILON": 0x1p-52,
 	"Math.PI": math.Pi, "Math.E": math.E, "Math.LN2": math.Ln2, "Math.LN10": math.Ln10, "Math.SQRT2": math.Sqrt2,
+	"Math.LOG2E": math.Log2E, "Math.LOG10E": math.Log10E, "Math.SQRT1_2": math.Sqrt2 / 2,
 }
 
 var namespaces = []string{"Math", "Object", "Array", "Set", "Map", "RegExp"}

@@ -31,9 +31,7 @@ func addMaths(l subset.Library) {
 	addExtreme(l, "Math.min", ir.Less, math.Inf(1), func(a, b float64) float64 { return min(a, b) })
 	addExtreme(l, "Math.max", ir.Greater, math.Inf(-1), func(a, b float64) float64 { return max(a, b) })
 
-	isInteger := func(c *compiler, a []*value) *value {
-		return c.And(c.IsFinite(a[0]), func() *value { return c.Floats(ir.Equal, c.Floats(ir.Truncate, a[0]), a[0]) })
-	}
+	isInteger := func(c *compiler, a []*value) *value { return c.IsWhole(a[0]) }
 	for name, test := range map[string]subset.Op{
 		"isNaN":     func(c *compiler, a []*value) *value { return c.Floats(ir.NotEqual, a[0], a[0]) },
 		"isFinite":  func(c *compiler, a []*value) *value { return c.IsFinite(a[0]) },

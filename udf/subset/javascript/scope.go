@@ -14,6 +14,7 @@ type translator struct {
 	source
 	lines     map[js.INode]int
 	lastPlace int
+	audited   map[js.INode]bool
 	frame
 }
 
@@ -93,6 +94,7 @@ func (t *translator) declareLexical(statement js.INode) {
 type hoister struct{ *translator }
 
 func (h hoister) Enter(node js.INode) js.IVisitor {
+	h.Spend(1)
 	switch n := node.(type) {
 	case *js.VarDecl:
 		for _, element := range n.List {
@@ -124,6 +126,7 @@ func (t *translator) refuseFunctions(list []js.IStmt) {
 
 // body runs the statements of a function or a module, in the current scope.
 func (t *translator) body(list []js.IStmt) {
+	t.Spend(len(list))
 	var functions []*js.FuncDecl
 	var rest []js.IStmt
 	for _, statement := range list {
@@ -246,11 +249,14 @@ func (t *translator) function(node js.INode, params js.Params, body *js.BlockStm
 
 func (f *function) Call(_ *compiler, args []*value) *value {
 	t := f.t
-	defer t.at(f.node)()
-	if f.isUnusual {
-		t.Refuse("a function is async or a generator, or has ... among its parameters")
+	name := "a function"
+	if declared, isDeclared := f.node.(*js.FuncDecl); isDeclared && declared.Name != nil {
+		name = string(declared.Name.Data)
 	}
-	return t.Inline(&f.running, "a function", func(returned *subset.Label) *value {
+	if f.audit(); f.isUnusual {
+		t.Refuse("%s is async or a generator, or has ... among its parameters", name)
+	}
+	return t.Inline(&f.running, name, func(returned *subset.Label) *value {
 		t.nested(func() {
 			t.scope.outer, t.returned, t.targets = f.scope, returned, nil
 			for _, param := range f.params.List {

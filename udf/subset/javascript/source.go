@@ -29,7 +29,7 @@ func Read(script, export string) (subset.Body, error) {
 		}
 	}
 	return subset.Body{Dialect: dialect(), Define: func(c *subset.Compiler) *value {
-		t := &translator{Compiler: c, source: text, lines: map[js.INode]int{}}
+		t := &translator{Compiler: c, source: text, lines: map[js.INode]int{}, audited: map[js.INode]bool{}}
 		if export != "" {
 			return t.module(tree.List, export)
 		}
@@ -178,6 +178,7 @@ func compilePattern(c *compiler, source *value, letters string) *value {
 
 // unescape returns the string that stands between quotes.
 func (t *translator) unescape(raw string) *value {
+	t.Spend(len(raw) / 8)
 	var units []uint16
 	for rest := []rune(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(raw)); len(rest) > 0; {
 		r := rest[0]
@@ -223,7 +224,7 @@ func (t *translator) escape(text []rune) (r rune, rest []rune) {
 }
 
 func (t *translator) name(token []byte) string {
-	if bytes.ContainsAny(token, `\#`) {
+	if bytes.ContainsAny(token, `\#`) || string(token) == "arguments" {
 		t.Refuse("it uses the name %s", token)
 	}
 	return string(token)

@@ -36,6 +36,7 @@ func (t *translator) statements(list []js.IStmt) {
 }
 
 func (t *translator) block(list []js.IStmt) {
+	t.Spend(len(list))
 	t.nested(func() {
 		for _, statement := range list {
 			t.declareLexical(statement)
@@ -96,6 +97,7 @@ func (t *translator) effect(e js.IExpr) {
 		}
 	case *js.BinaryExpr:
 		if targets, isArray := e.X.(*js.ArrayExpr); isArray && e.Op == js.EqToken {
+			defer t.at(e)()
 			t.assignAll(targets, t.operand(e.Y, true))
 			return
 		}
@@ -199,8 +201,10 @@ func (t *translator) loop(statement js.IStmt, broken *subset.Label) {
 		t.effect(s.Init)
 		t.While(broken, test(s.Cond), round(s.Body), func() { t.effect(s.Post) })
 	case *js.ForOfStmt:
+		t.declareLexical(s.Init) // where the sequence cannot read it
 		each(s.Init, t.expression(s.Value), s.Body)
 	case *js.ForInStmt:
+		t.declareLexical(s.Init)
 		each(s.Init, t.Apply("for in", t.expression(s.Value)), s.Body)
 	}
 }
@@ -210,6 +214,7 @@ func (t *translator) choose(s *js.SwitchStmt, broken *subset.Label) {
 	subject := t.expression(s.Init)
 	starts := make([]*subset.Label, len(s.List))
 	for _, clause := range s.List {
+		t.Spend(1 + len(clause.List))
 		for _, statement := range clause.List {
 			t.declareLexical(statement)
 		}

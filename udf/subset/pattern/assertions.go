@@ -26,9 +26,9 @@ func dollar(flags Flags) *assertion {
 	return &assertion{func(m *Machine, at int) bool { return at == len(m.text) || m.text[at:] == "\n" }}
 }
 
-func wordBoundary(flags Flags) *assertion {
+func wordBoundary(flags Flags, wanted bool) *assertion {
 	word := newSet(flags, false, class('w', flags))
-	return &assertion{func(m *Machine, at int) bool { return word.precedes(m, at) != (word.width(m, at) > 0) }}
+	return &assertion{func(m *Machine, at int) bool { return word.precedes(m, at) != (word.width(m, at) > 0) == wanted }}
 }
 
 // lookaround tests body from so many characters back.

@@ -181,7 +181,9 @@ func (p *parser) checkCharacter(r rune) {
 func (p *parser) escape() node {
 	switch {
 	case p.take("b"):
-		return wordBoundary(p.Flags)
+		return wordBoundary(p.Flags, true)
+	case !p.isPython() && p.take("B"): // in Python, its meaning in an empty text has changed
+		return wordBoundary(p.Flags, false)
 	case p.isPython() && p.take("A"):
 		return textStart
 	case p.isPython() && p.take("Z"):

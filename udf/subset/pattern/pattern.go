@@ -47,7 +47,7 @@ func Compile(source string, flags Flags) (*Pattern, error) {
 	}
 	p.match = tree.compile(func(m *Machine, at int) bool {
 		m.Spans[1] = at
-		return !m.toEnd || at == len(m.text)
+		return at >= m.leastEnd
 	})
 	if starts := new([256]bool); !tree.firstBytes(starts) {
 		p.starts = starts
@@ -67,9 +67,8 @@ type Machine struct {
 	// A character of which the interpreter may think otherwise takes all of it.
 	Steps int
 
-	text  string
-	toEnd bool
-	depth int
+	text            string
+	leastEnd, depth int
 }
 
 // Mode says where a match must lie.
@@ -80,15 +79,17 @@ const (
 	Anywhere Mode = iota
 	AtStart
 	Whole
+	Onward // anywhere, but not empty at the very start
 )
 
 // Find reports whether there is a match in text, from the given offset on.
 func (p *Pattern) Find(m *Machine, text string, from int, mode Mode) bool {
-	m.text, m.toEnd, m.depth, m.Spans = text, mode == Whole, 0, m.Spans[:0]
+	m.text, m.depth, m.Spans = text, 0, m.Spans[:0]
+	m.leastEnd = [...]int{Whole: len(text), Onward: from + 1}[mode]
 	for range 2 * (p.Groups + 1) {
 		m.Spans = append(m.Spans, -1)
 	}
-	if mode != Anywhere || p.isAnchored {
+	if mode == AtStart || mode == Whole || p.isAnchored {
 		m.Spans[0] = from
 		return p.match(m, from)
 	}

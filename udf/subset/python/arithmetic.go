@@ -165,7 +165,7 @@ func addComparisons(l subset.Library) {
 	} {
 		classes[name] = kind
 	}
-	l.Add("isinstance", "* x+", func(c *compiler, a []*value) *value {
+	l.Add("isinstance", "bifsltdemrn x+", func(c *compiler, a []*value) *value {
 		var kinds subset.Kind
 		for _, class := range a[1:] {
 			if kinds |= classes[class.Static()]; classes[class.Static()] == 0 {

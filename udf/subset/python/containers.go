@@ -2,6 +2,7 @@ package python
 
 import (
 	"math"
+	"slices"
 
 	"github.com/millrace-sql/millrace/udf/subset"
 )
@@ -23,18 +24,32 @@ func addContainers(l subset.Library) {
 	l.Add(".index", "lt bifstn", func(c *compiler, a []*value) *value { return found(c, c.Position(a[0], a[1])) })
 	l.Add(".append", "l *", procedure(func(c *compiler, a []*value) { c.Append(a[0], a[1]) }))
 	l.Add(".add", "e *", procedure(func(c *compiler, a []*value) { c.Append(a[0], a[1]) }))
-	l.Add(".pop", "l", func(c *compiler, a []*value) *value { return c.Pop(a[0], 0) })
+	l.Add(".pop", "l", func(c *compiler, a []*value) *value { return c.Remove(a[0], subset.Number(-1), 0) })
 	l.Add(".reverse", "l", procedure(func(c *compiler, a []*value) { c.Reverse(a[0]) }))
 	l.Add(".extend", "l "+iterables, procedure(extend))
 	l.Add("+=", "l "+iterables, func(c *compiler, a []*value) *value { extend(c, a); return a[0] })
 	for _, signature := range []string{"l l", "t t"} {
 		l.Add("+", signature, func(c *compiler, a []*value) *value { return c.Chain(a[0].Kind, subset.Number(1), a...) })
 	}
-	l.Add("*", "lt i", func(c *compiler, a []*value) *value { return c.Chain(a[0].Kind, a[1], a[0]) })
+	l.Add("*", "lt i", sized(func(c *compiler, a []*value) *value { return c.Chain(a[0].Kind, a[1], a[0]) }))
+	l.Add(".copy", "l", func(c *compiler, a []*value) *value { return c.CollectAll(subset.List, a[0]) })
+	l.Add(".pop", "l i", func(c *compiler, a []*value) *value { return c.Remove(a[0], a[1], 0) })
+	l.Add(".count", "lt bisn", func(c *compiler, a []*value) *value {
+		return c.Fold(a[0], subset.Number(0), func(count, next *value) *value { return c.Apply("+", count, c.Apply("==", next, a[1])) })
+	})
+	for _, signature := range []string{"l l", "t t"} {
+		l.Add("==", signature, subset.Hosted(subset.Bool, func(h *heap, a []item) item {
+			return subset.OfBool(slices.EqualFunc(h.Scan(a[0]), h.Scan(a[1]), h.AreEqual))
+		}))
+	}
 	addSorts(l)
 
 	l.Add("[]", "d bifstn", func(c *compiler, a []*value) *value { return c.Lookup(a[0], a[1], nil) })
 	l.Add(".get", "d bifstn *?", func(c *compiler, a []*value) *value { return c.Lookup(a[0], a[1], append(a, none())[2]) })
+	l.Add(".setdefault", "d bifstn *", func(c *compiler, a []*value) *value {
+		c.When(c.Not(c.Has(a[0], a[1])), func() { c.Put(a[0], a[1], a[2]) })
+		return c.Lookup(a[0], a[1], nil)
+	})
 	l.Add("[]=", "d bifstn *", procedure(func(c *compiler, a []*value) { c.Put(a[0], a[1], a[2]) }))
 
 	l.Add("dict", "", func(c *compiler, _ []*value) *value { return c.Literal(subset.Dict) })
@@ -72,7 +87,11 @@ func given(bound *value) *value {
 }
 
 func extend(c *compiler, a []*value) {
-	c.Each(c.CollectAll(subset.Tuple, a[1]), func(next *value) { c.Append(a[0], next) })
+	more := a[1]
+	if more.Kind == subset.List {
+		more = c.CollectAll(subset.Tuple, more) // it may be the list itself
+	}
+	c.Each(more, func(next *value) { c.Append(a[0], next) })
 }
 
 // stride is a slice with a step.

@@ -68,6 +68,19 @@ func addIteration(l subset.Library) {
 			})
 		})
 	})
+	l.Add("filter", "n "+iterables, func(c *compiler, a []*value) *value { return c.Apply("filter", subset.NewStatic(subset.Builtin("bool")), a[1]) })
+	l.Add("next", "x *?", func(c *compiler, a []*value) *value {
+		// A range or a view of a dictionary is no iterator.
+		if lazy, isLazy := a[0].Static().(*subset.Lazy); !isLazy || lazy.Each == nil {
+			c.Refuse("it uses next on what is not a generator")
+		}
+		return c.Block(func(end *subset.Label) *value {
+			if c.Each(a[0], func(first *value) { c.Jump(end, c.Settle(first)) }); len(a) == 1 {
+				c.Decline()
+			}
+			return a[1]
+		})
+	})
 	addReductions(l)
 }
 

@@ -33,15 +33,13 @@ const (
 	digits               = "0123456789"
 )
 
-// The flags of the module re.
-var regexFlags = []struct {
-	short, long string
-	bit         int64
-	flag        pattern.Flags
-}{{"I", "IGNORECASE", 2, pattern.IgnoreCase}, {"M", "MULTILINE", 8, pattern.Multiline}, {"S", "DOTALL", 16, pattern.DotAll}, {"A", "ASCII", 256, pattern.ASCII}}
+var regexFlags = map[string]pattern.Flags{
+	"re.I": pattern.IgnoreCase, "re.IGNORECASE": pattern.IgnoreCase, "re.M": pattern.Multiline, "re.MULTILINE": pattern.Multiline,
+	"re.S": pattern.DotAll, "re.DOTALL": pattern.DotAll, "re.A": pattern.ASCII, "re.ASCII": pattern.ASCII,
+}
 
 var constants = sync.OnceValue(func() map[string]item {
-	all := map[string]item{
+	return map[string]item{
 		"__name__": subset.OfText("__body__"),
 		"math.pi":  subset.OfFloat(math.Pi), "math.tau": subset.OfFloat(2 * math.Pi), "math.e": subset.OfFloat(math.E),
 		"math.inf": subset.OfFloat(math.Inf(1)), "math.nan": subset.OfFloat(math.NaN()),
@@ -50,21 +48,19 @@ var constants = sync.OnceValue(func() map[string]item {
 		"string.hexdigits": subset.OfText(digits + "abcdefABCDEF"), "string.whitespace": subset.OfText(" \t\n\r\v\f"),
 		"string.punctuation": subset.OfText("!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~"),
 	}
-	for _, f := range regexFlags {
-		all["re."+f.short], all["re."+f.long] = subset.OfInt(f.bit), subset.OfInt(f.bit)
-	}
-	return all
 })
 
 // lookUp returns a built-in, a module or a member of one, or nil.
 func lookUp(name string) *value {
 	if constant, found := constants()[name]; found {
 		return subset.Constant(constant)
+	} else if flag, isFlag := regexFlags[name]; isFlag {
+		return subset.NewStatic(flag)
 	}
 	if method, isMethod := strings.CutPrefix(name, "str."); isMethod && dialect().Library["."+method] != nil {
 		return subset.NewStatic(stringMethod("." + method))
 	}
-	if dialect().Library[name] != nil && name != "in" && name != "is" || slices.Contains(modules, name) {
+	if dialect().Library[name] != nil || slices.Contains(modules, name) {
 		return subset.NewStatic(subset.Builtin(name))
 	}
 	return nil

@@ -30,6 +30,7 @@ func addMaths(l subset.Library) {
 			return c.Floats(ir.Multiply, c.AsFloat(a[0]), subset.Real(factor))
 		})
 	}
+	l.Add(".is_integer", "f", func(c *compiler, a []*value) *value { return c.IsWhole(a[0]) })
 	l.Add("math.isfinite", "bif", func(c *compiler, a []*value) *value { return c.IsFinite(c.AsFloat(a[0])) })
 	l.Add("math.isnan", "bif", func(c *compiler, a []*value) *value { return onFloats(ir.NotEqual)(c, []*value{a[0], a[0]}) })
 	l.Add("math.isinf", "bif", func(c *compiler, a []*value) *value {

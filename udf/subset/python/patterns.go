@@ -15,22 +15,26 @@ func compilePattern(c *compiler, a []*value) *value {
 	}
 	var flags pattern.Flags
 	if len(a) > 1 {
-		given, isConst := a[1].Const()
-		rest := given.Int()
-		for _, f := range regexFlags {
-			if rest&f.bit != 0 {
-				flags, rest = flags|f.flag, rest&^f.bit
+		var isFlags bool
+		if flags, isFlags = a[1].Static().(pattern.Flags); !isFlags {
+			if given, _ := a[1].Const(); given != subset.OfInt(0) {
+				c.Refuse("the flags of a regular expression are a number")
 			}
-		}
-		if !isConst || rest != 0 {
-			c.Refuse("a regular expression has unusual flags")
 		}
 	}
 	return c.Pattern(a[0], flags)
 }
 
 func addPatterns(l subset.Library) {
-	l.Add("re.compile,re.compile with flags", "sr i?", compilePattern)
+	l.Add("|", "x x", func(c *compiler, a []*value) *value {
+		one, isFlags := a[0].Static().(pattern.Flags)
+		other, bothAre := a[1].Static().(pattern.Flags)
+		if !isFlags || !bothAre {
+			c.Refuse("it uses | with types or functions")
+		}
+		return subset.NewStatic(one | other)
+	})
+	l.Add("re.compile,re.compile with flags", "sr ix?", compilePattern)
 	// add makes an operation a method of patterns and a function of the module, which may take flags as its last argument.
 	add := func(name, signature string, takesFlagsByPlace bool, op subset.Op) {
 		method, keyword, _ := strings.Cut(name, " ")
@@ -42,9 +46,9 @@ func addPatterns(l subset.Library) {
 			last := len(a) - 1
 			return op(c, append([]*value{compilePattern(c, []*value{a[0], a[last]})}, a[1:last]...))
 		}
-		l.Add("re."+name+" with flags", "s "+signature+" i", withFlags)
+		l.Add("re."+name+" with flags", "s "+signature+" ix", withFlags)
 		if takesFlagsByPlace && keyword == "" {
-			l.Add("re."+method, "s "+signature+" i", withFlags)
+			l.Add("re."+method, "s "+signature+" ix", withFlags)
 		}
 	}
 	add("search", "s", true, subset.Matching(pattern.Anywhere))
@@ -52,13 +56,13 @@ func addPatterns(l subset.Library) {
 	add("fullmatch", "s", true, subset.Matching(pattern.Whole))
 	add("findall", "s", true, findAll)
 	add("split", "s", false, func(c *compiler, a []*value) *value { return c.SplitByPattern(a[0], a[1], subset.Null) })
-	substitute := subset.Hosted(subset.Str, func(h *heap, a []item) item {
+	substitute := sized(subset.Hosted(subset.Str, func(h *heap, a []item) item {
 		count := -1
 		if len(a) > 3 && a[3].Int() != 0 {
 			count = int(max(a[3].Int(), 0))
 		}
 		return h.Substitute(a[0], a[2].Text, a[1].Text, count, `\`, reference)
-	})
+	}))
 	add("sub", "s s", false, substitute)
 	add("sub", "s s i", false, substitute)
 	add("sub", "x s", false, func(c *compiler, a []*value) *value {

@@ -1,6 +1,7 @@
 package python
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -13,6 +14,11 @@ type translator struct {
 	*subset.Compiler
 	// hasModules says that the user has attached some, whose import may do anything.
 	hasModules bool
+	audited    map[*node]bool
+	// namesRead has those that any part of the body reads.
+	namesRead map[string]bool
+	// locals has the variables of each function.
+	locals map[*node][]string
 	frame
 }
 
@@ -97,7 +103,9 @@ func importedName(alias *node) string {
 
 func (t *translator) read(name string) *value {
 	variable := t.scope.variable(name)
-	if variable == nil {
+	if variable == nil && slices.Contains(modules, name) && name != "plpy" {
+		t.Refuse("it uses %s without importing it", name)
+	} else if variable == nil {
 		return t.builtin(name)
 	}
 	return t.Defined(t.Get(variable), name)
@@ -140,20 +148,23 @@ type function struct {
 	scope      *scope
 	parameters []string
 	defaults   []*value
-	locals     []string
 	running    bool
 }
 
 func (t *translator) function(definition *node) *value {
 	args := definition.one("args")
-	f := &function{t: t, definition: definition, scope: t.scope, locals: boundNames(definition.Nodes["body"])}
+	if _, isKnown := t.locals[definition]; !isKnown {
+		t.locals[definition] = boundNames(definition.Nodes["body"])
+	}
+	f := &function{t: t, definition: definition, scope: t.scope}
+	t.Spend(len(args.Nodes["args"]))
 	for _, parameter := range args.Nodes["args"] {
 		t.checkAnnotation(parameter.one("annotation"))
 		f.parameters = append(f.parameters, parameter.text("arg"))
 	}
 	t.checkAnnotation(definition.one("returns"))
 	if definition.Nodes["decorator_list"] != nil || args.Nodes["kw_defaults"] != nil {
-		t.Refuse("a function has a decorator, or parameters that are keywords only")
+		t.Refuse("a function has a decorator, or defaults of parameters that are keywords only")
 	}
 	for _, fallback := range args.Nodes["defaults"] {
 		f.defaults = append(f.defaults, t.expression(fallback))
@@ -164,7 +175,8 @@ func (t *translator) function(definition *node) *value {
 // checkAnnotation refuses one whose evaluation may fail or have an effect. CREATE has seen those of the top level succeed.
 func (t *translator) checkAnnotation(annotation *node) {
 	annotation.walk(func(n *node) bool {
-		isPlain := n.Kind == "str" || n.Kind == "NoneType" || n.Kind == "BinOp" && n.text("op") == "BitOr" || n.Kind == "Subscript" || n.Kind == "Tuple" ||
+		t.Spend(1)
+		isPlain := n.Kind == "str" && n == annotation || n.Kind == "NoneType" || n.Kind == "BinOp" && n.text("op") == "BitOr" || n.Kind == "Subscript" || n.Kind == "Tuple" ||
 			n.Kind == "Name" && (t.scope.variable(n.text("id")) != nil || lookUp(n.text("id")) != nil)
 		if n.Kind == "Call" || !isPlain && t.scope.outer != nil {
 			t.Refuse("it has an unusual annotation")
@@ -176,9 +188,11 @@ func (t *translator) checkAnnotation(annotation *node) {
 func (f *function) Call(_ *subset.Compiler, args []*value) *value { return f.call(args, nil) }
 
 func (f *function) call(positional []*value, keywords map[string]*value) *value {
-	t, name := f.t, f.definition.text("name")
-	defer t.At(f.definition, f.definition.Line)()
-	f.checkForm()
+	t, name := f.t, cmp.Or(f.definition.text("name"), "a lambda")
+	if all := f.definition.one("args").Nodes; all["vararg"] != nil || all["kwarg"] != nil || all["posonlyargs"] != nil || all["kwonlyargs"] != nil {
+		t.Refuse("%s has parameters with * or /", name)
+	}
+	f.audit()
 	args, named := slices.Clone(positional), 0
 	for i := len(args); i < len(f.parameters); i++ {
 		if arg := keywords[f.parameters[i]]; arg != nil {
@@ -192,7 +206,7 @@ func (f *function) call(positional []*value, keywords map[string]*value) *value 
 	}
 	return t.Inline(&f.running, name, func(returned *subset.Label) (result *value) {
 		t.within(frame{returned: returned}, func() {
-			t.enter(f.scope, slices.Concat(f.parameters, f.locals))
+			t.enter(f.scope, slices.Concat(f.parameters, t.locals[f.definition]))
 			for i, parameter := range f.parameters {
 				t.write(parameter, args[i])
 			}
@@ -203,21 +217,5 @@ func (f *function) call(positional []*value, keywords map[string]*value) *value 
 			}
 		})
 		return result
-	})
-}
-
-// checkForm refuses what changes the meaning of a function even where no call reaches it.
-func (f *function) checkForm() {
-	args := f.definition.one("args")
-	if args.one("vararg") != nil || args.one("kwarg") != nil || args.one("posonlyargs") != nil || args.one("kwonlyargs") != nil {
-		f.t.Refuse("a function has parameters with * or /")
-	}
-	f.definition.walk(func(n *node) bool {
-		// A global could be shadowed by a variable of an enclosing function.
-		if n.Kind == "Global" && f.scope.outer != nil || slices.Contains([]string{"AsyncFunctionDef", "Yield", "YieldFrom"}, n.Kind) {
-			defer f.t.At(n, n.Line)()
-			f.t.refuseKind(n)
-		}
-		return true
 	})
 }

@@ -12,15 +12,18 @@ import (
 func addSorts(l subset.Library) {
 	for keywords, signature := range map[string]string{"": "", " with key": " x", " with reverse": " b", " with key with reverse": " x b"} {
 		sortInPlace := func(c *compiler, list *value, options []*value) *value {
-			keys, descending := list, subset.Boolean(false)
+			items, keys, descending := list, list, subset.Boolean(false)
 			for _, option := range options {
 				if option.Kind == subset.Bool {
 					descending = option
 				} else {
-					keys = c.CollectAll(subset.Tuple, c.Apply("map", option, list))
+					// The function sees the list empty.
+					items = c.CollectAll(subset.Tuple, list)
+					c.Mutate(subset.Of(subset.Null), subset.Shape{}, subset.Shape{}, empty, list)
+					keys = c.CollectAll(subset.Tuple, c.Apply("map", option, items))
 				}
 			}
-			return c.Mutate(subset.Of(subset.Null), subset.Shape{}, subset.Shape{}, sort, list, keys, descending)
+			return c.Mutate(subset.Of(subset.Null), subset.Shape{}, subset.Shape{}, sort, list, items, keys, descending)
 		}
 		l.Add(".sort"+keywords, "l"+signature, func(c *compiler, a []*value) *value { return sortInPlace(c, a[0], a[1:]) })
 		l.Add("sorted"+keywords, iterables+signature, func(c *compiler, a []*value) *value {
@@ -33,31 +36,52 @@ func addSorts(l subset.Library) {
 	l.Add("sorted", "e", func(c *compiler, a []*value) *value { return c.Apply("sorted", c.CollectAll(subset.List, a[0])) })
 }
 
-// sort orders a list by its keys, which must all be strings, or numbers that floats hold exactly.
+func empty(h *heap, a []item) item {
+	h.At(a[0]).Items = h.At(a[0]).Items[:0]
+	return item{Kind: subset.Null}
+}
+
+// sort fills a list with items in the order of their keys.
 func sort(h *heap, a []item) item {
-	items, keys := h.Scan(a[0]), h.Scan(a[1])
-	isNoText := func(it item) bool { return it.Kind != subset.Str }
-	isNoNumber := func(it item) bool {
-		return it.Kind&(subset.Bool|subset.Int|subset.Float) == 0 || !(math.Abs(it.Float()) <= ir.MaxExact)
-	}
-	if len(items) != len(keys) || slices.ContainsFunc(keys, isNoText) && slices.ContainsFunc(keys, isNoNumber) {
+	list, items, keys := h.At(a[0]), h.Scan(a[1]), h.Scan(a[2])
+	if a[0] != a[1] && len(list.Items) > 0 {
 		return subset.Declined
 	}
 	pairs := make([][2]item, len(items))
 	for i := range pairs {
-		pairs[i] = [2]item{keys[i], items[i]}
+		if pairs[i] = [2]item{keys[i], items[i]}; !isComparable(h, keys[i], keys[0], true) {
+			return subset.Declined
+		}
 	}
 	slices.SortStableFunc(pairs, func(x, y [2]item) int {
-		if a[2].Bits != 0 {
+		if a[3].Bits != 0 {
 			x, y = y, x
 		}
-		if x[0].Kind == subset.Str {
-			return cmp.Compare(x[0].Text, y[0].Text)
-		}
-		return cmp.Compare(x[0].Float(), y[0].Float())
+		return order(h, x[0], y[0])
 	})
-	for i, pair := range pairs {
-		items[i] = pair[1]
+	list.Items = list.Items[:0]
+	for _, pair := range pairs {
+		list.Items = append(list.Items, pair[1])
 	}
 	return item{Kind: subset.Null}
+}
+
+// isComparable reports whether key is like first: a string, a number that a float holds exactly, or a tuple of such.
+func isComparable(h *heap, key, first item, mayNest bool) bool {
+	const numbers = subset.Bool | subset.Int | subset.Float
+	if key.Kind == subset.Tuple && first.Kind == subset.Tuple && mayNest {
+		return slices.EqualFunc(h.Scan(key), h.Scan(first), func(part, other item) bool { return isComparable(h, part, other, false) })
+	}
+	return key.Kind == subset.Str && first.Kind == subset.Str || key.Kind&numbers != 0 && first.Kind&numbers != 0 && math.Abs(key.Float()) <= ir.MaxExact
+}
+
+func order(h *heap, x, y item) int {
+	switch x.Kind {
+	case subset.Tuple:
+		return slices.CompareFunc(h.At(x).Items, h.At(y).Items, func(x, y item) int { return order(h, x, y) })
+	case subset.Str:
+		return cmp.Compare(x.Text, y.Text)
+	default:
+		return cmp.Compare(x.Float(), y.Float())
+	}
 }

@@ -11,7 +11,7 @@ import (
 // constructs has the words for those kinds of node whose names would not be understood.
 var constructs = map[string]string{
 	"AsyncFunctionDef": "async or await", "ClassDef": "a class", "Delete": "del", "YieldFrom": "yield", "Starred": "unpacking with *",
-	"surrogate": "a lone surrogate", "With": "a with statement", "Slice": "a slice as a value or a target",
+	"GeneratorExp": "a generator that is not an argument", "surrogate": "a lone surrogate", "With": "a with statement", "Slice": "a slice as a value or a target",
 }
 
 func (t *translator) refuseKind(n *node) *value {
@@ -228,6 +228,10 @@ func (t *translator) try(n *node) {
 	})
 }
 
+var usualExceptions = []string{
+	"Exception", "ValueError", "TypeError", "KeyError", "IndexError", "LookupError", "AttributeError", "ZeroDivisionError", "OverflowError", "ArithmeticError",
+}
+
 // handlerOfValueError returns nil unless that is plain to see, and does not look at the exception.
 func (t *translator) handlerOfValueError(handlers []*node) *node {
 	for _, handler := range handlers {
@@ -235,11 +239,10 @@ func (t *translator) handlerOfValueError(handlers []*node) *node {
 		handler.one("type").walk(func(n *node) bool {
 			name := n.text("id")
 			catches = catches || name == "ValueError" || name == "Exception"
-			isOther := slices.Contains([]string{"ValueError", "Exception", "TypeError", "KeyError", "IndexError", "AttributeError", "ZeroDivisionError"}, name)
-			isPlain = isPlain && (n.Kind == "Tuple" || isOther && t.scope.variable(name) == nil)
+			isPlain = isPlain && (n.Kind == "Tuple" || slices.Contains(usualExceptions, name) && t.scope.variable(name) == nil)
 			return true
 		})
-		if !isPlain || catches && handler.text("name") != "" {
+		if !isPlain || catches && t.namesRead[handler.text("name")] {
 			break
 		} else if catches {
 			return handler

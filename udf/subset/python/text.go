@@ -12,9 +12,10 @@ import (
 )
 
 func addText(l subset.Library) {
-	text := func(f subset.Func) subset.Op { return subset.Hosted(subset.Str, f) }
+	plain := func(f subset.Func) subset.Op { return subset.Hosted(subset.Str, f) }
+	text := func(f subset.Func) subset.Op { return sized(plain(f)) }
 	l.Add("str,"+subset.ToText, "s", subset.First)
-	l.Add("str,"+subset.ToText, "bifn", text(func(h *heap, a []item) item {
+	l.Add("str,"+subset.ToText, "bifn", plain(func(h *heap, a []item) item {
 		return h.Build(func(dst []byte) []byte { return appendStr(dst, a[0]) })
 	}))
 	l.Add("format", "* s", func(c *compiler, a []*value) *value {
@@ -25,7 +26,7 @@ func addText(l subset.Library) {
 		return formatValue(c, a[0], spec.Text)
 	})
 	for name, letter := range map[string]string{"hex": "x", "oct": "o", "bin": "b"} {
-		l.Add(name, "bi", text(func(_ *heap, a []item) item {
+		l.Add(name, "bi", plain(func(_ *heap, a []item) item {
 			number, isNegative := strings.CutPrefix(strconv.FormatInt(a[0].Int(), bases[letter]), "-")
 			if isNegative {
 				return subset.OfText("-0" + letter + number)
@@ -78,7 +79,13 @@ func addText(l subset.Library) {
 	for name, trim := range map[string]func(string, string) string{
 		".strip": strings.Trim, ".lstrip": strings.TrimLeft, ".rstrip": strings.TrimRight, ".removeprefix": strings.TrimPrefix, ".removesuffix": strings.TrimSuffix,
 	} {
-		l.Add(name, "s s", text(func(_ *heap, a []item) item { return subset.OfText(trim(a[0].Text, a[1].Text)) }))
+		l.Add(name, "s s", text(func(_ *heap, a []item) item {
+			const maxProduct = 1 << 20 // outside ASCII, each character is looked for among the others
+			if len(a[0].Text)*len(a[1].Text) > maxProduct && !chars.IsASCII(a[1].Text) {
+				return subset.Declined
+			}
+			return subset.OfText(trim(a[0].Text, a[1].Text))
+		}))
 	}
 	for name, share := range map[string]func(int) int{".ljust": subset.PadAfter, ".rjust": subset.PadBefore} {
 		l.Add(name, "s i s?", text(func(h *heap, a []item) item {
@@ -100,6 +107,18 @@ func addText(l subset.Library) {
 	addSearches(l)
 	addSplits(l)
 	addClasses(l)
+}
+
+// sized declines a count that the interpreter's sizes, which have 32 bits, cannot hold.
+func sized(op subset.Op) subset.Op {
+	return func(c *compiler, a []*value) *value {
+		for _, arg := range a {
+			if arg.Kind == subset.Int {
+				c.Guard(c.Ints(ir.Equal, c.Ints(ir.Wrap32, arg), arg))
+			}
+		}
+		return op(c, a)
+	}
 }
 
 // limit returns an optional count of things to do, which is -1 for all.
@@ -146,8 +165,25 @@ func found(c *compiler, index *value) *value {
 	return index
 }
 
+func splitting(kind subset.Kind, f func(h *heap, a []item, add func(string))) subset.Op {
+	return sized(subset.Splitting(kind, f))
+}
+
 func addSplits(l subset.Library) {
-	words := subset.Splitting(subset.List, func(_ *heap, a []item, add func(string)) {
+	l.Add(".splitlines", "s", splitting(subset.List, func(_ *heap, a []item, add func(string)) {
+		for rest := a[0].Text; rest != ""; {
+			end := strings.IndexAny(rest, "\n\r\v\f\x1c\x1d\x1e\u0085\u2028\u2029")
+			if end < 0 {
+				end = len(rest)
+			}
+			_, size := utf8.DecodeRuneInString(rest[end:])
+			if add(rest[:end]); strings.HasPrefix(rest[end:], "\r\n") {
+				size++
+			}
+			rest = rest[end+size:]
+		}
+	}))
+	words := splitting(subset.List, func(_ *heap, a []item, add func(string)) {
 		rest := a[0].Text
 		for count := limit(a[min(2, len(a)):]); ; count-- {
 			if rest = strings.TrimLeftFunc(rest, chars.IsPythonSpace); rest == "" {
@@ -163,7 +199,7 @@ func addSplits(l subset.Library) {
 	})
 	l.Add(".split", "s n? i?", words)
 	l.Add(".split with maxsplit", "s i", func(c *compiler, a []*value) *value { return words(c, []*value{a[0], none(), a[1]}) })
-	pieces := subset.Splitting(subset.List, func(h *heap, a []item, add func(string)) {
+	pieces := splitting(subset.List, func(h *heap, a []item, add func(string)) {
 		rest, separator := a[0].Text, a[1].Text
 		for count := limit(a[2:]); count != 0 && separator != ""; count-- {
 			piece, after, isFound := strings.Cut(rest, separator)
@@ -179,7 +215,7 @@ func addSplits(l subset.Library) {
 	})
 	l.Add(".split", "s s i?", pieces)
 	l.Add(".split with maxsplit", "s s i", pieces)
-	fromEnd := subset.Splitting(subset.List, func(h *heap, a []item, add func(string)) {
+	fromEnd := splitting(subset.List, func(h *heap, a []item, add func(string)) {
 		rest, separator := a[0].Text, a[1].Text
 		for count := limit(a[2:]); count != 0 && separator != ""; count-- {
 			at := strings.LastIndex(rest, separator)
@@ -195,7 +231,7 @@ func addSplits(l subset.Library) {
 	})
 	l.Add(".rsplit,.rsplit with maxsplit", "s s i", func(c *compiler, a []*value) *value { return c.Reverse(fromEnd(c, a)) })
 	for name, index := range map[string]func(string, string) int{".partition": strings.Index, ".rpartition": strings.LastIndex} {
-		l.Add(name, "s s", subset.Splitting(subset.Tuple, func(h *heap, a []item, add func(string)) {
+		l.Add(name, "s s", splitting(subset.Tuple, func(h *heap, a []item, add func(string)) {
 			s, separator := a[0].Text, a[1].Text
 			at := index(s, separator)
 			switch {

@@ -65,8 +65,15 @@ func (n *node) walk(visit func(*node) bool) {
 func Read(tree []byte, hasModules bool) (subset.Body, error) {
 	module := new(node)
 	err := json.Unmarshal(tree, module)
+	namesRead := map[string]bool{}
+	module.walk(func(n *node) bool {
+		if n.Kind == "Name" && n.text("ctx") == "Load" {
+			namesRead[n.text("id")] = true
+		}
+		return true
+	})
 	return subset.Body{Dialect: dialect(), Define: func(c *subset.Compiler) *subset.Value {
-		t := &translator{Compiler: c, hasModules: hasModules}
+		t := &translator{Compiler: c, hasModules: hasModules, namesRead: namesRead, audited: map[*node]bool{}, locals: map[*node][]string{}}
 		statements := module.Nodes["body"]
 		top, last := statements[:len(statements)-1], statements[len(statements)-1]
 		t.enter(nil, boundNames(top))
