@@ -59,7 +59,7 @@ func TestUserKindsAreNamedInErrorsAndPlans(t *testing.T) {
 	}
 	for _, call := range []string{"f(n)", "a(n)", "a(n) OVER ()"} {
 		lines := run(t, s, `EXPLAIN SELECT `+call+` FROM generate_series(1, 2) n GROUP BY n`)
-		equalRows(t, lines[len(lines)-1:], "Function "+call[:1]+"(integer): revision 1, javascript, interpreted")
+		equalRows(t, lines[len(lines)-1:], "Function "+call[:1]+"(integer): revision 1, javascript, interpreted; only scalar functions are compiled")
 	}
 }
 

@@ -134,7 +134,10 @@ func (r *results) add(d types.Datum) error {
 func (r *results) collect(box *sandbox.Instance, f *frame, upTo int) error {
 	nulls := box.Memory()[f.resultNulls:][:upTo]
 	if r.rows == 0 && upTo == r.capacity {
-		if r.whole = wholeColumn(r.typ, box.Memory()[f.resultAt:], nulls); r.whole != nil {
+		if r.whole = wholeColumn(r.typ, box.Memory()[f.resultAt:], nulls); r.isTrusted && r.typ.Layout() == types.LayoutBytes {
+			r.whole = gatherBytes(r.typ, box.Memory(), f.resultAt, nulls)
+		}
+		if r.whole != nil {
 			r.rows = upTo
 		}
 	}
@@ -174,6 +177,23 @@ func wholeColumn(t types.Type, cells, nulls []byte) *vector.Vector {
 		return vector.OfBools(len(bools), vector.Pack(bools), validity(nulls))
 	}
 	return nil
+}
+
+// gatherBytes copies what the cells at an address point to, or returns nil if that is too much for one column.
+func gatherBytes(t types.Type, memory []byte, address uint32, nulls []byte) *vector.Vector {
+	cells, size := memory[address:], 0
+	for row := range nulls {
+		size += int(le.Uint32(cells[8*row+4:]))
+	}
+	if size > vector.MaxHeapBytes {
+		return nil
+	}
+	values := vector.Strings{Offsets: make([]int32, len(nulls)+1), Heap: make([]byte, 0, size)}
+	for row := range nulls {
+		values.Heap = append(values.Heap, memory[le.Uint32(cells[8*row:]):][:le.Uint32(cells[8*row+4:])]...)
+		values.Offsets[row+1] = int32(len(values.Heap))
+	}
+	return vector.OfStrings(t, values, validity(nulls))
 }
 
 func copyColumn[T vector.Fixed](t types.Type, cells, nulls []byte) *vector.Vector {

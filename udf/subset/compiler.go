@@ -14,9 +14,6 @@
 package subset
 
 import (
-	"fmt"
-	"slices"
-
 	"github.com/millrace-sql/millrace/sql/expr"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/sql/types"
@@ -75,6 +72,7 @@ type Compiler struct {
 	assumesASCII bool
 	sites        map[site]*contents
 	patterns     map[patternKey]*pattern.Pattern
+	soleGroups   map[patternSite]*soleGroup
 	stale        bool
 	steps        int
 
@@ -90,6 +88,8 @@ type pass struct {
 	// acted has the nodes that were translated as far as an assignment or a change to a container.
 	acted  map[any]bool
 	audits []func()
+	// standIns has the text of each match that is guessed to need no more.
+	standIns map[ir.Value]*soleGroup
 	// isUndecided says that the top level has come to a branch that only a row can take.
 	isUndecided bool
 	// lastDecline is the line on which a path last ended so.
@@ -118,10 +118,13 @@ type translation struct {
 
 // translate returns a *guest.Failure if the body is outside the subset.
 func translate(def *guest.Definition, body Body, speculates bool) (*translation, *guest.Failure) {
-	c := &Compiler{Dialect: body.Dialect, Speculates: speculates, sites: map[site]*contents{}, patterns: map[patternKey]*pattern.Pattern{}}
+	c := &Compiler{
+		Dialect: body.Dialect, Speculates: speculates,
+		sites: map[site]*contents{}, patterns: map[patternKey]*pattern.Pattern{}, soleGroups: map[patternSite]*soleGroup{},
+	}
 	for {
 		assumed := c.assumesASCII
-		c.stale, c.pass = false, pass{heap: newBuildingHeap(body.Dialect), declined: new(ir.Block), acted: map[any]bool{}}
+		c.stale, c.pass = false, pass{heap: newBuildingHeap(body.Dialect), declined: new(ir.Block), acted: map[any]bool{}, standIns: map[ir.Value]*soleGroup{}}
 		fn, refusal := c.run(def, body)
 		switch {
 		case assumed != c.assumesASCII:
@@ -253,89 +256,3 @@ func (c *Compiler) AtTop() bool { return c.atTop }
 
 // InLoop reports whether the current code may run many times for a row.
 func (c *Compiler) InLoop() bool { return c.loops > 0 }
-
-// Var is a variable.
-type Var struct {
-	name  string
-	slot  int
-	atTop bool
-}
-
-type binding struct {
-	*Var
-	value *Value
-}
-
-// Declare makes a variable. With a nil value, it cannot be read yet.
-func (c *Compiler) Declare(name string, value *Value) *Var {
-	c.Spend(1)
-	v := &Var{name: name, slot: len(c.env), atTop: c.atTop}
-	if c.env = append(c.env, binding{Var: v}); value != nil {
-		c.Set(v, value)
-	}
-	return v
-}
-
-func (c *Compiler) binding(v *Var) *binding {
-	if v.slot >= len(c.env) || c.env[v.slot].Var != v {
-		c.Refuse("a function uses %s after its scope has ended", v.name)
-	}
-	return &c.env[v.slot]
-}
-
-// Get reads a variable.
-func (c *Compiler) Get(v *Var) *Value {
-	value := c.binding(v).value
-	if value == nil {
-		c.Refuse("it may read %s before that has a value", v.name)
-	}
-	return value
-}
-
-// Transient is a static value that may be of use only once, so that no variable can keep it.
-type Transient interface{ IsTransient() bool }
-
-// Set assigns a variable.
-func (c *Compiler) Set(v *Var, value *Value) {
-	if v.atTop && !c.atTop {
-		c.Refuse("it assigns to %s, which outlives the call", v.name)
-	}
-	if static, ok := value.static.(Transient); ok && static.IsTransient() {
-		c.Refuse("it keeps an iterator or an unfinished value in %s", v.name)
-	}
-	value = c.Settle(value)
-	c.binding(v).value = value
-	c.Act()
-}
-
-// Callable is a static value that can be called.
-type Callable interface {
-	Call(c *Compiler, args []*Value) *Value
-}
-
-// Call calls a function.
-func (c *Compiler) Call(function *Value, args ...*Value) *Value {
-	return c.Split(function, func(function *Value) *Value {
-		callable, ok := function.Static().(Callable)
-		if !ok {
-			return c.Unsupported(function.Kind&Absent != 0, fmt.Sprintf("a call of a %s", function.Kind))
-		}
-		return callable.Call(c, args)
-	})
-}
-
-// Inline writes out a call of a user's function, whose body jumps to its label to return.
-func (c *Compiler) Inline(running *bool, name string, body func(returned *Label) *Value) *Value {
-	if *running && !c.atTop {
-		c.Refuse("%s is recursive", name)
-	}
-	wasRunning, variables := *running, len(c.env)
-	*running = true
-	defer func() { *running = wasRunning }()
-	result := c.Block(body)
-	// A function that is returned may use the variables of this one.
-	if result.Kind&Static == 0 {
-		c.env = slices.Clip(c.env[:variables])
-	}
-	return result
-}

@@ -175,6 +175,7 @@ func (c *Compiler) Either(a, b Shape) Shape {
 
 // assign copies src to the locals of dst, whose shape covers it.
 func (c *Compiler) assign(dst, src *Value) {
+	c.needWhole(src)
 	needed := dst.Kind.withParts()
 	if !src.Kind.isOne() && (src.Kind&^dst.Kind != 0 || needed&src.Kind&^src.Kind.withParts() != 0) {
 		c.split(src, func(src *Value) *Value { c.assign(dst, src); return nil })
@@ -242,73 +243,6 @@ func (c *Compiler) JumpIf(condition *Value, to *Label, value func() *Value) {
 	}
 }
 
-// learn rules out the kinds that a variable cannot have, given the outcome of a condition.
-func (c *Compiler) learn(condition *Value, holds bool) {
-	if tells := condition.tells; tells != nil && holds {
-		c.narrow(tells.subject, tells.ifTrue)
-	} else if tells != nil {
-		c.narrow(tells.subject, tells.ifFalse)
-	}
-}
-
-func (c *Compiler) narrow(subject *Value, kinds Kind) {
-	c.Spend(len(c.env) / variablesForStep)
-	for i, b := range c.env {
-		if b.value != nil && b.value.root() == subject.root() && b.value.Kind&kinds != 0 {
-			c.env[i].value = b.value.only(kinds)
-		}
-	}
-}
-
-// Split runs each for every kind that v may have, with v as that kind.
-func (c *Compiler) Split(v *Value, each func(*Value) *Value) *Value {
-	c.CheckUsable(v)
-	return c.split(v, each)
-}
-
-// CheckUsable refuses the body if v is Unusable.
-func (c *Compiler) CheckUsable(v *Value) {
-	if reason, isUnusable := v.static.(Unusable); isUnusable {
-		c.Refuse("%s", reason)
-	}
-}
-
-func (c *Compiler) split(v *Value, each func(*Value) *Value) *Value {
-	if v.Kind.isOne() {
-		return each(v)
-	}
-	return c.Block(func(end *Label) *Value {
-		as := func(kind Kind) *Value {
-			c.narrow(v, kind)
-			return each(v.only(kind))
-		}
-		rest := v.Kind
-		for ; !rest.isOne(); rest &= rest - 1 {
-			c.branch(v.parts[rest.index()], ir.IsNotNull, func() { c.Jump(end, as(rest&-rest)) })
-		}
-		return as(rest)
-	})
-}
-
-// Is returns whether v is of one of the kinds.
-func (c *Compiler) Is(v *Value, kinds Kind) *Value {
-	return telling(c.Split(v, func(v *Value) *Value { return Boolean(v.Kind&kinds != 0) }), clue{v, kinds, ^kinds})
-}
-
-// Test returns whether a value counts as true.
-func (c *Compiler) Test(v *Value) *Value {
-	if v.Kind == Bool {
-		return v
-	}
-	return telling(c.Apply(Truth, v), clue{v, ^Absent, v.Kind})
-}
-
-func telling(condition *Value, tells clue) *Value {
-	told := *condition
-	told.tells = &tells
-	return &told
-}
-
 // Check refuses the body unless steps, which only the interpreter will run, are in the subset. They then change nothing that compiled code reads.
 func (c *Compiler) Check(steps func()) {
 	forget, wasChecking := c.markArrivals(), c.checking
@@ -329,27 +263,6 @@ func (c *Compiler) markArrivals() (forget func()) {
 			label.arrivals = label.arrivals[:counts[i]]
 		}
 	}
-}
-
-// ShortCircuit returns first if test gives the decisive answer for it, and otherwise what second gives.
-func (c *Compiler) ShortCircuit(first *Value, test func(*Value) *Value, decisive bool, second func() *Value) *Value {
-	return c.Block(func(end *Label) *Value {
-		c.Split(first, func(first *Value) *Value {
-			c.JumpIf(c.Agrees(test(first), decisive), end, func() *Value { return first })
-			return nil
-		})
-		return second()
-	})
-}
-
-// Defined declines if the named thing is Undefined, and otherwise returns it.
-func (c *Compiler) Defined(v *Value, name string) *Value {
-	if v.Kind == Undefined {
-		c.Unsupported(true, name+" before that has a value")
-	} else if v.Kind&Undefined != 0 {
-		c.Guard(c.Is(v, ^Undefined))
-	}
-	return v.only(^Undefined)
 }
 
 // Try runs body. If Parsed fails within it, that goes to handler, or declines if handler is nil.

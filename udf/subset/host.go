@@ -98,6 +98,7 @@ func (c *Compiler) callHost(result Shape, f Func, args []*Value) *Value {
 		if c.CheckUsable(arg); arg.Kind&Static != 0 {
 			c.Refuse("it uses a function or an iterator as a value")
 		}
+		c.needWhole(arg)
 		call.args[i].Kind = arg.Kind &^ arg.Kind.withParts()
 		for kind := range arg.Kind.withParts().each() {
 			call.parts, passed = append(call.parts, passedPart{i, kind}), append(passed, arg.parts[kind.index()])

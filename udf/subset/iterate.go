@@ -114,7 +114,7 @@ func (c *Compiler) characters(s *Value) Cursor {
 	size := c.Size(s)
 	if c.isASCII(s) {
 		next := c.Counter(Number(0), Number(1), func(n *Value) *Value { return c.Ints(ir.Less, n, size) })
-		return func(done *Label) *Value { return c.Character(s, next(done)) }
+		return func(done *Label) *Value { return c.asciiCharacter(s, next(done), false) }
 	}
 	offset := c.Declare("an offset", Number(0))
 	widths := table(func(first byte) byte { return byte(max(bits.LeadingZeros8(^first), 1)) })

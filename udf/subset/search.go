@@ -71,17 +71,6 @@ func (h *Heap) SearchAll(regex Item, s string, count int, yield func(spans []int
 	}
 }
 
-// Matching returns the operation on a Regex and a Str that gives a Match or Null.
-func Matching(mode pattern.Mode) Op {
-	return Hosted(Match|Null, func(h *Heap, a []Item) Item {
-		spans := h.Search(a[0], a[1].Text, mode)
-		if spans == nil {
-			return Item{Kind: Null}
-		}
-		return h.newMatch(a[0], h.Keep(a[1]), spans)
-	})
-}
-
 func (h *Heap) newMatch(regex, kept Item, spans []int) Item {
 	handle, match := h.New(Match)
 	match.Pattern, match.Spans, match.Items = h.At(regex).Pattern, append(match.Spans[:0], spans...), append(match.Items, kept)
@@ -123,22 +112,6 @@ func Capture(s string, spans []int, group int, missing Kind) Item {
 		return Item{Kind: missing}
 	}
 	return OfText(s[spans[2*group]:spans[2*group+1]])
-}
-
-// Group returns the Func that gives a group of a Match, by its number or its name. It declines one that the pattern lacks.
-func Group(missing Kind) Func {
-	return func(h *Heap, a []Item) Item {
-		match, group := h.At(a[0]), a[1].Int()
-		if a[1].Kind == Str {
-			if group = int64(match.Pattern.Names[a[1].Text]); group == 0 {
-				return Declined
-			}
-		}
-		if group < 0 || group > int64(match.Pattern.Groups) {
-			return Declined
-		}
-		return Capture(match.Items[0].Text, match.Spans, int(group), missing)
-	}
 }
 
 // Groups returns a List or a Tuple of the groups of a Match, from one on.

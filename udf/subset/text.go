@@ -3,11 +3,9 @@ package subset
 import (
 	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/millrace-sql/millrace/udf/ir"
-	"github.com/millrace-sql/millrace/udf/subset/chars"
 )
 
 // TextConstant is Text for a literal of a body.
@@ -93,24 +91,56 @@ func (c *Compiler) Slice(v, from, to *Value) *Value {
 		if n == nil {
 			return missing
 		}
-		return c.Clamp(c.FromEnd(n, length), least, length)
+		return c.Clamp(c.FromEnd(n, func() *Value { return length }), least, length)
 	}
 	from = bound(from, Number(0), Number(0))
 	return c.Part(v, from, bound(to, from, length))
 }
 
 // FromEnd returns an index, with length added if it is negative.
-func (c *Compiler) FromEnd(index, length *Value) *Value {
-	return c.If(c.Ints(ir.Less, index, Number(0)), func() *Value { return c.Ints(ir.Advance, index, length) }, func() *Value { return index })
+func (c *Compiler) FromEnd(index *Value, length func() *Value) *Value {
+	return c.If(c.Ints(ir.Less, index, Number(0)), func() *Value { return c.Ints(ir.Advance, index, length()) }, func() *Value { return index })
 }
 
-// Character returns the one at an index within a Str.
-func (c *Compiler) Character(s, index *Value) *Value {
-	character := c.Part(s, index, c.Ints(ir.Advance, index, Number(1)))
-	if !s.wide && isUnknown(character) {
-		character.code = c.byteAt(s, index)
+// asciiCharacter returns the one at an index within a Str of ASCII, or its code.
+func (c *Compiler) asciiCharacter(s, index *Value, asCode bool) *Value {
+	if asCode {
+		return c.byteAt(s, index)
 	}
+	character := c.bytes(s, index, c.Ints(ir.Advance, index, Number(1)))
+	character.code = c.byteAt(s, index)
 	return character
+}
+
+// CharacterOr returns the character at an Int of a Str, or with asCode its code point, or else missing. If that is nil, it declines.
+func (c *Compiler) CharacterOr(s, index *Value, asCode bool, missing *Value) *Value {
+	if c.isASCII(s) {
+		if missing == nil {
+			c.Guard(c.Within(index, c.Size(s)))
+			return c.asciiCharacter(s, index, asCode)
+		}
+		return c.If(c.Within(index, c.Size(s)), func() *Value { return c.asciiCharacter(s, index, asCode) }, func() *Value { return missing })
+	}
+	result, args := s.Shape, []*Value{s, index}
+	if asCode {
+		result = Of(Int)
+	}
+	if missing != nil {
+		result, args = c.Either(result, missing.Shape), append(args, missing)
+	}
+	return c.Host(result, func(h *Heap, a []Item) Item {
+		rest := a[0].Text[h.Offset(a[0].Text, a[1].Int()):]
+		r, size := utf8.DecodeRuneInString(rest)
+		switch h.CheckUnits(rest[:size]); {
+		case size > 0 && a[1].Int() >= 0 && asCode:
+			return OfInt(int(r))
+		case size > 0 && a[1].Int() >= 0:
+			return OfText(rest[:size])
+		case len(a) > 2:
+			return a[2]
+		}
+		return Declined
+	}, args...)
 }
 
 // Code returns the code point of a Str, and declines unless that is one character.
@@ -118,12 +148,15 @@ func (c *Compiler) Code(character *Value) *Value {
 	if character.code != nil {
 		return character.code
 	}
-	if c.Guard(c.Ints(ir.Equal, c.Length(character), Number(1))); !character.wide {
+	if c.isASCII(character) {
+		c.Guard(c.Ints(ir.Equal, c.Size(character), Number(1)))
 		return c.byteAt(character, Number(0))
 	}
 	return c.Host(Of(Int), func(_ *Heap, a []Item) Item {
-		r, _ := utf8.DecodeRuneInString(a[0].Text)
-		return OfInt(int(r))
+		if r, size := utf8.DecodeRuneInString(a[0].Text); size > 0 && size == len(a[0].Text) {
+			return OfInt(int(r))
+		}
+		return Declined
 	}, character)
 }
 
@@ -131,7 +164,7 @@ func (c *Compiler) Code(character *Value) *Value {
 func (c *Compiler) FromCode(code *Value, highest rune) *Value {
 	if c.Speculates && isUnknown(code) {
 		c.Guard(c.Within(c.Ints(ir.Advance, code, Number(-1)), Number(utf8.RuneSelf-1)))
-		return c.Character(Text(asciiCharacters), code)
+		return c.asciiCharacter(Text(asciiCharacters), code, false)
 	}
 	return c.Host(c.AnyText(), func(h *Heap, a []Item) Item {
 		if n := a[0].Int(); n > 0 && n <= int64(highest) && utf8.ValidRune(rune(n)) {
@@ -209,129 +242,3 @@ func (c *Compiler) Concat(parts ...*Value) *Value {
 		return h.Join(a, "")
 	}, parts...)
 }
-
-// Join returns Strs with a separator between them, and declines other items.
-func (h *Heap) Join(items []Item, separator string) Item {
-	size := 0
-	for _, it := range items {
-		if size += len(it.Text) + len(separator); it.Kind != Str || size > maxHeapBytes {
-			return Declined
-		}
-	}
-	return h.Build(func(dst []byte) []byte {
-		for i, it := range items {
-			if i > 0 {
-				dst = append(dst, separator...)
-			}
-			dst = append(dst, it.Text...)
-		}
-		return dst
-	})
-}
-
-// Index is the Func that finds one Str in another, from an optional Int on that is not negative. It gives -1 for none.
-func Index(h *Heap, a []Item) Item {
-	s, from := a[0].Text, 0
-	if len(a) > 2 {
-		from = h.Offset(s, a[2].Int())
-	}
-	if at := strings.Index(s[from:], a[1].Text); at >= 0 {
-		return OfInt(h.Count(s[:from+at]))
-	}
-	return OfInt(-1)
-}
-
-// LastIndex is Index from the end.
-func LastIndex(h *Heap, a []Item) Item {
-	if at := strings.LastIndex(a[0].Text, a[1].Text); at >= 0 {
-		return OfInt(h.Count(a[0].Text[:at]))
-	}
-	return OfInt(-1)
-}
-
-// Repeat is the Func that repeats a Str a number of times that is not negative.
-func Repeat(h *Heap, a []Item) Item {
-	if a[1].Int() < 0 || !h.Afford(int(a[1].Int()), len(a[0].Text)) {
-		return Declined
-	}
-	return OfText(strings.Repeat(a[0].Text, int(a[1].Int())))
-}
-
-// Replace replaces so many occurrences of a string that is not empty, or with -1 all.
-func (h *Heap) Replace(s, old, replacement string, count int) Item {
-	if old == "" || len(replacement) > len(old) && len(s)*len(replacement) > maxHeapBytes && !h.Afford(strings.Count(s, old), len(replacement)) {
-		return Declined
-	}
-	return h.Build(func(dst []byte) []byte {
-		for ; count != 0; count-- {
-			before, after, found := strings.Cut(s, old)
-			if !found {
-				break
-			}
-			dst, s = append(append(dst, before...), replacement...), after
-		}
-		return append(dst, s...)
-	})
-}
-
-// Recase maps each character of s to the case that choose gives, from unicode's constants.
-func (h *Heap) Recase(s string, choose func(at int, previous rune) int) Item {
-	return h.Build(func(dst []byte) []byte {
-		var previous rune
-		for at, r := range s {
-			if r >= utf8.RuneSelf && !chars.HasPlainCase(r) {
-				h.GiveUp()
-			}
-			dst, previous = utf8.AppendRune(dst, unicode.To(choose(at, previous), r)), r
-		}
-		return dst
-	})
-}
-
-// ToCase returns the Func that puts a Str in unicode.UpperCase or unicode.LowerCase.
-func ToCase(wanted int) Func {
-	var mapped [utf8.RuneSelf]byte
-	for r := range mapped {
-		mapped[r] = byte(unicode.To(wanted, rune(r)))
-	}
-	return func(h *Heap, a []Item) Item {
-		if !chars.IsASCII(a[0].Text) {
-			return h.Recase(a[0].Text, func(int, rune) int { return wanted })
-		}
-		return h.Build(func(dst []byte) []byte {
-			start := len(dst)
-			dst = append(dst, a[0].Text...)
-			for i, b := range dst[start:] {
-				dst[start+i] = mapped[b%utf8.RuneSelf]
-			}
-			return dst
-		})
-	}
-}
-
-// Pad fills s up to a width with repeats of fill. Of what is missing, share returns how much goes before s.
-func (h *Heap) Pad(s string, width int64, fill string, share func(missing int) int) Item {
-	length, each := h.Count(s), h.Count(fill)
-	if width <= int64(length) || each == 0 {
-		return OfText(s)
-	}
-	missing := int(width) - length
-	if !h.Afford(missing, utf8.UTFMax) {
-		return Declined
-	}
-	return h.Build(func(dst []byte) []byte {
-		pad := func(dst []byte, n int) []byte {
-			for ; n > 0; n -= each {
-				dst = append(dst, fill[:h.Offset(fill, int64(n))]...)
-			}
-			return dst
-		}
-		return pad(append(pad(dst, share(missing)), s...), missing-share(missing))
-	})
-}
-
-// The shares of Pad.
-var (
-	PadBefore = func(missing int) int { return missing }
-	PadAfter  = func(int) int { return 0 }
-)

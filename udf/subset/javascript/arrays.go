@@ -104,7 +104,7 @@ func join(h *heap, a []item) item {
 				dst = append(dst, a[1].Text...)
 			}
 			if it.Kind&subset.Absent == 0 {
-				dst = appendString(dst, it)
+				dst = appendString(h, dst, it)
 			}
 		}
 		return dst

@@ -24,7 +24,7 @@ func addConversions(l subset.Library) {
 
 	toString := func(c *compiler, a []*value) *value {
 		return c.Host(subset.Of(subset.Str), func(h *heap, a []item) item {
-			return h.Build(func(dst []byte) []byte { return appendString(dst, a[0]) })
+			return h.Build(func(dst []byte) []byte { return appendString(h, dst, a[0]) })
 		}, a[0])
 	}
 	l.Add("String", "s *?+", subset.First)
@@ -52,7 +52,7 @@ func addConversions(l subset.Library) {
 }
 
 // appendString appends a primitive.
-func appendString(dst []byte, it item) []byte {
+func appendString(h *heap, dst []byte, it item) []byte {
 	switch size := math.Abs(it.Float()); {
 	case it.Kind == subset.Str:
 		return append(dst, it.Text...)
@@ -68,10 +68,18 @@ func appendString(dst []byte, it item) []byte {
 		return append(dst, "Infinity"...)
 	case math.IsInf(it.Float(), -1):
 		return append(dst, "-Infinity"...)
+	case isFarPowerOfTwo(size):
+		h.GiveUp()
 	case size >= 1e21 || size < 1e-6:
 		return append(dst, bytes.Replace(strconv.AppendFloat(nil, it.Float(), 'e', -1, 64), []byte("e-0"), []byte("e-"), 1)...)
 	}
 	return strconv.AppendFloat(dst, it.Float(), 'f', -1, 64)
+}
+
+// isFarPowerOfTwo is true where a number has too many digits to print whole, and its neighbours lie at unequal distances. QuickJS may then print more than the fewest.
+func isFarPowerOfTwo(size float64) bool {
+	fraction, exponent := math.Frexp(size)
+	return fraction == 0.5 && (exponent < -18 || exponent > 53)
 }
 
 func toFixed(h *heap, a []item) item {

@@ -16,6 +16,8 @@ func stateless(op subset.Op) subset.Op {
 	return func(c *compiler, a []*value) *value {
 		if slices.ContainsFunc(c.Patterns(a[0]), isGlobal) {
 			c.Refuse("it uses test or exec of a regular expression with the flag g")
+		} else if c.Speculates && a[1].Kind&subset.Absent != 0 {
+			c.Decline() // as in arithmetic
 		}
 		return op(c, []*value{a[0], c.Apply("String", a[1])})
 	}
@@ -81,7 +83,7 @@ func addPatterns(l subset.Library) {
 		})
 	}
 
-	group := subset.Hosted(subset.Str|subset.Undefined, subset.Group(subset.Undefined))
+	group := subset.Group(subset.Undefined)
 	l.Add("[],a binding of an array", "m i", group)
 	l.Add("the property index", "m", subset.Hosted(subset.Int, subset.Bound(0)))
 	l.Add("the property length", "m", subset.Hosted(subset.Int, func(h *heap, a []item) item { return subset.OfInt(h.At(a[0]).Pattern.Groups + 1) }))

@@ -30,30 +30,21 @@ func optional(a []*value, i int, missing *value) *value {
 	return missing
 }
 
-// characterOr returns what present makes of the character at an index, or else missing.
-func characterOr(c *compiler, s, index, missing *value, present func(character *value) *value) *value {
-	return c.If(c.Within(index, c.Length(s)), func() *value { return present(c.Character(s, index)) }, func() *value { return missing })
-}
-
-func itself(v *value) *value { return v }
-
 func addText(l subset.Library) {
 	text := func(f subset.Func) subset.Op { return counting(subset.Hosted(subset.Str, f)) }
-	l.Add("[],a binding of an array", "s if", func(c *compiler, a []*value) *value { return characterOr(c, a[0], whole(c, a[1]), undefined(), itself) })
+	l.Add("[],a binding of an array", "s if", func(c *compiler, a []*value) *value { return c.CharacterOr(a[0], whole(c, a[1]), false, undefined()) })
 	l.Add(".charAt", "s if?", counting(func(c *compiler, a []*value) *value {
-		return characterOr(c, a[0], optional(a, 1, zero), subset.Text(""), itself)
+		return c.CharacterOr(a[0], optional(a, 1, zero), false, subset.Text(""))
 	}))
 	l.Add(".at", "s if", counting(func(c *compiler, a []*value) *value {
-		return characterOr(c, a[0], c.FromEnd(a[1], c.Length(a[0])), undefined(), itself)
+		return c.CharacterOr(a[0], c.FromEnd(a[1], func() *value { return c.Length(a[0]) }), false, undefined())
 	}))
 	for name, missing := range map[string]func() *value{".charCodeAt": func() *value { return subset.Real(math.NaN()) }, ".codePointAt": undefined} {
 		l.Add(name, "s if?", counting(func(c *compiler, a []*value) *value {
-			index := optional(a, 1, zero)
 			if c.Speculates {
-				c.Guard(c.Within(index, c.Length(a[0])))
-				return c.Code(c.Character(a[0], index))
+				return c.CharacterOr(a[0], optional(a, 1, zero), true, nil)
 			}
-			return characterOr(c, a[0], index, missing(), c.Code)
+			return c.CharacterOr(a[0], optional(a, 1, zero), true, missing())
 		}))
 	}
 	l.Add("String.fromCharCode,String.fromCodePoint", "if", func(c *compiler, a []*value) *value { return c.FromCode(whole(c, a[0]), math.MaxUint16) })

@@ -7,6 +7,7 @@
 package pattern
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -32,6 +33,7 @@ type Pattern struct {
 	Names  map[string]int
 
 	match matcher
+	parts sequence
 	// starts has the bytes with which a match can begin, unless it can be empty. All begin with prefix.
 	starts     *[256]bool
 	prefix     string
@@ -52,11 +54,19 @@ func Compile(source string, flags Flags) (*Pattern, error) {
 	if starts := new([256]bool); !tree.firstBytes(starts) {
 		p.starts = starts
 	}
-	if parts := tree.(sequence); len(parts) > 0 {
-		first, _ := parts[0].(literal)
-		p.prefix, p.isAnchored = string(first), parts[0] == node(textStart)
+	if p.parts = tree.(sequence); len(p.parts) > 0 {
+		first, _ := p.parts[0].(literal)
+		p.prefix, p.isAnchored = string(first), p.parts[0] == node(textStart)
 	}
 	return p.Pattern, nil
+}
+
+// AlwaysCaptures reports whether a group is plainly part of every match.
+func (p *Pattern) AlwaysCaptures(group int) bool {
+	return group == 0 || slices.ContainsFunc(p.parts, func(part node) bool {
+		c, isCapture := part.(*capture)
+		return isCapture && c.index == group
+	})
 }
 
 // Machine holds the state of a search.

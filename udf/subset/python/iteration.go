@@ -68,7 +68,9 @@ func addIteration(l subset.Library) {
 			})
 		})
 	})
-	l.Add("filter", "n "+iterables, func(c *compiler, a []*value) *value { return c.Apply("filter", subset.NewStatic(subset.Builtin("bool")), a[1]) })
+	l.Add("filter", "n "+iterables, func(c *compiler, a []*value) *value {
+		return c.Apply("filter", subset.NewStatic(subset.Builtin("bool")), a[1])
+	})
 	l.Add("next", "x *?", func(c *compiler, a []*value) *value {
 		// A range or a view of a dictionary is no iterator.
 		if lazy, isLazy := a[0].Static().(*subset.Lazy); !isLazy || lazy.Each == nil {

@@ -73,7 +73,7 @@ func addPatterns(l subset.Library) {
 	})
 	add("sub with count", "s s i", false, substitute)
 
-	l.Add(".group,[]", "m is", subset.Hosted(subset.Str|subset.Null, subset.Group(subset.Null)))
+	l.Add(".group,[]", "m is", subset.Group(subset.Null))
 	l.Add(".group", "m", func(c *compiler, a []*value) *value { return c.Apply(".group", a[0], subset.Number(0)) })
 	l.Add(".groups", "m", func(c *compiler, a []*value) *value { return c.Groups(a[0], subset.Tuple, 1, subset.Null) })
 	l.Add(".start", "m", subset.Hosted(subset.Int, subset.Bound(0)))

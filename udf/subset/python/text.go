@@ -40,10 +40,7 @@ func addText(l subset.Library) {
 	l.Add("*,*=", "s bi", text(func(h *heap, a []item) item { return subset.Repeat(h, []item{a[0], subset.OfInt(max(a[1].Int(), 0))}) }))
 	l.Add("*,*=", "bi s", func(c *compiler, a []*value) *value { return c.Apply("*", a[1], a[0]) })
 	l.Add("[]", "s bi", func(c *compiler, a []*value) *value {
-		length := c.Length(a[0])
-		index := c.FromEnd(c.AsInt(a[1]), length)
-		c.Guard(c.Within(index, length))
-		return c.Character(a[0], index)
+		return c.CharacterOr(a[0], c.FromEnd(c.AsInt(a[1]), func() *value { return c.Length(a[0]) }), false, nil)
 	})
 	l.Add(".join", "s "+iterables, func(c *compiler, a []*value) *value {
 		if a[1].Kind&(subset.List|subset.Tuple) == 0 {
