@@ -15,12 +15,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/millrace-sql/millrace/sql/numeric"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
+	"github.com/millrace-sql/millrace/sql/vector"
 )
 
 // The limits on one value.
@@ -43,34 +43,31 @@ func Parse(text string) (string, error) {
 
 // AppendParsed appends the canonical form of a JSON text.
 func AppendParsed(dst []byte, text string) ([]byte, error) {
-	p := parsers.Get().(*parser)
-	defer func() {
-		clear(p.members[:min(cap(p.members), keptMembers)])
-		if *p = (parser{members: p.members[:0]}); cap(p.members) <= keptMembers {
-			parsers.Put(p)
-		}
-	}()
-	p.text, p.out, p.limit = text, dst, len(dst)+MaxBytes
+	p := parser{text: text, out: dst, limit: len(dst) + MaxBytes}
 	if err := p.value(0); err != nil {
 		return nil, err
 	}
 	if p.peek(); p.at < len(text) {
 		return nil, p.expected("end of input")
 	}
+	p.flush()
 	return p.out, nil
 }
 
-// parsers spares most values the allocation of members, of which a parser that is kept has room for keptMembers at most.
-var parsers = sync.Pool{New: func() any { return new(parser) }}
-
-const keptMembers = 64
-
+// parser copies its text in runs, which end only where that is not canonical.
 type parser struct {
-	text    string
-	at      int
-	out     []byte
-	limit   int
-	members []member // of the objects that are open
+	text string
+	// The output so far is out, and then the text from copied up to at.
+	copied, at int
+	out        []byte
+	limit      int
+}
+
+func (p *parser) written() int { return len(p.out) + p.at - p.copied }
+
+func (p *parser) flush() {
+	p.out = append(p.out, p.text[p.copied:p.at]...)
+	p.copied = p.at
 }
 
 // member is a key, and where "key": value stands in the output.
@@ -79,7 +76,12 @@ type member struct {
 	start, end int
 }
 
-func compareKeys(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), strings.Compare(a, b)) }
+func compareKeys(a, b string) int {
+	if len(a) != len(b) {
+		return cmp.Compare(len(a), len(b))
+	}
+	return strings.Compare(a, b)
+}
 
 func (p *parser) expected(what string) error {
 	if p.at == len(p.text) {
@@ -88,44 +90,60 @@ func (p *parser) expected(what string) error {
 	return errSyntax.WithDetail("Expected %s, but found \"%.20s\".", what, p.text[p.at:])
 }
 
-// peek skips white space, and returns the next byte, or zero at the end.
+// peek drops white space, and returns the next byte, or zero at the end.
 func (p *parser) peek() byte {
-	for ; p.at < len(p.text); p.at++ {
-		if c := p.text[p.at]; c > ' ' || c != ' ' && c != '\n' && c != '\t' && c != '\r' {
-			return c
-		}
+	if p.at < len(p.text) && p.text[p.at] > ' ' {
+		return p.text[p.at]
 	}
-	return 0
+	return p.dropSpace()
 }
 
-// accept takes the next token if it is the given one.
-func (p *parser) accept(token byte) bool {
-	if p.peek() != token {
+func (p *parser) dropSpace() (next byte) {
+	for p.flush(); p.at < len(p.text); p.at++ {
+		if c := p.text[p.at]; c != ' ' && c != '\n' && c != '\t' && c != '\r' {
+			next = c
+			break
+		}
+	}
+	p.copied = p.at
+	return next
+}
+
+// separator takes a comma or a colon, if that is next, and puts one space after it.
+func (p *parser) separator(token byte) bool {
+	if !p.sees(token) && p.peek() != token {
 		return false
 	}
-	p.at++
+	if p.at++; p.sees(' ') {
+		p.at++
+	} else {
+		p.flush()
+		p.out = append(p.out, ' ')
+	}
 	return true
 }
 
+func (p *parser) sees(c byte) bool { return p.at < len(p.text) && p.text[p.at] == c }
+
 func (p *parser) value(depth int) error {
-	if len(p.out) > p.limit {
+	if p.written() > p.limit {
 		return errTooLarge
 	}
-	switch p.peek() {
+	switch c := p.peek(); c {
 	case '"':
-		p.at++
 		_, err := p.string()
 		return err
-	case '[':
-		p.at++
-		return p.list(depth, "[]", (*parser).value)
-	case '{':
-		p.at++
-		return p.object(depth)
+	case '[', '{':
+		if p.at++; depth == MaxDepth {
+			return errTooDeep
+		} else if c == '[' {
+			return p.array(depth + 1)
+		}
+		return p.object(depth + 1)
 	case 't', 'f', 'n':
 		for _, word := range [...]string{"true", "false", "null"} {
 			if strings.HasPrefix(p.text[p.at:], word) {
-				p.out, p.at = append(p.out, word...), p.at+len(word)
+				p.at += len(word)
 				return nil
 			}
 		}
@@ -133,85 +151,76 @@ func (p *parser) value(depth int) error {
 	return p.number()
 }
 
-// list reads the items and the closing bracket of an array or an object.
-func (p *parser) list(depth int, brackets string, item func(p *parser, depth int) error) error {
-	if depth == MaxDepth {
-		return errTooDeep
-	}
-	p.out = append(p.out, brackets[0])
-	for first := true; !p.accept(brackets[1]); first = false {
-		if !first {
-			if !p.accept(',') {
-				return p.expected(`"," or "` + brackets[1:] + `"`)
-			}
-			p.out = append(p.out, separator...)
+func (p *parser) array(depth int) error {
+	for first := true; p.peek() != ']'; first = false {
+		if !first && !p.separator(',') {
+			return p.expected(`"," or "]"`)
 		}
-		if err := item(p, depth+1); err != nil {
+		if err := p.value(depth); err != nil {
 			return err
 		}
 	}
-	p.out = append(p.out, brackets[1])
+	p.at++
 	return nil
 }
 
 func (p *parser) object(depth int) error {
-	start, outer := len(p.out), len(p.members)
-	if err := p.list(depth, "{}", (*parser).member); err != nil {
-		return err
-	}
-	members := p.members[outer:]
-	p.members = p.members[:outer]
-	for i := 1; i < len(members); i++ {
-		if compareKeys(members[i-1].key, members[i].key) >= 0 {
-			p.reorder(start, members)
-			break
+	const usualMembers = 8 // need no allocation
+	members, isSorted := make([]member, 0, usualMembers), true
+	for p.peek() != '}' {
+		if len(members) > 0 && !p.separator(',') {
+			return p.expected(`"," or "}"`)
 		}
+		if !p.sees('"') && p.peek() != '"' {
+			return p.expected("string")
+		}
+		start := p.written()
+		key, err := p.string()
+		if err != nil {
+			return err
+		}
+		if !p.separator(':') {
+			return p.expected(`":"`)
+		}
+		if err := p.value(depth); err != nil {
+			return err
+		}
+		isSorted = isSorted && (len(members) == 0 || compareKeys(members[len(members)-1].key, key) < 0)
+		members = append(members, member{key, start, p.written()})
 	}
+	if !isSorted {
+		p.reorder(members)
+	}
+	p.at++
 	return nil
 }
 
-// reorder rewrites the object at start with its keys sorted, keeping the last of equal ones.
-func (p *parser) reorder(start int, members []member) {
+// reorder rewrites the members that end the output with their keys sorted, keeping the last of equal ones.
+func (p *parser) reorder(members []member) {
+	p.flush()
+	out, start, end := p.out, members[0].start, len(p.out)
 	slices.SortStableFunc(members, func(a, b member) int { return compareKeys(a.key, b.key) })
-	end := len(p.out)
-	for i, m := range members {
-		if i+1 == len(members) || members[i+1].key != m.key {
-			p.out = append(separate(p.out, end), p.out[m.start:m.end]...)
+	for i := range members {
+		if m := &members[i]; i+1 == len(members) || members[i+1].key != m.key {
+			out = vector.AppendShort(separate(out, end), out[m.start:m.end])
 		}
 	}
-	p.out = append(append(p.out[:start+1], p.out[end:]...), '}')
-}
-
-func (p *parser) member(depth int) error {
-	start := len(p.out)
-	if !p.accept('"') {
-		return p.expected("string")
-	}
-	key, err := p.string()
-	if err != nil {
-		return err
-	}
-	if !p.accept(':') {
-		return p.expected(`":"`)
-	}
-	p.out = append(p.out, colon...)
-	err = p.value(depth)
-	p.members = append(p.members, member{key, start, len(p.out)})
-	return err
+	p.out = append(out[:start], out[end:]...)
 }
 
 func (p *parser) string() (text string, err error) {
-	rest := p.text[p.at:]
+	rest := p.text[p.at+1:]
 	if n := plainLength(rest); n < len(rest) && rest[n] == '"' {
-		p.out, p.at = append(p.out, p.text[p.at-1:p.at+n+1]...), p.at+n+1
+		p.at += n + len(`""`)
 		return rest[:n], nil
 	}
+	p.flush()
 	text, rest, err = cutString(rest)
 	if p.at = len(p.text) - len(rest); strings.IndexByte(text, 0) >= 0 {
 		return "", sqlerr.New(sqlerr.UntranslatableCharacter, "unsupported Unicode escape sequence").
 			WithDetail(`\u0000 cannot be converted to text.`)
 	}
-	p.out = AppendString(p.out, text)
+	p.out, p.copied = AppendString(p.out, text), p.at
 	return text, err
 }
 
@@ -243,15 +252,17 @@ func (p *parser) number() error {
 		return p.expected("JSON value")
 	}
 	const surelyInRange = 100
-	if p.at += end; plain && s[0] != '-' && end < surelyInRange {
-		p.out = append(p.out, s[:end]...)
+	if plain && s[0] != '-' && end < surelyInRange {
+		p.at += end
 		return nil
 	}
 	n, err := numeric.Parse(s[:end])
 	if err != nil {
 		return err
 	}
-	p.out = n.Append(p.out)
+	p.flush()
+	p.at += end
+	p.out, p.copied = n.Append(p.out), p.at
 	return nil
 }
 

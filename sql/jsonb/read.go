@@ -121,6 +121,9 @@ func (c *Cursor) Member() (key, value string, ok bool) {
 }
 
 func splitMember(item string) (key, value string) {
+	if end := 1 + plainLength(item[1:]); item[end] == '"' {
+		return item[1:end], item[end+1+len(colon):]
+	}
 	end := closingQuote(item, 0) + 1
 	return Text(item[:end]), item[end+len(colon):]
 }
@@ -136,11 +139,16 @@ func Len(v string) int {
 
 // Field returns the value of a key, if v is an object that has it.
 func Field(v, key string) (string, bool) {
-	if KindOf(v) == Object {
-		for item := range items(v) {
-			if k, value := splitMember(item); k == key {
-				return value, true
-			}
+	if KindOf(v) != Object {
+		return "", false
+	}
+	for rest := inside(v); rest != ""; {
+		var name, value string
+		if name, rest = splitMember(rest); len(name) > len(key) {
+			break // the keys are sorted by length
+		}
+		if value, rest = cutItem(rest); name == key {
+			return value, true
 		}
 	}
 	return "", false
