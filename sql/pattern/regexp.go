@@ -50,7 +50,7 @@ func (f *Flags) set(letter rune) error {
 	return nil
 }
 
-// Regexp is a compiled regular expression.
+// Regexp is a compiled regular expression. It learns from the texts that it searches, so it belongs to one goroutine.
 type Regexp struct {
 	re *regexp.Regexp
 	// resumed is any one character and then the expression. It searches from the
@@ -59,6 +59,10 @@ type Regexp struct {
 	// shortest says that a match must be cut down to the shortest one with its start.
 	shortest bool
 	needle   needle
+	// isLongest says that re prefers the longest match, as searcher does.
+	isLongest bool
+	searches  int
+	searcher  *searcher
 }
 
 // maxPatternBytes bounds the work of compiling.
@@ -84,7 +88,7 @@ func Compile(pattern string, flags Flags) (*Regexp, error) {
 		}
 		return re, nil
 	}
-	r := &Regexp{shortest: whole.prefers == shortest && !t.looksAhead, needle: needleOf(whole.source)}
+	r := &Regexp{shortest: whole.prefers == shortest && !t.looksAhead, needle: needleOf(whole.source), isLongest: whole.prefers != shortest}
 	if r.re, err = compile(whole.source); err == nil && t.looksBehind {
 		r.resumed, err = compile("(?s:.)(" + whole.source + ")")
 	}
@@ -93,7 +97,24 @@ func Compile(pattern string, flags Flags) (*Regexp, error) {
 
 // Match reports whether any part of text matches.
 func (r *Regexp) Match(text string) bool {
-	return strings.Contains(text, r.needle.text) && r.re.MatchString(text)
+	from := r.needle.earliest(text, 0)
+	if from < 0 {
+		return false
+	}
+	if r.hasSearcher() {
+		if found, ok := r.searcher.match(text, from); ok {
+			return found
+		}
+	}
+	return r.re.MatchString(text)
+}
+
+// hasSearcher counts a search.
+func (r *Regexp) hasSearcher() bool {
+	if r.searches++; r.searches == searchesBeforeAutomata {
+		r.searcher = newSearcher(r.re.String())
+	}
+	return r.searcher != nil && !r.searcher.isFull
 }
 
 // Groups returns the number of capturing groups.
@@ -111,7 +132,7 @@ func (s Spans) Group(n int) (start, end int, ok bool) {
 }
 
 // Matches yields the matches that start at the byte offset from or later. Unlike
-// in Go, an empty match may directly follow another match.
+// in Go, an empty match may directly follow another match. Each is valid until the next search.
 func (r *Regexp) Matches(text string, from int) iter.Seq[Spans] {
 	return func(yield func(Spans) bool) {
 		for from <= len(text) {
@@ -133,6 +154,11 @@ func (r *Regexp) Matches(text string, from int) iter.Seq[Spans] {
 func (r *Regexp) search(text string, from int) Spans {
 	if from = r.needle.earliest(text, from); from < 0 {
 		return nil
+	}
+	if r.isLongest && r.hasSearcher() {
+		if match, ok := r.searcher.search(text, from); ok {
+			return match
+		}
 	}
 	var match Spans
 	if from == 0 || r.resumed == nil {
