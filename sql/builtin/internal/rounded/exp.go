@@ -70,9 +70,10 @@ func Exp(x float64) float64 {
 
 // quickExp is roundedExp for an x that may be off by margin, if an estimate decides it.
 func quickExp(x pair, margin float64) (_ float64, ok bool) {
-	if math.Abs(x.hi) < expLimit-1 && margin < 0x1p-54 {
+	const normalLimit = 708 // within which the power of two is an ordinary double
+	if math.Abs(x.hi) < normalLimit && margin < 0x1p-54 {
 		fraction, exponent := estimateExp(x)
-		return math.Ldexp(fraction.hi, exponent), fraction.decides(fraction.hi * (estimateError + margin))
+		return fraction.hi * math.Float64frombits(uint64(exponent+exponentBias)<<fractionBits), fraction.decides(fraction.hi * (estimateError + margin))
 	}
 	return 0, false
 }
@@ -114,4 +115,25 @@ func Pow(x, y float64) float64 {
 		return math.Exp(estimate)
 	}
 	return roundedExp(logarithm.mul(exact(y)))
+}
+
+// Powers sets each of out to Pow of its x and y. It takes some logarithms before any
+// of their powers, since a processor overlaps short chains of steps better than long ones.
+func Powers(out, x, y []float64) {
+	var logarithms [64]pair
+	for len(out) > 0 {
+		some := logarithms[:min(len(out), len(logarithms))]
+		for i := range some {
+			if some[i].hi = math.NaN(); x[i] > 0 && isFinite(x[i]) && y[i] != 2 {
+				some[i] = estimateLog(x[i]).mul(exact(y[i]))
+			}
+		}
+		for i, logarithm := range some {
+			var ok bool
+			if out[i], ok = quickExp(logarithm, math.Abs(y[i])*logError); !ok {
+				out[i] = Pow(x[i], y[i])
+			}
+		}
+		out, x, y = out[len(some):], x[len(some):], y[len(some):]
+	}
 }

@@ -62,3 +62,24 @@ func TestEstimatesKeepWithinTheirBounds(t *testing.T) {
 		}
 	}
 }
+
+func TestPowersAgreeWithPow(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	edges := []float64{0, 1, -1, 2, -3, 0.5, 1e300, 5e-324, math.Inf(1), math.Inf(-1), math.NaN()}
+	out, x, y := make([]float64, 5000), make([]float64, 5000), make([]float64, 5000)
+	sample := func() float64 {
+		if random.IntN(3) == 0 {
+			return edges[random.IntN(len(edges))]
+		}
+		return random.NormFloat64() * 50
+	}
+	for i := range out {
+		x[i], y[i] = sample(), sample()
+	}
+	Powers(out, x, y)
+	for i, got := range out {
+		if want := Pow(x[i], y[i]); math.Float64bits(got) != math.Float64bits(want) {
+			t.Fatalf("pow(%x, %x) = %x, want %x", x[i], y[i], got, want)
+		}
+	}
+}
