@@ -78,33 +78,51 @@ func scatterBools(v *vector.Vector, rows []int32, n int) *vector.Vector {
 
 // assembly puts a column together from parts, each computed for some of its rows.
 type assembly struct {
+	n     int
 	parts []*vector.Vector
-	refs  []vector.Ref
+	rows  [][]int32
 }
 
 // add takes the given rows from part, which has a row for each. A later part overrides an earlier one.
 func (a *assembly) add(part *vector.Vector, rows []int32) {
-	if len(rows) == len(a.refs) {
-		a.parts = a.parts[:0]
+	if len(rows) == a.n {
+		a.parts, a.rows = a.parts[:0], a.rows[:0]
 	}
-	for i, row := range rows {
-		a.refs[row] = vector.Ref{Source: int32(len(a.parts)), Row: int32(i)}
+	a.parts, a.rows = append(a.parts, part), append(a.rows, rows)
+}
+
+// among returns those of the open rows that chosen marks by their places.
+func (a *assembly) among(open []int32, chosen vector.Bitmap) []int32 {
+	places := chosen.Indices(len(open))
+	if len(open) == a.n {
+		return places
 	}
-	a.parts = append(a.parts, part)
+	return vector.Gather(open, places)
 }
 
 func (a *assembly) finish(t types.Type) *vector.Vector {
 	if len(a.parts) == 1 {
 		return a.parts[0]
 	}
-	return vector.Interleave(t, a.parts, a.refs)
+	return vector.Overlay(t, a.n, a.parts, a.rows)
+}
+
+// everyRow keeps the numbers of all rows from batch to batch.
+type everyRow []int32
+
+func (e *everyRow) upTo(n int) []int32 {
+	if len(*e) < n {
+		*e = vector.Range(0, n)
+	}
+	return (*e)[:n]
 }
 
 func (c *compiler) caseOf(e *expr.Case) node {
 	children := c.compileAll(expr.Children(e))
 	otherwise := children[len(children)-1]
+	var all everyRow
 	return func(f *frame) (*vector.Vector, error) {
-		result, open := assembly{refs: make([]vector.Ref, f.n)}, vector.Range(0, f.n)
+		result, open := assembly{n: f.n}, all.upTo(f.n)
 		give := func(rows []int32, arm node) error {
 			if len(rows) == 0 {
 				return nil
@@ -119,10 +137,10 @@ func (c *compiler) caseOf(e *expr.Case) node {
 				return nil, err
 			}
 			chosen := cond.True()
-			if err := give(vector.Gather(open, chosen.Indices(len(open))), children[2*i+1]); err != nil {
+			if err := give(result.among(open, chosen), children[2*i+1]); err != nil {
 				return nil, err
 			}
-			open = vector.Gather(open, complement(chosen).Indices(len(open)))
+			open = result.among(open, complement(chosen))
 		}
 		if err := give(open, otherwise); err != nil {
 			return nil, err
@@ -133,8 +151,9 @@ func (c *compiler) caseOf(e *expr.Case) node {
 
 func (c *compiler) coalesce(e *expr.Coalesce) node {
 	args := c.compileAll(e.Args)
+	var all everyRow
 	return func(f *frame) (*vector.Vector, error) {
-		result, open := assembly{refs: make([]vector.Ref, f.n)}, vector.Range(0, f.n)
+		result, open := assembly{n: f.n}, all.upTo(f.n)
 		for _, arg := range args {
 			part, err := f.evaluateOn(open, arg)
 			if err != nil {
@@ -145,7 +164,7 @@ func (c *compiler) coalesce(e *expr.Coalesce) node {
 			if valid == nil {
 				break
 			}
-			open = vector.Gather(open, complement(vector.Bitmap(valid)).Indices(len(open)))
+			open = result.among(open, complement(vector.Bitmap(valid)))
 		}
 		return result.finish(e.Typ), nil
 	}

@@ -6,7 +6,6 @@ import (
 	"github.com/millrace-sql/millrace/sql/datetime"
 	"github.com/millrace-sql/millrace/sql/numeric"
 	"github.com/millrace-sql/millrace/sql/types"
-	"github.com/millrace-sql/millrace/sql/vector"
 )
 
 // The adapters turn a plain Go function into a body. The digit is its number of arguments.
@@ -22,6 +21,8 @@ import (
 // that take an Env make the function Stable. dst is empty scratch space.
 // A string argument is valid only during the call, and a string result needs
 // to be valid only until the next one.
+//
+// They are not to be inlined, since the compiler then inlines nothing into the copies of their closures.
 
 // value is the Go type of one value of a layout.
 type value interface {
@@ -53,6 +54,7 @@ func stateful(build func(args []types.Type) body) body {
 	}
 }
 
+//go:noinline
 func pure1[A, R value](f func(A) R) body {
 	return strict(func(in *inputs) step[R] {
 		a := next[A](in)
@@ -60,6 +62,7 @@ func pure1[A, R value](f func(A) R) body {
 	})
 }
 
+//go:noinline
 func pure2[A, B, R value](f func(A, B) R) body {
 	return strict(func(in *inputs) step[R] {
 		a, b := next[A](in), next[B](in)
@@ -67,6 +70,7 @@ func pure2[A, B, R value](f func(A, B) R) body {
 	})
 }
 
+//go:noinline
 func fn1[A, R value](f func(A) (R, error)) body {
 	return strict(func(in *inputs) step[R] {
 		a := next[A](in)
@@ -74,6 +78,7 @@ func fn1[A, R value](f func(A) (R, error)) body {
 	})
 }
 
+//go:noinline
 func fn2[A, B, R value](f func(A, B) (R, error)) body {
 	return strict(func(in *inputs) step[R] {
 		a, b := next[A](in), next[B](in)
@@ -81,6 +86,7 @@ func fn2[A, B, R value](f func(A, B) (R, error)) body {
 	})
 }
 
+//go:noinline
 func fn3[A, B, C, R value](f func(A, B, C) (R, error)) body {
 	return strict(func(in *inputs) step[R] {
 		a, b, c := next[A](in), next[B](in), next[C](in)
@@ -88,6 +94,7 @@ func fn3[A, B, C, R value](f func(A, B, C) (R, error)) body {
 	})
 }
 
+//go:noinline
 func fn4[A, B, C, D, R value](f func(A, B, C, D) (R, error)) body {
 	return strict(func(in *inputs) step[R] {
 		a, b, c, d := next[A](in), next[B](in), next[C](in), next[D](in)
@@ -101,6 +108,7 @@ func env0[R value](f func(*Env) (R, error)) body {
 	}).stable()
 }
 
+//go:noinline
 func env1[A, R value](f func(*Env, A) (R, error)) body {
 	return strict(func(in *inputs) step[R] {
 		a := next[A](in)
@@ -108,6 +116,7 @@ func env1[A, R value](f func(*Env, A) (R, error)) body {
 	}).stable()
 }
 
+//go:noinline
 func env2[A, B, R value](f func(*Env, A, B) (R, error)) body {
 	return strict(func(in *inputs) step[R] {
 		a, b := next[A](in), next[B](in)
@@ -115,48 +124,43 @@ func env2[A, B, R value](f func(*Env, A, B) (R, error)) body {
 	}).stable()
 }
 
-// scratch is the buffer that an appending function reuses from row to row.
-type scratch struct{ dst []byte }
-
-func (s *scratch) keep(out []byte, err error) (string, error) {
-	if cap(out) > cap(s.dst) {
-		s.dst = out[:0]
-	}
-	return vector.View(out), err
-}
-
+//go:noinline
 func append1[A value](f func([]byte, A) ([]byte, error)) body {
 	return strict(func(in *inputs) step[string] {
-		s, a := new(scratch), next[A](in)
-		return func(_ *Env, i int) (string, error) { return s.keep(f(s.dst, a.at(i))) }
+		s, a := &in.scratch, next[A](in)
+		return func(_ *Env, i int) (string, error) { return s.keep(f(s.dst(), a.at(i))) }
 	})
 }
 
+//go:noinline
 func append2[A, B value](f func([]byte, A, B) ([]byte, error)) body {
 	return strict(func(in *inputs) step[string] {
-		s, a, b := new(scratch), next[A](in), next[B](in)
-		return func(_ *Env, i int) (string, error) { return s.keep(f(s.dst, a.at(i), b.at(i))) }
+		s, a, b := &in.scratch, next[A](in), next[B](in)
+		return func(_ *Env, i int) (string, error) { return s.keep(f(s.dst(), a.at(i), b.at(i))) }
 	})
 }
 
+//go:noinline
 func append3[A, B, C value](f func([]byte, A, B, C) ([]byte, error)) body {
 	return strict(func(in *inputs) step[string] {
-		s, a, b, c := new(scratch), next[A](in), next[B](in), next[C](in)
-		return func(_ *Env, i int) (string, error) { return s.keep(f(s.dst, a.at(i), b.at(i), c.at(i))) }
+		s, a, b, c := &in.scratch, next[A](in), next[B](in), next[C](in)
+		return func(_ *Env, i int) (string, error) { return s.keep(f(s.dst(), a.at(i), b.at(i), c.at(i))) }
 	})
 }
 
+//go:noinline
 func append4[A, B, C, D value](f func([]byte, A, B, C, D) ([]byte, error)) body {
 	return strict(func(in *inputs) step[string] {
-		s, a, b, c, d := new(scratch), next[A](in), next[B](in), next[C](in), next[D](in)
-		return func(_ *Env, i int) (string, error) { return s.keep(f(s.dst, a.at(i), b.at(i), c.at(i), d.at(i))) }
+		s, a, b, c, d := &in.scratch, next[A](in), next[B](in), next[C](in), next[D](in)
+		return func(_ *Env, i int) (string, error) { return s.keep(f(s.dst(), a.at(i), b.at(i), c.at(i), d.at(i))) }
 	})
 }
 
+//go:noinline
 func appendEnv2[A, B value](f func(*Env, []byte, A, B) ([]byte, error)) body {
 	return strict(func(in *inputs) step[string] {
-		s, a, b := new(scratch), next[A](in), next[B](in)
-		return func(env *Env, i int) (string, error) { return s.keep(f(env, s.dst, a.at(i), b.at(i))) }
+		s, a, b := &in.scratch, next[A](in), next[B](in)
+		return func(env *Env, i int) (string, error) { return s.keep(f(env, s.dst(), a.at(i), b.at(i))) }
 	}).stable()
 }
 

@@ -2,8 +2,12 @@ package builtin
 
 import (
 	"errors"
+	"slices"
+	"strings"
 	"testing"
 
+	"github.com/millrace-sql/millrace/sql/datetime"
+	"github.com/millrace-sql/millrace/sql/numeric"
 	"github.com/millrace-sql/millrace/sql/types"
 	"github.com/millrace-sql/millrace/sql/vector"
 )
@@ -24,6 +28,43 @@ func TestKernelsAgreeWithRows(t *testing.T) {
 				columns[i] = s.column(arg, n)
 			}
 			checkBatch(t, f, kernel, row, columns, n)
+		}
+	}
+}
+
+// Long batches with a constant field are recalled by date or by minute.
+func TestRecalledFieldsAgreeWithRows(t *testing.T) {
+	const n = 200
+	s := newSampler(2)
+	for _, f := range builtins().all {
+		if !slices.Contains([]string{"extract", "date_part", "date_trunc"}, f.Name) || len(f.Args) != 2 || !f.Args[1].IsTimestamp() {
+			continue
+		}
+		kernel, row := f.NewKernel(f.Args), f.NewRow(f.Args)
+		for field := range strings.FieldsSeq("us second minute hour day week month quarter year decade century mil epoch dow isodow doy isoyear julian timezone x") {
+			for _, span := range []int64{3 * datetime.Day, 1 << 58} {
+				column := vector.Collect(f.Args[1], n, func(i int) types.Datum { return types.Datum{Null: i == 70, Lo: uint64(s.Int64N(span) - span/2)} })
+				checkBatch(t, f, kernel, row, []*vector.Vector{vector.Constant(types.Text, types.NewString(field), n), column}, n)
+			}
+		}
+	}
+}
+
+func TestNumericLoopsAgreeWithRows(t *testing.T) {
+	const n = 100
+	s := newSampler(3)
+	column := func() *vector.Vector {
+		return vector.Collect(types.Numeric, n, func(int) types.Datum {
+			return types.NewNumeric(numeric.Value{Coef: int64(s.Uint64()) >> []int{0, 1, 2, 31, 32, 33, 56}[s.IntN(7)], Scale: 2 + s.Int32N(2)})
+		})
+	}
+	for places := range int64(4) {
+		for id, second := range map[string]*vector.Vector{
+			"+(numeric, numeric)": column(), "-(numeric, numeric)": column(), "*(numeric, numeric)": column(),
+			"round(numeric, integer)": vector.Constant(types.Integer, types.NewInt(places), n),
+		} {
+			f := mustFind(t, id)
+			checkBatch(t, f, f.NewKernel(f.Args), f.NewRow(f.Args), []*vector.Vector{column(), second}, n)
 		}
 	}
 }

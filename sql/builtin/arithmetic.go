@@ -39,7 +39,7 @@ func defineArithmetic(r *registry) {
 
 	n := types.Numeric
 	numericOperators().define(r, n, n, n)
-	defineRemainder(r, n, numericOperator(numeric.Value.Mod))
+	defineRemainder(r, n, fn2(numeric.Value.Mod))
 	defineSigns(r, n, pure1(numeric.Value.Neg), pure1(numeric.Value.Abs))
 
 	defineFloatArithmetic[float32](r)
@@ -89,7 +89,7 @@ func defineIntegerArithmetic[T integer](r *registry) {
 		checked(mulInt[T], mulInts[T]), checked(divInt[T], divInts[T]),
 	}.define(r, t, t, t)
 	defineRemainder(r, t, checked(modInt[T], modInts[T]))
-	defineSigns(r, t, fn1(negateInt[T]), fn1(absInt[T]))
+	defineSigns(r, t, fn1(negateInt[T]), fn1(absInt[T]).withShortcut(func() shortcut { return absInts[T] }))
 
 	// Shift counts wrap as they do in PostgreSQL on common processors.
 	countMask := int32(31)
@@ -132,15 +132,25 @@ func modInt[T integer](a, b T) (T, bool) {
 	return a % b, true
 }
 
-func addInts[T integer](out, a, b []T) bool { return each(out, a, b, addInt[T]) }
+func addInts[T integer](out, a, b []T) bool {
+	return each(out, a, b, func(a, b T) (T, bool) { return addInt(a, b) })
+}
 
-func subInts[T integer](out, a, b []T) bool { return each(out, a, b, subInt[T]) }
+func subInts[T integer](out, a, b []T) bool {
+	return each(out, a, b, func(a, b T) (T, bool) { return subInt(a, b) })
+}
 
-func mulInts[T integer](out, a, b []T) bool { return each(out, a, b, mulInt[T]) }
+func mulInts[T integer](out, a, b []T) bool {
+	return each(out, a, b, func(a, b T) (T, bool) { return mulInt(a, b) })
+}
 
-func divInts[T integer](out, a, b []T) bool { return each(out, a, b, divInt[T]) }
+func divInts[T integer](out, a, b []T) bool {
+	return each(out, a, b, func(a, b T) (T, bool) { return divInt(a, b) })
+}
 
-func modInts[T integer](out, a, b []T) bool { return each(out, a, b, modInt[T]) }
+func modInts[T integer](out, a, b []T) bool {
+	return each(out, a, b, func(a, b T) (T, bool) { return modInt(a, b) })
+}
 
 func negateInt[T integer](a T) (T, error) {
 	if r, ok := subInt(0, a); ok {
@@ -154,6 +164,18 @@ func absInt[T integer](a T) (T, error) {
 		return negateInt(a)
 	}
 	return a, nil
+}
+
+func absInts[T integer](args []*vector.Vector, n int, result types.Type) *vector.Vector {
+	out, signs := make([]T, n), T(0)
+	for i, a := range vector.Values[T](args[0])[:n] {
+		out[i] = max(a, -a)
+		signs |= out[i]
+	}
+	if signs < 0 {
+		return nil
+	}
+	return vector.Of(result, out, args[0].Validity())
 }
 
 func defineFloatArithmetic[T float](r *registry) {
@@ -185,13 +207,21 @@ func divFloat[T float](a, b T) (T, bool) {
 	return r, r*0 == 0 && r != 0 || b != 0 && (a == 0 || a*0 != b*0) || math.IsNaN(float64(a))
 }
 
-func addFloats[T float](out, a, b []T) bool { return each(out, a, b, addFloat[T]) }
+func addFloats[T float](out, a, b []T) bool {
+	return each(out, a, b, func(a, b T) (T, bool) { return addFloat(a, b) })
+}
 
-func subFloats[T float](out, a, b []T) bool { return each(out, a, b, subFloat[T]) }
+func subFloats[T float](out, a, b []T) bool {
+	return each(out, a, b, func(a, b T) (T, bool) { return subFloat(a, b) })
+}
 
-func mulFloats[T float](out, a, b []T) bool { return each(out, a, b, mulFloat[T]) }
+func mulFloats[T float](out, a, b []T) bool {
+	return each(out, a, b, func(a, b T) (T, bool) { return mulFloat(a, b) })
+}
 
-func divFloats[T float](out, a, b []T) bool { return each(out, a, b, divFloat[T]) }
+func divFloats[T float](out, a, b []T) bool {
+	return each(out, a, b, func(a, b T) (T, bool) { return divFloat(a, b) })
+}
 
 // widenReals lets a body of two doubles take a real for either. A datum holds both alike.
 func widenReals(b body) body {
@@ -213,32 +243,4 @@ func asDouble(v *vector.Vector, n int) *vector.Vector {
 		return vector.Constant(types.Double, v.Datum(0), n)
 	}
 	return convertAll[float32, float64]([]*vector.Vector{v}, n, types.Double)
-}
-
-func numericOperators() fourOperators {
-	return fourOperators{
-		numericOperator(numeric.Value.Add), numericOperator(numeric.Value.Sub),
-		numericOperator(numeric.Value.Mul), numericOperator(numeric.Value.Div),
-	}
-}
-
-// numericOperator has a shortcut for narrow operands, which reads and writes the cells in place.
-func numericOperator(op func(a, b numeric.Value) (numeric.Value, error)) body {
-	narrow := func(args []*vector.Vector, n int, result types.Type) *vector.Vector {
-		a, b, maskA, maskB := args[0].Numerics(), args[1].Numerics(), args[0].Mask(), args[1].Mask()
-		if len(a.Heap)+len(b.Heap) > 0 {
-			return nil
-		}
-		out := vector.Numerics{Cells: make([]vector.NumericCell, 0, n)}
-		for i := range n {
-			x, y := a.Cells[i&maskA], b.Cells[i&maskB]
-			r, err := op(numeric.Value{Coef: x.Coef, Scale: x.Scale}, numeric.Value{Coef: y.Coef, Scale: y.Scale})
-			if err != nil || len(out.Heap)+len(r.Wide) > vector.MaxHeapBytes {
-				return nil
-			}
-			out.Append(r)
-		}
-		return vector.OfNumerics(result, out, vector.AllValid(n, args...))
-	}
-	return fn2(op).withShortcut(func() shortcut { return narrow })
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/millrace-sql/millrace/sql/codec"
+	"github.com/millrace-sql/millrace/sql/internal/packed"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/sql/types"
 	"github.com/millrace-sql/millrace/sql/vector"
@@ -28,7 +29,7 @@ func defineArraySearches(r *registry) {
 		return types.Null, nil
 	})
 	const positionDoc = "The first index of a value, which may be NULL, perhaps from a given index on."
-	r.def("array_position", takes(array, element), types.Integer, position, positionDoc)
+	r.def("array_position", takes(array, element), types.Integer, position.withShortcut(identicalPositions), positionDoc)
 	r.def("array_position", takes(array, element, types.Integer), types.Integer, position, positionDoc)
 	r.def("array_positions", takes(array, element), types.ArrayOf(types.Integer), onNestedFirst(func(w *nestedWork, args []types.Datum) (types.Datum, error) {
 		for i, d := range codec.Parts(args[0].Bytes) {
@@ -74,6 +75,35 @@ func defineArraySearches(r *registry) {
 		}
 		return w.result()
 	}), "Removes each element that equals an earlier one.")
+}
+
+// identicalPositions is the shortcut of array_position, for elements that are equal only if their bytes are.
+func identicalPositions() shortcut {
+	var wanted vector.Strings
+	return func(args []*vector.Vector, n int, result types.Type) *vector.Vector {
+		if !args[0].Type().EqualMeansIdentical() {
+			return nil
+		}
+		arrays, values, maskA, maskV := args[0].Strings(), args[1], args[0].Mask(), args[1].Mask()
+		if values.IsConstant() {
+			values = values.Repeat(1).Flat()
+		}
+		wanted = packed.Column(wanted, values)
+		positions, found, valid := make([]int32, n), vector.NewBitmap(n), vector.AllValid(n, args[0])
+		for i := range positions {
+			rest, value := arrays.At(i&maskA), wanted.At(i&maskV)
+			for position := int32(1); rest != "" && !valid.IsNull(i); position++ {
+				size := packed.Size(rest)
+				if rest[:size] == value {
+					positions[i] = position
+					found.Set(i)
+					break
+				}
+				rest = rest[size:]
+			}
+		}
+		return vector.Of(result, positions, vector.Validity(found))
+	}
 }
 
 func (w *nestedWork) clearSet() {

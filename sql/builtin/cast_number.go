@@ -2,10 +2,10 @@ package builtin
 
 import (
 	"math"
-	"strconv"
 
 	"github.com/millrace-sql/millrace/sql/numeric"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
+	"github.com/millrace-sql/millrace/sql/textform"
 	"github.com/millrace-sql/millrace/sql/types"
 	"github.com/millrace-sql/millrace/sql/vector"
 )
@@ -42,9 +42,9 @@ func defineIntegerCasts[T integer](r *registry) {
 	toNumeric := pure1(func(i T) numeric.Value { return numeric.FromInt(int64(i)) })
 	r.cast(t, types.Numeric, Implicit, toNumeric.withShortcut(func() shortcut { return allToNumeric[T] })).total()
 	r.cast(types.Real, t, Assignment, fn1(floatToInt[float32, T]))
-	r.cast(types.Double, t, Assignment, fn1(floatToInt[float64, T]))
+	r.cast(types.Double, t, Assignment, fn1(floatToInt[float64, T]).withShortcut(func() shortcut { return roundDoubles[T] }))
 	r.cast(types.Numeric, t, Assignment, fn1(numericToInt[T]))
-	r.cast(t, types.Text, Assignment, append1(func(dst []byte, i T) ([]byte, error) { return strconv.AppendInt(dst, int64(i), 10), nil }))
+	r.cast(t, types.Text, Assignment, append1(func(dst []byte, i T) ([]byte, error) { return textform.AppendInt(dst, int64(i)), nil }))
 }
 
 func defineWidening[From, To number](r *registry) {
@@ -82,6 +82,19 @@ func floatToInt[From float, To integer](f From) (To, error) {
 		return narrowInt[int64, To](int64(whole))
 	}
 	return 0, errOutOfRange[To]()
+}
+
+// roundDoubles is the shortcut of floatToInt, for doubles so small that adding shift leaves the nearest integer in the low bits.
+func roundDoubles[T integer](args []*vector.Vector, n int, result types.Type) *vector.Vector {
+	const shift, limit = 0x1.8p52, 0x1p50
+	out := make([]T, n)
+	for i, f := range vector.Values[float64](args[0])[:n] {
+		whole := int64(math.Float64bits(f+shift) - math.Float64bits(shift))
+		if out[i] = T(whole); uint64(whole+limit) > 2*limit || int64(T(whole)) != whole {
+			return nil
+		}
+	}
+	return vector.Of(result, out, args[0].Validity())
 }
 
 func numericToInt[T integer](v numeric.Value) (T, error) {

@@ -27,16 +27,14 @@ func defineGenericCasts(r *registry) {
 }
 
 // spelling is the cast to text of a type that needs no datum for it.
+//
+//go:noinline
 func spelling[T value](appendTo func([]byte, T) []byte) body {
 	return append1(func(dst []byte, v T) ([]byte, error) { return appendTo(dst, v), nil })
 }
 
 func toTextForm(t types.Type) body {
 	switch t.Kind {
-	case types.KindInteger:
-		return spelling(func(dst []byte, n int32) []byte { return textform.AppendInt(dst, int64(n)) })
-	case types.KindBigInt:
-		return spelling(textform.AppendInt)
 	case types.KindNumeric:
 		return spelling(func(dst []byte, n numeric.Value) []byte { return n.Append(dst) })
 	case types.KindDouble:
@@ -49,7 +47,7 @@ func toTextForm(t types.Type) body {
 	b := stateful(func([]types.Type) body {
 		var s scratch
 		return strictDatums(func(env *Env, args []types.Datum) (types.Datum, error) {
-			text, err := s.keep(textform.Append(s.dst, t, args[0], env.Zone), nil)
+			text, err := s.keep(textform.Append(s.dst(), t, args[0], env.Zone), nil)
 			return types.NewString(text), err
 		})
 	})
@@ -60,8 +58,26 @@ func toTextForm(t types.Type) body {
 }
 
 func fromTextForm(t types.Type) body {
-	if t.Kind == types.KindJSONB {
+	switch t.Kind {
+	case types.KindJSONB:
 		return append1(jsonb.AppendParsed)
+	case types.KindInteger:
+		return fn1(func(text string) (int32, error) {
+			n, err := textform.ParseInt(t, text, 32)
+			return int32(n), err
+		})
+	case types.KindBigInt:
+		return fn1(func(text string) (int64, error) { return textform.ParseInt(t, text, 64) })
+	case types.KindDouble:
+		return fn1(func(text string) (float64, error) { return textform.ParseFloat(t, text, 64) })
+	case types.KindNumeric:
+		return fn1(numeric.Parse)
+	case types.KindDate:
+		return env1(func(env *Env, text string) (int32, error) { return datetime.Lenient.ParseDate(text, env.Zone) })
+	case types.KindTimestamp:
+		return env1(func(env *Env, text string) (int64, error) { return datetime.Lenient.ParseTimestamp(text, env.Zone) })
+	case types.KindTimestampTZ:
+		return env1(func(env *Env, text string) (int64, error) { return datetime.Lenient.ParseTimestampTZ(text, env.Zone) })
 	}
 	b := strictDatums(func(env *Env, args []types.Datum) (types.Datum, error) {
 		return textform.Parse(t, args[0].Bytes, env.Zone)

@@ -10,6 +10,7 @@ import (
 	"hash"
 	"hash/crc32"
 	"strings"
+	"unsafe"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -32,7 +33,7 @@ func defineDigests(r *registry) {
 	}
 	for _, t := range takes(text, bytea) {
 		r.def("md5", takes(t), text, rewriting(func(dst []byte, s string) []byte {
-			sum := md5.Sum([]byte(s))
+			sum := md5.Sum(unsafe.Slice(unsafe.StringData(s), len(s))) // which spares a copy
 			return hex.AppendEncode(dst, sum[:])
 		}), "The MD5 digest, in hexadecimal.")
 		r.def("hmac", takes(t, t, text), bytea, append3(appendHMAC), "The HMAC of data under a key, with md5, sha1, sha224, sha256, sha384 or sha512.")

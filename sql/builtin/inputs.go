@@ -10,9 +10,12 @@ import (
 )
 
 // inputs are the arguments of one instance of a function, in order.
-type inputs []interface {
-	loadVector(v *vector.Vector, n int)
-	loadDatum(d *types.Datum)
+type inputs struct {
+	args []interface {
+		loadVector(v *vector.Vector, from, to int)
+		loadDatum(d *types.Datum)
+	}
+	scratch scratch
 }
 
 // input presents one argument as a slice of Go values, whether it arrived as a
@@ -27,7 +30,7 @@ type input[T value] struct {
 // next declares the next argument.
 func next[T value](in *inputs) *input[T] {
 	a := new(input[T])
-	*in = append(*in, a)
+	in.args = append(in.args, a)
 	return a
 }
 
@@ -39,37 +42,43 @@ func (a *input[T]) unpack(n int) []T {
 	return a.values
 }
 
-func (a *input[T]) loadVector(v *vector.Vector, n int) {
+func (a *input[T]) loadVector(v *vector.Vector, from, to int) {
 	if a.mask = v.Mask(); v.IsConstant() {
-		n = 1
+		if from > 0 {
+			return
+		}
+		to = 1
 	}
 	switch a := any(a).(type) {
 	case *input[int16]:
-		a.values = vector.Values[int16](v)
+		a.values = vector.Values[int16](v)[from:to]
 	case *input[int32]:
-		a.values = vector.Values[int32](v)
+		a.values = vector.Values[int32](v)[from:to]
 	case *input[int64]:
-		a.values = vector.Values[int64](v)
+		a.values = vector.Values[int64](v)[from:to]
 	case *input[float32]:
-		a.values = vector.Values[float32](v)
+		a.values = vector.Values[float32](v)[from:to]
 	case *input[float64]:
-		a.values = vector.Values[float64](v)
+		a.values = vector.Values[float64](v)[from:to]
 	case *input[datetime.Interval]:
-		a.values = vector.Values[datetime.Interval](v)
+		a.values = vector.Values[datetime.Interval](v)[from:to]
 	case *input[bool]:
-		from, to := v.Bools(), a.unpack(n)
-		for i := range to {
-			to[i] = from.Get(i)
+		bits, values := v.Bools(), a.unpack(to-from)
+		for i := range values {
+			values[i] = bits.Get(from + i)
 		}
 	case *input[string]:
-		from, to := v.Strings(), a.unpack(n)
-		for i := range to {
-			to[i] = from.At(i)
+		s, values := v.Strings(), a.unpack(to-from)
+		heap, start := vector.View(s.Heap), s.Offsets[from]
+		for i, end := range s.Offsets[from+1 : to+1] {
+			values[i], start = heap[start:end], end
 		}
 	case *input[numeric.Value]:
-		from, to := v.Numerics(), a.unpack(n)
-		for i := range to {
-			to[i] = from.At(i)
+		s, values := v.Numerics(), a.unpack(to-from)
+		for i, c := range s.Cells[from:to] {
+			if values[i] = (numeric.Value{Coef: c.Coef, Scale: c.Scale}); c.Size > vector.NarrowNumeric {
+				values[i] = s.At(from + i)
+			}
 		}
 	}
 }

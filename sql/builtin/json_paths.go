@@ -100,7 +100,7 @@ func definePathQuery[R value](r *registry, name string, result types.Type, doc s
 					return none, err
 				}
 				if t == types.Text {
-					if v, err = parsed.keep(jsonb.AppendParsed(parsed.dst, v)); err != nil {
+					if v, err = parsed.keep(jsonb.AppendParsed(parsed.dst(), v)); err != nil {
 						return deliver("", false)
 					}
 				}

@@ -32,6 +32,22 @@ func (b body) withShortcut(newShortcut func() shortcut) body {
 	return b
 }
 
+// unlessNulls makes the kernel of b that of a strict body, for batches in which only the first argument has NULLs.
+// b must give NULL for those.
+func (b body) unlessNulls(quick body) body {
+	newGeneral := b.kernel
+	b.kernel = func(args []types.Type, result types.Type) Kernel {
+		strict, general := quick.kernel(args, result), newGeneral(args, result)
+		return func(env *Env, args []*vector.Vector, n int) (*vector.Vector, error) {
+			if vector.AllValid(n, args[1:]...) == nil {
+				return strict(env, args, n)
+			}
+			return general(env, args, n)
+		}
+	}
+	return b
+}
+
 // operand spreads a constant over a slice that it keeps from batch to batch,
 // so that one loop without masks or bounds checks serves columns and constants.
 type operand[T number] struct {
@@ -51,6 +67,7 @@ func (o *operand[T]) values(v *vector.Vector, n int) []T {
 }
 
 // each is small enough to be inlined together with op, which leaves a loop without calls.
+// op must be a literal: an instance of a generic function is not inlined.
 func each[T number](out, a, b []T, op func(a, b T) (T, bool)) (ok bool) {
 	a, b = a[:len(out)], b[:len(out)]
 	for i := range out {
@@ -80,6 +97,25 @@ func checked[T number](op func(a, b T) (T, bool), all func(out, a, b []T) bool) 
 			return vector.Of(result, out, vector.AllValid(n, args...))
 		}
 	})
+}
+
+// ofDoubles is the body of a function f that is quick with some checks, which only a result that is zero or not finite can fail.
+func ofDoubles(f func(float64) (float64, error), quick func(float64) float64) body {
+	all := func(args []*vector.Vector, n int, result types.Type) *vector.Vector {
+		out, valid := make([]float64, n), args[0].Validity()
+		for i, x := range vector.Values[float64](args[0])[:n] {
+			if valid.IsNull(i) {
+				continue
+			}
+			if out[i] = quick(x); out[i] == 0 || out[i]*0 != 0 {
+				if _, err := f(x); err != nil {
+					return nil
+				}
+			}
+		}
+		return vector.Of(result, out, valid)
+	}
+	return fn1(f).withShortcut(func() shortcut { return all })
 }
 
 // typeOf returns the SQL number type that is held as T.

@@ -10,6 +10,7 @@ import (
 	"github.com/millrace-sql/millrace/sql/numeric"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/sql/types"
+	"github.com/millrace-sql/millrace/sql/vector"
 )
 
 func defineMaths(r *registry) {
@@ -49,11 +50,11 @@ func defineRounding(r *registry) {
 			"The nearest integer. Halves go away from zero in a numeric, and to the even integer in a double."},
 		{"trunc", math.Trunc, func(v value) (value, error) { return v.Trunc(0) }, "Drops the fraction."},
 	} {
-		r.def(f.name, takes(types.Double), types.Double, pure1(f.double), f.doc).total()
+		r.def(f.name, takes(types.Double), types.Double, ofDoubles(func(x float64) (float64, error) { return f.double(x), nil }, f.double), f.doc).total()
 		r.def(f.name, takes(n), n, fn1(f.numeric), f.doc)
 	}
 	const placesDoc = "A second argument gives the decimal places to keep, and may be negative."
-	r.def("round", takes(n, types.Integer), n, fn2(value.Round), placesDoc)
+	r.def("round", takes(n, types.Integer), n, fn2(value.Round).withShortcut(func() shortcut { return roundAll }), placesDoc)
 	r.def("trunc", takes(n, types.Integer), n, fn2(value.Trunc), placesDoc)
 	r.def("scale", takes(n), types.Integer, scaleBy(value.DisplayScale), "The number of digits shown after the point.")
 	r.def("min_scale", takes(n), types.Integer, scaleBy(value.MinScale), "The number of digits needed after the point.")
@@ -86,8 +87,8 @@ func definePowers(r *registry) {
 		double, numeric body
 		doc             string
 	}{
-		{"sqrt", fn1(sqrtDouble), fn1(numeric.Value.Sqrt), "Square root."},
-		{"exp", fn1(expDouble), fn1(numeric.Value.Exp), "e raised to the argument."},
+		{"sqrt", ofDoubles(sqrtDouble, math.Sqrt), fn1(numeric.Value.Sqrt), "Square root."},
+		{"exp", ofDoubles(expDouble, rounded.Exp), fn1(numeric.Value.Exp), "e raised to the argument."},
 		{"ln", logarithm(rounded.Log), fn1(numeric.Value.Ln), "Natural logarithm."},
 		{"log10", logarithm(rounded.Log10), log10, "Logarithm to base 10."},
 		{"log", logarithm(rounded.Log10), log10, "The same as `log10`."},
@@ -97,12 +98,12 @@ func definePowers(r *registry) {
 	}
 	r.def("log", takes(n, n), n, fn2(func(base, v numeric.Value) (numeric.Value, error) { return v.Log(base) }),
 		"With two arguments, the first is the base.")
-	r.def("|/", takes(d), d, fn1(sqrtDouble), "The same as `sqrt`.")
+	r.def("|/", takes(d), d, ofDoubles(sqrtDouble, math.Sqrt), "The same as `sqrt`.")
 	r.def("cbrt", takes(d), d, pure1(math.Cbrt), "Cube root.")
 	r.def("||/", takes(d), d, pure1(math.Cbrt), "The same as `cbrt`.")
 	for _, name := range []string{"^", "power", "pow"} {
 		const doc = "The first argument raised to the second."
-		r.def(name, takes(d, d), d, fn2(powDouble), doc)
+		r.def(name, takes(d, d), d, fn2(powDouble).withShortcut(allPowers), doc)
 		r.def(name, takes(n, n), n, fn2(numeric.Value.Pow), doc)
 	}
 }
@@ -120,7 +121,7 @@ func expDouble(x float64) (float64, error) {
 }
 
 func logarithm(log func(float64) float64) body {
-	return fn1(func(x float64) (float64, error) {
+	return ofDoubles(func(x float64) (float64, error) {
 		switch {
 		case x == 0:
 			return 0, numeric.ErrLogOfZero
@@ -128,7 +129,7 @@ func logarithm(log func(float64) float64) body {
 			return 0, numeric.ErrLogOfNegative
 		}
 		return log(x), nil
-	})
+	}, log)
 }
 
 func powDouble(x, y float64) (float64, error) {
@@ -140,6 +141,23 @@ func powDouble(x, y float64) (float64, error) {
 	}
 	power := rounded.Pow(x, y)
 	return power, checkFloatRange(power, x != 0 && !math.IsInf(x, 0) && !math.IsInf(y, 0))
+}
+
+// allPowers is the shortcut of power.
+func allPowers() shortcut {
+	var bases, exponents operand[float64]
+	return func(args []*vector.Vector, n int, result types.Type) *vector.Vector {
+		out, x, y, valid := make([]float64, n), bases.values(args[0], n), exponents.values(args[1], n), vector.AllValid(n, args...)
+		rounded.Powers(out, x, y)
+		for i, power := range out {
+			if (power == 0 || power*0 != 0) && !valid.IsNull(i) {
+				if _, err := powDouble(x[i], y[i]); err != nil {
+					return nil
+				}
+			}
+		}
+		return vector.Of(result, out, valid)
+	}
 }
 
 func defineDivisors(r *registry, t types.Type, gcd, lcm body) {

@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/millrace-sql/millrace/sql/codec"
+	"github.com/millrace-sql/millrace/sql/internal/packed"
 	"github.com/millrace-sql/millrace/sql/types"
 	"github.com/millrace-sql/millrace/sql/vector"
 )
@@ -84,9 +85,30 @@ func Construct(t types.Type) *Func {
 		}
 		w.out = codec.AppendParts(w.out, t, args)
 		return w.result()
-	}))
+	}).withShortcut(func() shortcut { return joinColumns }))
 	f.Variadic = true
 	return intern(f)
+}
+
+// joinColumns is the shortcut of the constructors of arrays and structs, which packs a column at a time.
+func joinColumns(args []*vector.Vector, n int, result types.Type) *vector.Vector {
+	if n == 1 || result.Kind == types.KindMap {
+		return nil
+	}
+	// This leaves room for what packing adds.
+	const mostBytes = vector.MaxHeapBytes / 16
+	parts, size := vector.Parts{Columns: make([]*vector.Vector, len(args))}, 0
+	for i, arg := range args {
+		bytes := vector.Batch{Columns: args[i : i+1]}.Size()
+		if arg.IsConstant() {
+			bytes *= n
+		}
+		if size += bytes; size > mostBytes || arg.Type().Layout() != result.Part(i).Layout() {
+			return nil
+		}
+		parts.Columns[i] = arg.Flat()
+	}
+	return vector.OfStrings(result, packed.Join(&parts, nil), nil)
 }
 
 // IsRow reports whether f is the constructor of a struct.

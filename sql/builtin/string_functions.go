@@ -1,6 +1,7 @@
 package builtin
 
 import (
+	"encoding/binary"
 	"math"
 	"slices"
 	"strings"
@@ -67,7 +68,7 @@ func (m measure) overlay(dst []byte, s, insert string, start, count int32) ([]by
 func asciiLengths() shortcut {
 	return func(args []*vector.Vector, n int, result types.Type) *vector.Vector {
 		s := args[0].Strings()
-		if args[0].IsConstant() || !s.IsASCII() {
+		if args[0].IsConstant() || !vector.IsASCII(vector.View(s.Heap)) {
 			return nil
 		}
 		lengths := make([]int32, n)
@@ -109,6 +110,8 @@ func defineSequence(r *registry, t types.Type, units string, m measure) {
 }
 
 // rewriting is the body of a function from text to text that cannot fail.
+//
+//go:noinline
 func rewriting(f func(dst []byte, s string) []byte) body {
 	return append1(func(dst []byte, s string) ([]byte, error) { return f(dst, s), nil })
 }
@@ -142,6 +145,15 @@ func appendInitcap(dst []byte, s string) []byte {
 }
 
 func appendReversed(dst []byte, s string) []byte {
+	if vector.IsASCII(s) {
+		for ; len(s) >= 8; s = s[:len(s)-8] {
+			dst = binary.BigEndian.AppendUint64(dst, binary.LittleEndian.Uint64([]byte(s[len(s)-8:])))
+		}
+		for i := len(s) - 1; i >= 0; i-- {
+			dst = append(dst, s[i])
+		}
+		return dst
+	}
 	for s != "" {
 		_, size := utf8.DecodeLastRuneInString(s)
 		dst, s = append(dst, s[len(s)-size:]...), s[:len(s)-size]
@@ -211,6 +223,12 @@ func appendPadded(dst []byte, s string, length int, fill string, left bool) ([]b
 		return nil, errTextTooLong
 	case !left:
 		dst, s = append(dst, s...), ""
+	}
+	if len(fill) == 1 {
+		for range missing {
+			dst = append(dst, fill[0])
+		}
+		return append(dst, s...), nil
 	}
 	width := textform.Length(fill)
 	dst, err := appendRepeated(dst, fill, int32(missing/width))

@@ -87,8 +87,8 @@ func defineExtraction[R value](r *registry, name string, result types.Type, conv
 	def := func(t types.Type, b body) *Func { return r.def(name, takes(types.Text, t), result, b, doc) }
 	def(types.Date, extracting(zoneless(ofDate), convert))
 	def(types.Time, extracting(zoneless(datetime.Field.OfTime), convert))
-	def(types.Timestamp, extracting(zoneless(datetime.Field.OfTimestamp), convert))
-	def(types.TimestampTZ, extracting(datetime.Field.OfTimestampTZ, convert)).volatility(Stable)
+	def(types.Timestamp, extracting(zoneless(datetime.Field.OfTimestamp), convert).recalling(datetime.Field.ExtractionGrain))
+	def(types.TimestampTZ, extracting(datetime.Field.OfTimestampTZ, convert).recalling(datetime.Field.ExtractionGrain)).volatility(Stable)
 	def(types.Interval, extracting(zoneless(datetime.Field.OfInterval), convert))
 }
 
@@ -108,10 +108,10 @@ func defineTimeFields(r *registry) {
 	text, local, instant := types.Text, types.Timestamp, types.TimestampTZ
 	r.def("date_trunc", takes(text, local), local, byTimeField(func(_ *Env, field datetime.Field, ts int64) (int64, error) {
 		return field.TruncateTimestamp(ts)
-	}), doc)
+	}).recalling(datetime.Field.TruncationGrain), doc)
 	r.def("date_trunc", takes(text, instant), instant, byTimeField(func(env *Env, field datetime.Field, ts int64) (int64, error) {
 		return field.TruncateTimestampTZ(ts, env.Zone)
-	}), doc).volatility(Stable)
+	}).recalling(datetime.Field.TruncationGrain), doc).volatility(Stable)
 	r.def("date_trunc", takes(text, types.Interval), types.Interval,
 		byTimeField(func(_ *Env, field datetime.Field, i datetime.Interval) (datetime.Interval, error) {
 			return field.TruncateInterval(i)

@@ -58,13 +58,13 @@ func convertAngle(op func(a, b float64) (float64, bool)) body {
 
 // withinDomain fails where compute makes NaN of a number.
 func withinDomain(compute func(float64) float64) body {
-	return fn1(func(x float64) (float64, error) {
+	return ofDoubles(func(x float64) (float64, error) {
 		y := compute(x)
 		if isNaN(y) && !isNaN(x) {
 			return 0, errOutOfDomain
 		}
 		return y, nil
-	})
+	}, compute)
 }
 
 // The functions of degrees are exact at multiples of 30 and 45, where they

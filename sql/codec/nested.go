@@ -44,7 +44,7 @@ func Parts(value string) iter.Seq2[int, types.Datum] {
 // Count returns the number of parts in a nested value's bytes.
 func Count(value string) (n int) {
 	for ; value != ""; n++ {
-		_, value = Next(value)
+		value = value[packed.Size(value):]
 	}
 	return n
 }
@@ -52,7 +52,7 @@ func Count(value string) (n int) {
 // Skip returns a nested value's bytes without their first n parts.
 func Skip(value string, n int) string {
 	for ; n > 0 && value != ""; n-- {
-		_, value = Next(value)
+		value = value[packed.Size(value):]
 	}
 	return value
 }

@@ -104,8 +104,10 @@ func appendPair(dst []byte, n uint64) []byte {
 	if n >= 100 {
 		return strconv.AppendUint(dst, n, 10)
 	}
-	return append(dst, tens(uint32(n)), ones(uint32(n)))
+	return appendTwoDigits(dst, uint32(n))
 }
+
+func appendTwoDigits(dst []byte, n uint32) []byte { return append(dst, tens(n), ones(n)) }
 
 func (c civil) append(dst []byte) []byte {
 	year, _ := eraYear(c.year)

@@ -22,7 +22,23 @@ func (t Template) AppendTimestamp(dst []byte, ts int64, zone *time.Location) []b
 		s.zoneName, _ = ToTime(ts).In(zone).Zone()
 	}
 	for i := range t {
-		dst = t[i].append(dst, &s)
+		// Most of a template is separators and pairs of digits.
+		switch n := &t[i]; {
+		case n.slot == literalSlot && len(n.text) == 1:
+			dst = append(dst, n.text[0])
+		case n.unpadded || n.ordinal != "":
+			dst = n.append(dst, &s)
+		case n.slot == yearSlot && n.width == len("YYYY") && s.year > 0:
+			dst = appendPair(appendPair(dst, uint64(s.year)/100), uint64(s.year)%100)
+		case n.slot == monthSlot:
+			dst = appendTwoDigits(dst, uint32(s.month))
+		case n.slot == daySlot:
+			dst = appendTwoDigits(dst, uint32(s.day))
+		case n.slot >= hour12Slot && n.slot <= secondSlot:
+			dst = appendTwoDigits(dst, uint32(n.value(&s)))
+		default:
+			dst = n.append(dst, &s)
+		}
 	}
 	return dst
 }
@@ -87,7 +103,7 @@ func (n *templateNode) appendNumber(dst []byte, value int64, s *subject) []byte 
 		dst, value, width = append(dst, '-'), -value, width-1
 	}
 	if width == 2 && uint64(value) < 100 {
-		return append(dst, byte('0'+value/10), byte('0'+value%10))
+		return appendTwoDigits(dst, uint32(value))
 	}
 	for limit := int64(10); width > 1; limit, width = limit*10, width-1 {
 		if value < limit {

@@ -17,15 +17,22 @@ func (v Value) rescale(scale int32, mode rounding) (Value, error) {
 	if !v.IsFinite() || int(scale) == v.DisplayScale() {
 		return v, nil
 	}
-	if dropped := v.Scale - scale; v.Wide == "" && scale >= 0 && dropped > 0 && dropped < maxPower {
-		unit := int64(powersOfTen[dropped])
-		whole, rest := v.Coef/unit, v.Coef%unit
+	if dropped := v.Scale - scale; v.Wide == "" && scale >= 0 && dropped > 0 && dropped <= MaxDropped {
 		if mode == halfAway {
-			whole += 2 * rest / unit
+			return Value{Coef: RoundOff(v.Coef, dropped), Scale: scale}, nil
 		}
-		return Value{Coef: whole, Scale: scale}, nil
+		return Value{Coef: v.Coef / int64(powersOfTen[dropped]), Scale: scale}, nil
 	}
 	return v.divide(one, min(max(int(scale), -MaxIntegerDigits-1), MaxScale), mode)
+}
+
+// MaxDropped is the most digits that RoundOff drops.
+const MaxDropped = maxPower - 1
+
+// RoundOff drops the last digits of a coefficient, and rounds halves away from zero.
+func RoundOff(coef int64, digits int32) int64 {
+	unit, sign := powersOfTen[digits], coef>>63
+	return int64((uint64(coef^sign-sign)+unit/2)/unit) ^ sign - sign
 }
 
 // Ceil returns the least integer that is not below v.

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/millrace-sql/millrace/sql/internal/digits"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 )
 
@@ -187,13 +188,22 @@ func (v Value) Append(dst []byte) []byte {
 	case v.DisplayScale() == 0:
 		return v.appendDigits(dst)
 	}
-	var buffer digitBuffer
-	digits := v.appendDigits(buffer[:0])
-	whole := len(digits) - v.DisplayScale()
-	if whole <= 0 {
-		return append(appendZeros(append(dst, "0."...), -whole), digits...)
+	if size := max(v.Coef, -v.Coef); size > 0 && v.Scale < maxPower {
+		// A leading 1 keeps the zeros of the fraction, and then gives its place to the point.
+		unit := int64(powersOfTen[v.Scale])
+		dst = digits.AppendInt(dst, size/unit)
+		point := len(dst)
+		dst = digits.AppendInt(dst, unit+size%unit)
+		dst[point] = '.'
+		return dst
 	}
-	return append(append(append(dst, digits[:whole]...), '.'), digits[whole:]...)
+	var buffer digitBuffer
+	all := v.appendDigits(buffer[:0])
+	whole := len(all) - v.DisplayScale()
+	if whole <= 0 {
+		return append(appendZeros(append(dst, "0."...), -whole), all...)
+	}
+	return append(append(append(dst, all[:whole]...), '.'), all[whole:]...)
 }
 
 // String returns v as PostgreSQL prints it.

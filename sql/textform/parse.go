@@ -47,15 +47,15 @@ func parseBase(t types.Type, text string, zone *time.Location, rules datetime.Ru
 	case types.KindBoolean:
 		return parseBool(text)
 	case types.KindSmallInt:
-		return parseInt(t, text, 16)
+		return integer(ParseInt(t, text, 16))
 	case types.KindInteger:
-		return parseInt(t, text, 32)
+		return integer(ParseInt(t, text, 32))
 	case types.KindBigInt:
-		return parseInt(t, text, 64)
+		return integer(ParseInt(t, text, 64))
 	case types.KindReal:
-		return parseFloat(t, text, 32)
+		return float(ParseFloat(t, text, 32))
 	case types.KindDouble:
-		return parseFloat(t, text, 64)
+		return float(ParseFloat(t, text, 64))
 	case types.KindNumeric:
 		n, err := numeric.Parse(text)
 		return types.NewNumeric(n), err
@@ -66,11 +66,11 @@ func parseBase(t types.Type, text string, zone *time.Location, rules datetime.Ru
 		date, err := rules.ParseDate(text, zone)
 		return types.NewInt(int64(date)), err
 	case types.KindTime:
-		return micros(datetime.ParseTime(text, zone))
+		return integer(datetime.ParseTime(text, zone))
 	case types.KindTimestamp:
-		return micros(rules.ParseTimestamp(text, zone))
+		return integer(rules.ParseTimestamp(text, zone))
 	case types.KindTimestampTZ:
-		return micros(rules.ParseTimestampTZ(text, zone))
+		return integer(rules.ParseTimestampTZ(text, zone))
 	case types.KindInterval:
 		i, err := datetime.ParseInterval(text)
 		return types.NewInterval(i), err
@@ -84,7 +84,9 @@ func parseBase(t types.Type, text string, zone *time.Location, rules datetime.Ru
 	}
 }
 
-func micros(n int64, err error) (types.Datum, error) { return types.NewInt(n), err }
+func integer(n int64, err error) (types.Datum, error) { return types.NewInt(n), err }
+
+func float(f float64, err error) (types.Datum, error) { return types.NewFloat(f), err }
 
 // Fit applies t's modifiers to a value that is not NULL, as an assignment
 // does: it rounds numbers and times, and refuses text that is too long.
@@ -146,8 +148,8 @@ func startsIn(s string) int {
 	return 8 - bits.OnesCount64(word&^(word<<1)&0x8080808080808080)
 }
 
-func invalid(t types.Type, text string) (types.Datum, error) {
-	return types.Null, sqlerr.New(sqlerr.InvalidTextRepresentation, "invalid input syntax for type %s: \"%s\"", t, text)
+func errInvalid(t types.Type, text string) error {
+	return sqlerr.New(sqlerr.InvalidTextRepresentation, "invalid input syntax for type %s: \"%s\"", t, text)
 }
 
 func parseBool(text string) (types.Datum, error) {
@@ -157,7 +159,7 @@ func parseBool(text string) (types.Datum, error) {
 	case "f", "fa", "fal", "fals", "false", "n", "no", "of", "off", "0":
 		return types.NewBool(false), nil
 	}
-	return invalid(types.Boolean, text)
+	return types.Null, errInvalid(types.Boolean, text)
 }
 
 func trim(text string) string {
@@ -167,18 +169,39 @@ func trim(text string) string {
 	return strings.Trim(text, whitespace)
 }
 
-func parseInt(t types.Type, text string, bits int) (types.Datum, error) {
+// shortDigits reads text that is only digits, and too few of them to overflow.
+func shortDigits(text string) (n int64, ok bool) {
+	const most = 18
+	for i := range len(text) {
+		digit := text[i] - '0'
+		if digit > 9 {
+			return 0, false
+		}
+		n = n*10 + int64(digit)
+	}
+	return n, text != "" && len(text) <= most
+}
+
+// ParseInt is Parse for an integer type, which has the given bits.
+func ParseInt(t types.Type, text string, bits int) (int64, error) {
+	if n, ok := shortDigits(text); ok && n>>(bits-1) == 0 {
+		return n, nil
+	}
 	n, err := strconv.ParseInt(trim(text), 10, bits)
 	switch {
 	case err == nil:
-		return types.NewInt(n), nil
+		return n, nil
 	case errors.Is(err, strconv.ErrRange):
-		return types.Null, sqlerr.New(sqlerr.NumericValueOutOfRange, "value \"%s\" is out of range for type %s", text, t)
+		return 0, sqlerr.New(sqlerr.NumericValueOutOfRange, "value \"%s\" is out of range for type %s", text, t)
 	}
-	return invalid(t, text)
+	return 0, errInvalid(t, text)
 }
 
-func parseFloat(t types.Type, text string, bits int) (types.Datum, error) {
+// ParseFloat is Parse for a float type, which has the given bits.
+func ParseFloat(t types.Type, text string, bits int) (float64, error) {
+	if n, ok := shortDigits(text); ok && bits == 64 {
+		return float64(n), nil
+	}
 	number := trim(text)
 	f, err := strconv.ParseFloat(number, bits)
 	if errors.Is(err, strconv.ErrSyntax) {
@@ -186,15 +209,15 @@ func parseFloat(t types.Type, text string, bits int) (types.Datum, error) {
 	}
 	switch {
 	case strings.IndexByte(number, '_') >= 0: // Go's digit separator
-		return invalid(t, text)
+		return 0, errInvalid(t, text)
 	case err == nil && (f != 0 || isZero(number)):
-		return types.NewFloat(f), nil
+		return f, nil
 	case err == nil || errors.Is(err, strconv.ErrRange):
-		return types.Null, sqlerr.New(sqlerr.NumericValueOutOfRange, "\"%s\" is out of range for type %s", number, t)
+		return 0, sqlerr.New(sqlerr.NumericValueOutOfRange, "\"%s\" is out of range for type %s", number, t)
 	case strings.EqualFold(number, "-nan") || strings.EqualFold(number, "+nan"):
-		return types.NewFloat(math.NaN()), nil
+		return math.NaN(), nil
 	}
-	return invalid(t, text)
+	return 0, errInvalid(t, text)
 }
 
 // isZero tells a written zero from a number that is too small to hold.

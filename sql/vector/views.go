@@ -38,17 +38,23 @@ func (s Strings) Head(i int) (head uint64, size int) {
 	return binary.LittleEndian.Uint64(bytes[:]) & (1<<(8*uint(size)) - 1), size
 }
 
-// IsASCII reports whether every byte in the heap is a character.
-func (s Strings) IsASCII() bool {
-	var bits uint64
-	rest := s.Heap
-	for ; len(rest) >= 16; rest = rest[16:] {
-		bits |= binary.LittleEndian.Uint64(rest) | binary.LittleEndian.Uint64(rest[8:])
+// IsASCII reports whether every byte of s is a character.
+func IsASCII(s string) bool {
+	const topBits = 0x8080808080808080
+	word := func(s string) uint64 { return binary.LittleEndian.Uint64([]byte(s[:8])) }
+	for ; len(s) >= 32; s = s[32:] {
+		if (word(s)|word(s[8:])|word(s[16:])|word(s[24:]))&topBits != 0 {
+			return false
+		}
 	}
-	for _, c := range rest {
-		bits |= uint64(c)
+	var seen uint64
+	for ; len(s) >= 8; s = s[8:] {
+		seen |= word(s)
 	}
-	return bits&0x8080808080808080 == 0
+	for i := range len(s) {
+		seen |= uint64(s[i])
+	}
+	return seen&topBits == 0
 }
 
 // ShortBytes is the spare capacity that lets AppendShort copy by moves of a fixed size.
@@ -98,16 +104,22 @@ func (s Numerics) At(i int) numeric.Value {
 
 // Append adds a row.
 func (s *Numerics) Append(n numeric.Value) {
-	if n.Wide == "" {
-		s.Cells = append(s.Cells, NumericCell{Size: NarrowNumeric, Scale: n.Scale, Coef: n.Coef})
-		return
-	}
-	s.appendWide(n.Wide)
+	s.Cells = append(s.Cells, NumericCell{})
+	s.Set(len(s.Cells)-1, n)
 }
 
-func (s *Numerics) appendWide(wide string) {
+// Set replaces row i of a column that is being built.
+func (s *Numerics) Set(i int, n numeric.Value) {
+	if n.Wide == "" {
+		s.Cells[i] = NumericCell{NarrowNumeric, n.Scale, n.Coef}
+	} else {
+		s.setWide(i, n.Wide)
+	}
+}
+
+func (s *Numerics) setWide(i int, wide string) {
 	prefix := int32(wide[0]) | int32(wide[1])<<8 | int32(wide[2])<<16 | int32(wide[3])<<24
-	s.Cells = append(s.Cells, NumericCell{Size: int32(len(wide)), Scale: prefix, Coef: int64(len(s.Heap)) << 32})
+	s.Cells[i] = NumericCell{Size: int32(len(wide)), Scale: prefix, Coef: int64(len(s.Heap)) << 32}
 	s.Heap = append(s.Heap, wide...)
 	checkHeapSize(len(s.Heap))
 }

@@ -5,8 +5,8 @@ import (
 	"math"
 
 	"github.com/millrace-sql/millrace/sql/types"
+	"github.com/millrace-sql/millrace/sql/vector"
 	"github.com/millrace-sql/millrace/udf/ir"
-	"github.com/millrace-sql/millrace/udf/subset/chars"
 )
 
 // kindOf returns how the languages see a type of SQL, or 0 if compiled code cannot hold it.
@@ -33,7 +33,7 @@ func (c *Compiler) argument(param *ir.Local) *Value {
 	c.emit(&ir.Assign{Dst: v.part().(*ir.Local), Src: param})
 	c.split(v, func(v *Value) *Value {
 		if v.Kind == Str && c.assumesASCII {
-			c.Guard(c.compute(ir.IsASCII, Bool, func(_ *Heap, a []Item) Item { return OfBool(chars.IsASCII(a[0].Text)) }, v))
+			c.Guard(c.compute(ir.IsASCII, Bool, func(_ *Heap, a []Item) Item { return OfBool(vector.IsASCII(a[0].Text)) }, v))
 		} else if v.Kind == Int && c.OneNumber && param.Typ.Kind == types.KindBigInt {
 			c.Ints(ir.Exact, v)
 		}

@@ -7,9 +7,9 @@ import (
 	"github.com/millrace-sql/millrace/sql/builtin"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/sql/types"
+	"github.com/millrace-sql/millrace/sql/vector"
 	"github.com/millrace-sql/millrace/udf/guest"
 	"github.com/millrace-sql/millrace/udf/ir"
-	"github.com/millrace-sql/millrace/udf/subset/chars"
 )
 
 // hostCall is a place where compiled code calls a Func. Its number is the name of the callee.
@@ -28,6 +28,18 @@ type hostCall struct {
 type passedPart struct {
 	arg  int
 	kind Kind
+}
+
+func newHostCall(f Func, result Shape, args int) *hostCall {
+	return &hostCall{run: f, result: result, args: make([]Item, args)}
+}
+
+// pass appends the parts of the given kinds of argument i to what the module passes.
+func (call *hostCall) pass(passed []ir.Value, i int, arg *Value, kinds Kind) []ir.Value {
+	for kind := range kinds.each() {
+		call.parts, passed = append(call.parts, passedPart{i, kind}), append(passed, arg.parts[kind.index()])
+	}
+	return passed
 }
 
 func (c *Compiler) register(call *hostCall) ir.Callee {
@@ -63,7 +75,7 @@ func (c *Compiler) fold(result Shape, f Func, args []*Value) (*Value, bool) {
 	if it.Kind&containers != 0 {
 		v.contents = result.contents
 	}
-	v.wide = v.wide || it.Kind == Match && !chars.IsASCII(h.At(it).Items[0].Text)
+	v.wide = v.wide || it.Kind == Match && !vector.IsASCII(h.At(it).Items[0].Text)
 	return v, true
 }
 
@@ -89,7 +101,7 @@ func (c *Compiler) callHost(result Shape, f Func, args []*Value) *Value {
 	if result.Kind == 0 {
 		c.Decline() // it reads a container that holds nothing
 	}
-	call, passed := &hostCall{run: f, result: result, args: make([]Item, len(args))}, []ir.Value(nil)
+	call, passed := newHostCall(f, result, len(args)), []ir.Value(nil)
 	for i, arg := range args {
 		var isConst bool
 		if call.args[i], isConst = arg.Const(); isConst {
@@ -100,9 +112,7 @@ func (c *Compiler) callHost(result Shape, f Func, args []*Value) *Value {
 		}
 		c.needWhole(arg)
 		call.args[i].Kind = arg.Kind &^ arg.Kind.withParts()
-		for kind := range arg.Kind.withParts().each() {
-			call.parts, passed = append(call.parts, passedPart{i, kind}), append(passed, arg.parts[kind.index()])
-		}
+		passed = call.pass(passed, i, arg, arg.Kind.withParts())
 	}
 	v := fresh(result)
 	if result.Kind.withParts() == 0 {
@@ -127,10 +137,11 @@ func (c *Compiler) compute(op ir.Op, result Kind, f Func, args ...*Value) *Value
 }
 
 func (c *Compiler) computeInto(dst *ir.Local, op ir.Op, result Kind, f Func, args []*Value) {
-	host := &hostCall{run: f, result: Of(result), gives: result, args: make([]Item, len(args))}
+	host := newHostCall(f, Of(result), len(args))
+	host.gives = result
 	call := &ir.Call{Dst: dst, Op: op, Callee: c.register(host)}
 	for i, arg := range args {
-		host.parts, call.Args = append(host.parts, passedPart{i, arg.Kind}), append(call.Args, arg.part())
+		call.Args = host.pass(call.Args, i, arg, arg.Kind)
 	}
 	c.emitCall(call)
 }
@@ -139,11 +150,11 @@ var errDeclined = &guest.Failure{Err: sqlerr.New(sqlerr.FeatureNotSupported, "th
 
 // library implements ir.Library.
 type library struct {
-	calls []*hostCall
-	heap  Heap
-	last  Item
-	// heapRow is the row that the heap serves.
+	calls    []*hostCall
+	heap     Heap
+	last     Item
 	services ir.Services
+	// heapRow is the row that the heap serves.
 	heapRow  int
 	declined []int32
 }
@@ -206,5 +217,5 @@ func (l *library) run(call *hostCall, args []Item, passed []types.Datum) bool {
 		it = OfFloat(it.Float())
 	}
 	l.last = it
-	return it.Kind&call.result.Kind != 0 && !h.isExhausted() && (call.result.wide || chars.IsASCII(it.Text))
+	return it.Kind&call.result.Kind != 0 && !h.isExhausted() && (call.result.wide || vector.IsASCII(it.Text))
 }

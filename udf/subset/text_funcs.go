@@ -5,6 +5,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/millrace-sql/millrace/sql/vector"
 	"github.com/millrace-sql/millrace/udf/subset/chars"
 )
 
@@ -93,7 +94,7 @@ func ToCase(wanted int) Func {
 		mapped[r] = byte(unicode.To(wanted, rune(r)))
 	}
 	return func(h *Heap, a []Item) Item {
-		if !chars.IsASCII(a[0].Text) {
+		if !vector.IsASCII(a[0].Text) {
 			return h.Recase(a[0].Text, func(int, rune) int { return wanted })
 		}
 		return h.Build(func(dst []byte) []byte {

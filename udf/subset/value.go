@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/millrace-sql/millrace/sql/types"
+	"github.com/millrace-sql/millrace/sql/vector"
 	"github.com/millrace-sql/millrace/udf/ir"
-	"github.com/millrace-sql/millrace/udf/subset/chars"
 )
 
 // Kind is a type of the languages, or with several bits a choice of them.
@@ -204,7 +204,7 @@ type Unusable string
 
 // Constant returns an item that is no container as a value.
 func Constant(it Item) *Value {
-	v := &Value{Shape: Shape{Kind: it.Kind, wide: !chars.IsASCII(it.Text)}}
+	v := &Value{Shape: Shape{Kind: it.Kind, wide: !vector.IsASCII(it.Text)}}
 	v.parts[it.Kind.index()] = &ir.Const{Typ: it.Kind.irType(), Datum: types.Datum{Lo: it.Bits, Bytes: it.Text}}
 	if len(it.Text) == 1 {
 		v.code = Number(int64(it.Text[0]))

@@ -1,5 +1,7 @@
 package packed
 
+import "unsafe"
+
 // IsNull reports whether the first part of a nested value's bytes is NULL.
 func IsNull(value string) bool { return value == "" || value[0]&isNull != 0 }
 
@@ -28,4 +30,12 @@ func uvarint(s string) (n uint64, rest string) {
 			return n, s[i+1:]
 		}
 	}
+}
+
+// Size returns the length of the first part of a nested value's bytes, which are not empty.
+func Size(value string) int {
+	if value[0] == hasBytes && value[1] < 0x80 {
+		return 2 + int(value[1])
+	}
+	return skip(unsafe.Slice(unsafe.StringData(value), len(value)), 0)
 }

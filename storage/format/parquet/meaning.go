@@ -179,7 +179,7 @@ func booleans(v *vector.Vector, _ func(int, error)) *vector.Vector {
 func texts(v *vector.Vector, misfit func(int, error)) *vector.Vector {
 	s := v.Strings()
 	splitsCharacter := func(offset int32) bool { return int(offset) < len(s.Heap) && !utf8.RuneStart(s.Heap[offset]) }
-	if bytes.IndexByte(s.Heap, 0) < 0 && (s.IsASCII() || utf8.Valid(s.Heap) && !slices.ContainsFunc(s.Offsets, splitsCharacter)) {
+	if bytes.IndexByte(s.Heap, 0) < 0 && (vector.IsASCII(vector.View(s.Heap)) || utf8.Valid(s.Heap) && !slices.ContainsFunc(s.Offsets, splitsCharacter)) {
 		return vector.OfStrings(types.Text, s, v.Validity())
 	}
 	return each(types.Text, func(d types.Datum) (types.Datum, error) { return d, container.CheckText(d.Bytes) }).convert(v, misfit)

@@ -122,7 +122,7 @@ func rebased(offsets []int32, heap []byte) vector.Strings {
 }
 
 func isText(s vector.Strings) bool {
-	if s.IsASCII() {
+	if vector.IsASCII(vector.View(s.Heap)) {
 		return bytes.IndexByte(s.Heap, 0) < 0
 	}
 	for row := range len(s.Offsets) - 1 {

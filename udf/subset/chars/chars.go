@@ -38,18 +38,6 @@ func HasPlainCase(r rune) bool {
 
 const topBits = 0x8080808080808080
 
-// IsASCII reports whether all of s is.
-func IsASCII(s string) bool {
-	var seen uint64
-	for ; len(s) >= 8; s = s[8:] {
-		seen |= binary.LittleEndian.Uint64([]byte(s[:8]))
-	}
-	for i := range len(s) {
-		seen |= uint64(s[i])
-	}
-	return seen&topBits == 0
-}
-
 // HasAstral reports whether s has a character that takes two units of UTF-16.
 func HasAstral(s string) bool {
 	// Only the first of its four bytes has the four top bits set.

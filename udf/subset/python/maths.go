@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/millrace-sql/millrace/sql/vector"
 	"github.com/millrace-sql/millrace/udf/ir"
 	"github.com/millrace-sql/millrace/udf/subset"
 	"github.com/millrace-sql/millrace/udf/subset/chars"
@@ -106,7 +107,7 @@ func parseInt(_ *heap, a []item) item {
 	if len(a) > 1 {
 		base = a[1].Int()
 	}
-	if base == 10 && chars.IsASCII(text) && isNoNumber(text, "+-_") {
+	if base == 10 && vector.IsASCII(text) && isNoNumber(text, "+-_") {
 		return item{Kind: subset.Null}
 	}
 	n, err := strconv.ParseInt(text, int(base), 64)
@@ -118,7 +119,7 @@ func parseInt(_ *heap, a []item) item {
 
 func parseFloat(_ *heap, a []item) item {
 	text := strings.Trim(a[0].Text, blanks)
-	if !chars.IsASCII(text) || !isNoNumber(text, "+-_.eE") {
+	if !vector.IsASCII(text) || !isNoNumber(text, "+-_.eE") {
 		return subset.ParseDecimal(text)
 	}
 	switch word := strings.TrimLeftFunc(text, func(r rune) bool { return r == '+' || r == '-' || chars.IsPythonSpace(r) }); {

@@ -6,6 +6,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/millrace-sql/millrace/sql/vector"
 	"github.com/millrace-sql/millrace/udf/ir"
 	"github.com/millrace-sql/millrace/udf/subset"
 	"github.com/millrace-sql/millrace/udf/subset/chars"
@@ -78,7 +79,7 @@ func addText(l subset.Library) {
 	} {
 		l.Add(name, "s s", text(func(_ *heap, a []item) item {
 			const maxProduct = 1 << 20 // outside ASCII, each character is looked for among the others
-			if len(a[0].Text)*len(a[1].Text) > maxProduct && !chars.IsASCII(a[1].Text) {
+			if len(a[0].Text)*len(a[1].Text) > maxProduct && !vector.IsASCII(a[1].Text) {
 				return subset.Declined
 			}
 			return subset.OfText(trim(a[0].Text, a[1].Text))
@@ -275,5 +276,5 @@ func addClasses(l subset.Library) {
 			})
 		})
 	}
-	l.Add(".isascii", "s", subset.Hosted(subset.Bool, func(_ *heap, a []item) item { return subset.OfBool(chars.IsASCII(a[0].Text)) }))
+	l.Add(".isascii", "s", subset.Hosted(subset.Bool, func(_ *heap, a []item) item { return subset.OfBool(vector.IsASCII(a[0].Text)) }))
 }
