@@ -71,6 +71,7 @@ var joinConditions = []struct {
 	{"l.k = r.k AND l.n > 2 * r.n", func(l, r joinRow) bool { return l.key == r.key && l.key != 0 && l.n > 2*r.n }},
 	{"l.n + 1 = r.n AND l.k <> r.k", func(l, r joinRow) bool { return l.n+1 == r.n && l.key != r.key && l.key*r.key != 0 }},
 	{"l.n * 1.5 <= r.n - 4", func(l, r joinRow) bool { return 3*l.n <= 2*(r.n-4) }},
+	{"l.n * 1000000007::bigint = r.n * 1000000007::bigint", func(l, r joinRow) bool { return l.n == r.n }},
 	{"r.n > 5 AND l.n < 0", func(l, r joinRow) bool { return r.n > 5 && l.n < 0 }},
 }
 

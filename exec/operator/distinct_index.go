@@ -125,11 +125,7 @@ func (x *wordIndex) upsertIncoming(groups []state.Slot) (entries []state.Slot, a
 	}
 	added = make([]int32, 0, len(groups))
 	for row, hash := range x.hashes {
-		if row%warmedWords == 0 && len(x.cells) > cachedWordCells {
-			next := x.hashes[row:min(row+warmedWords, len(x.hashes))]
-			x.warm(next)
-			x.warmEntries(next)
-		}
+		x.warmFrom(row)
 		for cell := hash & mask; ; cell = (cell + 1) & mask {
 			c := x.cells[cell]
 			if c == 0 {
@@ -149,8 +145,17 @@ func (x *wordIndex) upsertIncoming(groups []state.Slot) (entries []state.Slot, a
 // warmedWords is how many lookups are prepared at a time, in a table that has more cells than fit in a core's cache.
 const warmedWords, cachedWordCells = 256, 1 << 16
 
-// warmEntries is warm for the entries that the hashes are likely to find.
-func (x *wordIndex) warmEntries(hashes []uint32) {
+// warmFrom is called before the lookup of each of x.hashes, and now and then prepares the next few.
+func (x *wordIndex) warmFrom(row int) {
+	if row%warmedWords == 0 && len(x.cells) > cachedWordCells {
+		x.warmEntries(row)
+	}
+}
+
+// warmEntries is warm for the hashes from a row on, and then for the entries that they are likely to find.
+func (x *wordIndex) warmEntries(row int) {
+	hashes := x.hashes[row:min(row+warmedWords, len(x.hashes))]
+	x.warm(hashes)
 	var likely [warmedWords]uint32
 	cells, mask, n, sum := x.cells, uint32(len(x.cells)-1), 0, x.warmed
 	for _, hash := range hashes {

@@ -68,14 +68,7 @@ func (j *join) Push(input int, b vector.Batch) error {
 
 // pass joins rows that no later change to the other side can match.
 func (j *join) pass(s *joinSide, b vector.Batch) error {
-	buckets := j.buckets.index.Find(s.keysOf(b))
-	if valid := s.matchable(b); valid != nil {
-		for row := range buckets {
-			if valid.IsNull(row) {
-				buckets[row] = state.Missing
-			}
-		}
-	}
+	buckets := s.withoutUnmatchable(j.buckets.index.Find(s.keysOf(b)), b)
 	p := j.newProbe(s, b, buckets, s.ordersOf(b))
 	if err := p.run(); err != nil || !s.alone {
 		return err

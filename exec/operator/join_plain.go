@@ -31,6 +31,8 @@ type plainJoin struct {
 	ended [2]bool
 	// built says that the join has a side, so that the other's rows pass at once.
 	built bool
+	// table, unless it is nil, has that side in place of the join.
+	table *joinTable
 }
 
 func newPlainJoin(n *plan.HashJoin, task *Task, next dataflow.Sink) (_ *plainJoin, err error) {
@@ -47,7 +49,7 @@ func newPlainJoin(n *plan.HashJoin, task *Task, next dataflow.Sink) (_ *plainJoi
 func (p *plainJoin) Push(input int, b vector.Batch) error {
 	switch {
 	case p.built:
-		return p.join.Push(input, b)
+		return p.passOne(input, b)
 	case p.aside[input].tapes != nil:
 		return p.scatter(&p.aside[input], input, b)
 	}
@@ -84,9 +86,13 @@ func (p *plainJoin) Advance(input int, watermark int64) (err error) {
 	if err != nil || !p.ended[1-input] {
 		return err
 	}
-	if p.built {
+	switch {
+	case p.table != nil:
+		err, p.table = p.table.finish(), nil
+		p.account.Over(0)
+	case p.built:
 		err = p.finish()
-	} else {
+	default:
 		err = p.joinParts(p.aside, 0)
 	}
 	if err != nil {
@@ -97,17 +103,27 @@ func (p *plainJoin) Advance(input int, watermark int64) (err error) {
 
 // build keeps a side that has ended if it fits, and passes through it what has come of the other.
 func (p *plainJoin) build(ended int) error {
-	other, size := 1-ended, p.held[ended].bytes+p.held[ended].rows*keptRowBytes
-	if p.held[ended].rows > p.join.task.BatchRows && p.account.Over(size) {
+	other, side, held := 1-ended, p.join.sides[ended], &p.held[ended]
+	asTable, size := side.suitsTable(held), held.bytes+held.rows*keptRowBytes
+	if asTable {
+		size = 2*held.bytes + held.rows*tableRowBytes // the columns are copied
+	}
+	if held.rows > p.join.task.BatchRows && p.account.Over(size) {
 		return p.setAside(ended)
 	}
-	p.built, p.join.sides[ended].ended = true, true
+	p.built, side.ended = true, true
+	if asTable {
+		p.table = newJoinTable(side, held)
+	}
 	for _, input := range []int{ended, other} {
-		if err := p.held[input].drain(func(b vector.Batch) error { return p.join.Push(input, b) }); err != nil {
+		if err := p.held[input].drain(func(b vector.Batch) error { return p.Push(input, b) }); err != nil {
 			return err
 		}
 	}
-	p.account.Over(p.join.size())
+	if size = p.join.size(); asTable {
+		size = p.table.size()
+	}
+	p.account.Over(size)
 	return p.pass(other, p.aside[other].tapes)
 }
 
@@ -116,8 +132,15 @@ func (p *plainJoin) pass(input int, tapes []tape) error {
 		if err := p.join.task.Eval.Env.Context.Err(); err != nil {
 			return err
 		}
-		return p.join.Push(input, b)
+		return p.passOne(input, b)
 	})
+}
+
+func (p *plainJoin) passOne(input int, b vector.Batch) error {
+	if p.table != nil {
+		return p.table.pass(b)
+	}
+	return p.join.Push(input, b)
 }
 
 // finish gives the rows that stand alone, and empties the join.

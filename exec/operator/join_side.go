@@ -141,6 +141,18 @@ func (s *joinSide) matchable(b vector.Batch) vector.Validity {
 	return vector.AllValid(b.Len, b.Pick(s.strict).Columns...)
 }
 
+// withoutUnmatchable sets to Missing the slots of the other rows, and returns them all.
+func (s *joinSide) withoutUnmatchable(slots []state.Slot, b vector.Batch) []state.Slot {
+	if valid := s.matchable(b); valid != nil {
+		for row := range slots {
+			if valid.IsNull(row) {
+				slots[row] = state.Missing
+			}
+		}
+	}
+	return slots
+}
+
 // divide separates the rows that have to be kept from those that no later row can match.
 func (s *joinSide) divide(b vector.Batch) (kept, passing []int32) {
 	valid := s.matchable(b)

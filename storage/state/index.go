@@ -102,11 +102,16 @@ func (x *Index) Slots() []Slot {
 	return slots
 }
 
+// Grow makes room for n more entries.
+func (x *Index) Grow(n int) {
+	x.reserve(x.Len() + n)
+	x.entries = withRoom(x.entries, n)
+}
+
 // Upsert returns the slot of each key, and which keys it had to add. For those,
 // payload, unless it is nil, appends what is to be kept with key number row.
 func (x *Index) Upsert(keys *codec.Encoded, payload func(dst []byte, row int) []byte) (slots []Slot, added []int32) {
-	x.reserve(x.Len() + keys.Len())
-	x.entries = withRoom(x.entries, keys.Len())
+	x.Grow(keys.Len())
 	slots = make([]Slot, keys.Len())
 	for row := range slots {
 		if row%warmedRows == 0 {
