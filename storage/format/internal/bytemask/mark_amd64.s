@@ -37,3 +37,31 @@ block:
 
 	VZEROUPPER
 	RET
+
+// func markAVX512(mask, data *byte, blocks int, class *[4]byte)
+TEXT ·markAVX512(SB), NOSPLIT, $0-32
+	MOVQ mask+0(FP), DI
+	MOVQ data+8(FP), SI
+	MOVQ blocks+16(FP), CX
+	MOVQ class+24(FP), AX
+	VPBROADCASTB 0(AX), Z0
+	VPBROADCASTB 1(AX), Z1
+	VPBROADCASTB 2(AX), Z2
+	VPBROADCASTB 3(AX), Z3
+
+block:
+	VMOVDQU8 (SI), Z4
+	VPCMPEQB Z0, Z4, K1
+	VPCMPEQB Z1, Z4, K2
+	VPSUBB   Z2, Z4, Z4
+	VPCMPUB  $2, Z3, Z4, K3 // at most
+	KORQ     K1, K2, K1
+	KORQ     K1, K3, K1
+	KMOVQ    K1, (DI)
+	ADDQ     $64, SI
+	ADDQ     $8, DI
+	DECQ     CX
+	JNZ      block
+
+	VZEROUPPER
+	RET

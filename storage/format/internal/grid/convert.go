@@ -11,6 +11,7 @@ import (
 	"github.com/millrace-sql/millrace/sql/textform"
 	"github.com/millrace-sql/millrace/sql/types"
 	"github.com/millrace-sql/millrace/sql/vector"
+	"github.com/millrace-sql/millrace/storage/format/internal/bytemask"
 )
 
 // Dialect is what conversion must know of the format that was scanned.
@@ -178,7 +179,10 @@ func integers[T int16 | int32 | int64](c *Converter, slot int, factor int64) *ve
 	data, cells, width := g.Data[:len(g.Data)+Padding], g.cells, g.width
 	row := 0
 	if factor == 1 && t != types.SmallInt {
-		row = shortIntegers(values, data, cells[min(slot, len(cells)):], width)
+		if wide, ok := any(values).([]int64); ok && bytemask.HasAVX2 {
+			row = shortIntegersAVX2(wide, data, cells[min(slot, len(cells)):], width)
+		}
+		row += shortIntegers(values[row:], data, cells[min(row*width+slot, len(cells)):], width)
 	}
 	for ; row < len(values); row++ {
 		cell := &cells[row*width+slot]

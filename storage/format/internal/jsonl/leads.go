@@ -42,6 +42,15 @@ func (l *lead) restIsAt(data []byte, pos int) bool {
 		pos+len(l.text) <= len(data) && string(data[pos+headBytes:pos+len(l.text)]) == l.text[headBytes:]
 }
 
+// fill notes the value that follows l, if its column is wanted.
+func (l *lead) fill(cells []grid.Cell, start, end int, kind grid.Kind) {
+	if uint(l.slot) < uint(len(cells)) {
+		if cell := &cells[l.slot]; l.exact || !cell.ExactName {
+			*cell = grid.Cell{Start: int32(start), End: int32(end), Kind: kind, ExactName: l.exact}
+		}
+	}
+}
+
 // leadTable holds the leads seen so far.
 type leadTable struct {
 	start   lead // precedes the first lead of each row

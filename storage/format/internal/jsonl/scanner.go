@@ -78,40 +78,23 @@ func (s *Scanner) Scan(g *grid.Grid) {
 // row scans the row at pos and returns the position after it. Where rows are lines, no
 // position passes the line's end, since a line break is valid only after the closing brace.
 func (s *Scanner) row(pos int, cells []grid.Cell) int {
-	data, previous := s.data, &s.leads.start
-	for {
-		lead := previous.next
-		if !lead.startsAt(data, pos) || len(lead.text) > headBytes && !lead.restIsAt(data, pos) {
-			if lead = s.findLead(previous, pos); lead == nil {
-				return failed
-			}
+	for last, begun := &s.leads.start, false; ; {
+		if bytemask.HasAVX2 {
+			last, pos, begun = usualMembersAVX2(s, last, pos, cells)
+		} else {
+			last, pos, begun = s.usualMembers(last, pos, cells)
 		}
-		pos += len(lead.text)
-		if lead.closes {
+		switch {
+		case last.closes:
 			return pos
-		}
-		previous = lead
-
-		start, end, kind := pos, 0, grid.Null
-		if first := data[pos]; first == '"' {
-			if end = s.stringStops.Next(pos + 1); data[end] == '"' {
-				start, pos, kind = pos+1, end+1, grid.Quoted
-			}
-		} else if first-'1' < 9 {
-			if end = s.nonDigits.Next(pos); data[end] != '.' && data[end]|lowerCase != 'e' {
-				pos, kind = end, grid.Bare
-			}
-		}
-		if kind == grid.Null {
-			if start, end, kind, pos = s.member(pos); pos == failed {
+		case begun:
+			start, end, kind, next := s.member(pos)
+			if pos = next; pos == failed {
 				return failed
 			}
-		}
-
-		if uint(lead.slot) < uint(len(cells)) {
-			if cell := &cells[lead.slot]; lead.exact || !cell.ExactName {
-				*cell = grid.Cell{Start: int32(start), End: int32(end), Kind: kind, ExactName: lead.exact}
-			}
+			last.fill(cells, start, end, kind)
+		case s.findLead(last, pos) == nil:
+			return failed
 		}
 	}
 }
