@@ -18,7 +18,7 @@ func (l *lowering) accumulation(call plan.AggregateCall, in stream) plan.Accumul
 		a.How.Distinct = false
 	}
 	a.Method = call.Func.MethodFor(a.How)
-	a.FromRows = a.Hashed || a.Method.Holistic
+	a.FromRows = a.Hashed || a.Method.Holistic && !a.Method.Packs
 	for i, t := range a.Method.State {
 		a.State = append(a.State, l.ids.New(fmt.Sprintf("%s_state%d", call.Func.Name, i+1), t))
 	}

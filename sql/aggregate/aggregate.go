@@ -8,7 +8,8 @@
 //
 // Most states are a few exact sums, from which a row can be subtracted. The holistic
 // aggregates keep their rows as items in a bag: a forest of search trees if results
-// are read as they change, and otherwise a pile that is sorted once.
+// are read as they change, and otherwise a pile that is sorted once. A percentile
+// of numbers in a plain SELECT keeps only a word for each row.
 package aggregate
 
 import (
@@ -48,6 +49,8 @@ type Method struct {
 	New   func() Accumulator
 	// Holistic says that the state grows with the rows, so combining them early gains nothing.
 	Holistic bool
+	// Packs says that a Holistic state is worth making early even so, as it is cheaper to move than its rows.
+	Packs bool
 	// FollowsInput says that rows and states must be given in the order of the input.
 	FollowsInput bool
 }
@@ -111,7 +114,7 @@ type Call struct {
 	// InOrder says that the rows come in an order that stands in for a missing ORDER BY.
 	// Otherwise, and under Retractions, the order is that of the arguments' values.
 	InOrder bool
-	// Once says that a group's result is read only after its last row.
+	// Once says that a group's result is read only after its last row. No checkpoint has such a state.
 	Once bool
 	// Zone is the session's time zone. Nil means UTC.
 	Zone *time.Location

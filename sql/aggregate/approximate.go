@@ -195,9 +195,9 @@ func approxPercentile(c Call) Method {
 		relative = c.Direct[1].Float()
 	}
 	base := (1 + relative) / (1 - relative)
-	how := quantile(func(rows bag, group int32, fraction float64) (types.Datum, error) {
+	how := rankedBagging(c, quantile(func(rows ranking, group int32, fraction float64) (types.Datum, error) {
 		return rows.at(group, int64(fraction*float64(rows.size(group)-1))).value(), nil
-	}).bagging(c)
+	}).at(c.Direct[0]))
 	how.prepare = func(args vector.Batch) (*vector.Vector, error) {
 		if !(relative >= minRelativeError && relative < 1) {
 			return nil, sqlerr.New(sqlerr.InvalidParameterValue, "the relative error of approx_percentile must be at least %g and less than 1", minRelativeError)

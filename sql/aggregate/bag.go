@@ -18,9 +18,7 @@ type bag interface {
 	isEmpty(group int32) bool
 	// all may give an item more than once.
 	all(group int32) iter.Seq2[item, int64]
-	// size returns the sum of the counts, and at the item that has rank rows before it.
-	size(group int32) int64
-	at(group int32, rank int64) item
+	ranking
 }
 
 // bagging is a way to compute an aggregate from all of a group's rows.

@@ -10,8 +10,18 @@ import (
 	"github.com/millrace-sql/millrace/sql/vector"
 )
 
+// ranking is the part of a bag that finds rows by their rank.
+type ranking interface {
+	// size returns the sum of the counts, and at the item that has rank rows before it.
+	size(group int32) int64
+	at(group int32, rank int64) item
+}
+
+// finisher returns the result of a group that has rows.
+type finisher func(rows ranking, group int32) (types.Datum, error)
+
 // quantile returns the value at a fraction, from 0 to 1, of the way through a group's rows.
-type quantile func(rows bag, group int32, fraction float64) (types.Datum, error)
+type quantile func(rows ranking, group int32, fraction float64) (types.Datum, error)
 
 func percentileFuncs() []*Func {
 	funcs := []*Func{{
@@ -43,7 +53,7 @@ func percentileFuncs() []*Func {
 	return funcs
 }
 
-func (q quantile) checked(rows bag, group int32, fraction types.Datum) (types.Datum, error) {
+func (q quantile) checked(rows ranking, group int32, fraction types.Datum) (types.Datum, error) {
 	switch f := fraction.Float(); {
 	case fraction.Null:
 		return types.Null, nil
@@ -53,17 +63,14 @@ func (q quantile) checked(rows bag, group int32, fraction types.Datum) (types.Da
 	return types.Null, sqlerr.New(sqlerr.NumericValueOutOfRange, "percentile value %g is not between 0 and 1", fraction.Float())
 }
 
-func (q quantile) bagging(c Call) bagging {
-	return bagging{layout: byValue(c.OrderBy[0]), summary: totalCount, finish: func(rows bag, group int32) (types.Datum, error) {
-		return q.checked(rows, group, c.Direct[0])
-	}}
+func (q quantile) at(fraction types.Datum) finisher {
+	return func(rows ranking, group int32) (types.Datum, error) { return q.checked(rows, group, fraction) }
 }
 
-func (q quantile) method(c Call) Method { return q.bagging(c).method(c) }
+func (q quantile) method(c Call) Method { return rankedMethod(c, q.at(c.Direct[0])) }
 
 func (q quantile) arrayMethod(c Call) Method {
-	how := q.bagging(c)
-	how.finish = func(rows bag, group int32) (types.Datum, error) {
+	return rankedMethod(c, func(rows ranking, group int32) (types.Datum, error) {
 		var array []byte
 		for _, fraction := range codec.Parts(c.Direct[0].Bytes) {
 			value, err := q.checked(rows, group, fraction)
@@ -73,17 +80,32 @@ func (q quantile) arrayMethod(c Call) Method {
 			array = codec.AppendValue(array, c.Args[0], value)
 		}
 		return types.Datum{Null: c.Direct[0].Null, Bytes: vector.View(array)}, nil
-	}
-	return how.method(c)
+	})
 }
 
-func discrete(rows bag, group int32, fraction float64) (types.Datum, error) {
+// rankedMethod keeps a group's values, and calls finish if there are any.
+func rankedMethod(c Call, finish finisher) Method {
+	if form, ok := wordFormOf(c.Args[0], c.OrderBy[0]); ok && c.Once && !c.Retractions {
+		return Method{State: bagState, Holistic: true, Packs: true, New: func() Accumulator {
+			return &wordPile{form: form, result: c.Result, finish: finish}
+		}}
+	}
+	return rankedBagging(c, finish).method(c)
+}
+
+func rankedBagging(c Call, finish finisher) bagging {
+	return bagging{layout: byValue(c.OrderBy[0]), summary: totalCount, finish: func(rows bag, group int32) (types.Datum, error) {
+		return finish(rows, group)
+	}}
+}
+
+func discrete(rows ranking, group int32, fraction float64) (types.Datum, error) {
 	rank := int64(math.Ceil(fraction*float64(rows.size(group)))) - 1
 	return rows.at(group, max(rank, 0)).value(), nil
 }
 
 func continuous(between func(low, high types.Datum, share float64) (types.Datum, error)) quantile {
-	return func(rows bag, group int32, fraction float64) (types.Datum, error) {
+	return func(rows ranking, group int32, fraction float64) (types.Datum, error) {
 		rank, share := math.Modf(fraction * float64(rows.size(group)-1))
 		low := rows.at(group, int64(rank)).value()
 		if share == 0 {
