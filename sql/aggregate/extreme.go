@@ -128,9 +128,9 @@ func (b *bestNumber[T]) Add(groups []int32, args vector.Batch) error {
 }
 
 func (b *bestNumber[T]) Merge(groups []int32, states []*vector.Vector) error {
-	valid := states[0].Validity()
+	valid, bests := states[0].Validity(), b.states
 	for i, value := range vector.Values[T](states[0]) {
-		best, better := &b.states[groups[i]], true
+		best, better := &bests[groups[i]], true
 		switch {
 		case !best.any:
 		case value < best.value:

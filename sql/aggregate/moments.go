@@ -72,32 +72,46 @@ type moments struct {
 	variables int
 	products  []product
 	statistic statistic
+	// rounded and remainders are those of one product in one batch.
+	rounded, remainders []float64
 }
 
 func momentsMethod(products []product, s statistic) Method {
 	variables := min(len(products), 2)
 	parts := variables + 2*len(products)
 	return Method{State: slices.Repeat(floatTotalState, parts), New: func() Accumulator {
-		return &moments{severalOf[floatTotals[float64]](parts, len(floatTotalState)), variables, products, s}
+		return &moments{several: severalOf[floatTotals[float64]](parts, len(floatTotalState)), variables: variables, products: products, statistic: s}
 	}}
 }
 
 func (m *moments) Add(groups []int32, args vector.Batch) error {
 	for v := range m.variables {
-		if err := m.parts[v].Add(groups, args.Pick([]int{v})); err != nil {
-			return err
-		}
+		addFloats(m.parts[v].states, groups, vector.Values[float64](args.Columns[v]), args.Weights)
 	}
+	m.rounded, m.remainders = vector.Extend(m.rounded[:0], len(groups)), vector.Extend(m.remainders[:0], len(groups))
 	for p, factors := range m.products {
-		rounded, remainders := m.parts[m.variables+2*p].states, m.parts[m.variables+2*p+1].states
 		as, bs := vector.Values[float64](args.Columns[factors[0]]), vector.Values[float64](args.Columns[factors[1]])
-		for i, g := range groups {
-			value := float64(as[i] * bs[i])
-			rounded[g].add(value, args.Weights.At(i))
-			remainders[g].add(math.FMA(as[i], bs[i], -value), args.Weights.At(i))
+		exact := multiplyShort(m.rounded, as, bs)
+		addFloats(m.parts[m.variables+2*p].states, groups, m.rounded, args.Weights)
+		if !exact {
+			for i, product := range m.rounded {
+				m.remainders[i] = math.FMA(as[i], bs[i], -product)
+			}
+			addFloats(m.parts[m.variables+2*p+1].states, groups, m.remainders, args.Weights)
 		}
 	}
 	return nil
+}
+
+// multiplyShort sets products to those of as and bs. It reports whether all factors have at most 26 significant
+// bits, as integers that are not huge do. Then only a product out of range is rounded, and its remainder is of no use.
+func multiplyShort(products, as, bs []float64) bool {
+	var used uint64
+	as, bs = as[:len(products)], bs[:len(products)]
+	for i := range products {
+		products[i], used = as[i]*bs[i], used|math.Float64bits(as[i])|math.Float64bits(bs[i])
+	}
+	return used&(1<<27-1) == 0
 }
 
 func (m *moments) Result(groups []int32) (*vector.Vector, error) {

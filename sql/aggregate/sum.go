@@ -60,12 +60,15 @@ func integerSum[T int16 | int32 | int64](result types.Type, mean bool) Method {
 }
 
 func (s *integerTotals[T]) Add(groups []int32, args vector.Batch) error {
-	for i, value := range vector.Values[T](args.Columns[0]) {
-		if total := &s.states[groups[i]]; args.Weights == nil {
-			total.add(1, int64(value)>>63, uint64(value))
-		} else {
-			total.addWeighted(int64(value), args.Weights[i])
+	totals, values := s.states, vector.Values[T](args.Columns[0])
+	if groups = groups[:len(values)]; args.Weights == nil {
+		for i, value := range values {
+			totals[groups[i]].add(1, int64(value)>>63, uint64(value))
 		}
+		return nil
+	}
+	for i, value := range values {
+		totals[groups[i]].addWeighted(int64(value), args.Weights[i])
 	}
 	return nil
 }
@@ -86,26 +89,30 @@ func (s *integerTotals[T]) Merge(groups []int32, states []*vector.Vector) error 
 	return nil
 }
 
-// plainSums returns the result if it is a sum, and no group is empty or needs more than 64 bits.
+// plainSums returns the result if it is a sum, and no group needs more than 64 bits.
 func (s *integerTotals[T]) plainSums(groups []int32) *vector.Vector {
 	if s.mean {
 		return nil
 	}
 	sums := make([]int64, len(groups))
+	var valid vector.Validity
 	for i, g := range groups {
 		var fits bool
-		if sums[i], fits = s.states[g].int64(); !fits || s.states[g].count == 0 {
+		if sums[i], fits = s.states[g].int64(); !fits {
 			return nil
+		}
+		if s.states[g].count == 0 {
+			valid.SetNull(i, len(groups))
 		}
 	}
 	if s.result == types.BigInt {
-		return vector.Of(s.result, sums, nil)
+		return vector.Of(s.result, sums, valid)
 	}
 	numerics := vector.Numerics{Cells: make([]vector.NumericCell, 0, len(sums))}
 	for _, sum := range sums {
 		numerics.Append(numeric.FromInt(sum))
 	}
-	return vector.OfNumerics(s.result, numerics, nil)
+	return vector.OfNumerics(s.result, numerics, valid)
 }
 
 func (s *integerTotals[T]) Result(groups []int32) (*vector.Vector, error) {

@@ -107,12 +107,42 @@ func floatSum[T float32 | float64](result types.Type, mean bool) Method {
 }
 
 func (s *floatTotals[T]) Add(groups []int32, args vector.Batch) error {
-	for i, value := range vector.Values[T](args.Columns[0]) {
-		total, weight := &s.states[groups[i]], args.Weights.At(i)
-		total.count += weight
-		total.add(float64(value), weight)
-	}
+	addFloats(s.states, groups, vector.Values[T](args.Columns[0]), args.Weights)
 	return nil
+}
+
+// addFloats counts each value in the total of its group, and adds it.
+func addFloats[T float32 | float64](totals []floatTotal, groups []int32, values []T, weights vector.Weights) {
+	for i := 0; i < len(values); i++ {
+		if weights == nil {
+			if i += addUsualFloats(totals, groups[i:], values[i:]); i == len(values) {
+				return
+			}
+		}
+		total, weight := &totals[groups[i]], weights.At(i)
+		total.count += weight
+		total.add(float64(values[i]), weight)
+	}
+}
+
+// addUsualFloats is addFloats up to the first sum that two floats cannot hold, and returns
+// how far that is. A loop without a call keeps its variables in registers.
+func addUsualFloats[T float32 | float64](totals []floatTotal, groups []int32, values []T) int {
+	groups = groups[:len(values)]
+	for i, value := range values {
+		total := &totals[groups[i]]
+		hi, carry := twoSum(total.hi, float64(value))
+		if math.Float64bits(carry) != 0 {
+			lo, lost := twoSum(total.lo, carry)
+			if lost != 0 {
+				return i
+			}
+			total.lo = lo
+		}
+		total.hi = hi
+		total.count++
+	}
+	return len(values)
 }
 
 func (s *floatTotals[T]) State(groups []int32) []*vector.Vector {

@@ -65,6 +65,19 @@ func (t *decimalTotal) addRow(value numeric.Value, weight int64) (err error) {
 	return t.addFinite(value)
 }
 
+// addUsual is addRow for one narrow value of the scale that the sum has, if the sum stays narrow. It reports whether that is so.
+func (t *decimalTotal) addUsual(cell vector.NumericCell) bool {
+	const limit = 1 << 58
+	sum := t.finite.Coef + cell.Coef
+	if cell.Size > vector.NarrowNumeric || cell.Scale != t.finite.Scale || cell.Scale != t.usual.scale || t.finite.Wide != "" || uint64(sum+limit)|uint64(cell.Coef+limit) >= 2*limit {
+		return false
+	}
+	t.finite.Coef = sum
+	t.count++
+	t.usual.count++
+	return true
+}
+
 func (t *decimalTotal) addFinite(value numeric.Value) (err error) {
 	value.Wide = strings.Clone(value.Wide) // the sum may be the value itself, which points into its batch
 	t.finite, err = t.finite.Add(value)
@@ -106,6 +119,9 @@ func numericSum(mean bool) Method {
 func (s *decimalTotals) Add(groups []int32, args vector.Batch) error {
 	values := args.Columns[0].Numerics()
 	for i, g := range groups {
+		if args.Weights == nil && s.states[g].addUsual(values.Cells[i]) {
+			continue
+		}
 		if err := s.states[g].addRow(values.At(i), args.Weights.At(i)); err != nil {
 			return err
 		}
