@@ -120,12 +120,32 @@ func (a *aggregation) expand(in stream) stream {
 	return in.then(&plan.Expand{Unary: plan.Over(in.Node), Sets: a.sets})
 }
 
+// combineSets repeats in for each grouping set, and takes the partial step if there is one.
+// Where it can, it first combines by the keys of all sets together, so that states are repeated and not rows.
+func (a *aggregation) combineSets(in stream, keys []*expr.Column) stream {
+	switch {
+	case a.partial == nil:
+		return a.expand(in)
+	case len(a.sets.Output) == 0 || in.Retracts: // a retraction must stay a row of its own
+		return a.partial.combine(a.expand(in), keys)
+	}
+	varying, known := expr.SetOf(a.sets.Output...), expr.SetOf(a.partial.carried...)
+	var finest []*expr.Column
+	for _, key := range slices.Concat(keys, a.sets.Sources()) {
+		if !varying[key.ID] && !known[key.ID] {
+			known[key.ID], finest = true, append(finest, key)
+		}
+	}
+	in = a.expand(a.partial.combine(in, finest))
+	rolled := &plan.Combine{Grouping: a.partial.grouping(in, keys)}
+	rolled.FromStates = true
+	return in.then(rolled)
+}
+
 // route brings rows, or their states, to the tasks that have their groups.
 func (a *aggregation) route(in stream) stream {
 	final := a.final
-	if in = a.expand(in); a.partial != nil {
-		in = a.partial.combine(in, final.Keys)
-	}
+	in = a.combineSets(in, final.Keys)
 	if values := sharedDistinct(final.Calls); values != nil && len(final.Keys) == 0 && !a.live() {
 		in = splitByValue(in, values, final)
 	}
@@ -145,7 +165,7 @@ func (a *aggregation) panes(in stream) stream {
 		clock = &plan.Clock{Column: pane.First, Lag: time.Lag - eventTimeLag}
 		in = a.dropLate(in, *clock, &pane)
 	}
-	in = exchange(a.partial.combine(a.expand(in), keys), keys[:final.Routed]...)
+	in = exchange(a.combineSets(in, keys), keys[:final.Routed]...)
 	if final.Emit != plan.OnChange {
 		sum := &plan.Accumulate{Grouping: a.partial.grouping(in, keys), Emit: final.Emit, Routed: final.Routed, Clock: clock}
 		sum.FromStates = true

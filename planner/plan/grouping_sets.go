@@ -16,7 +16,8 @@ type Sets struct {
 	Values [][]expr.Expr
 }
 
-func (s Sets) reads() (columns []*expr.Column) {
+// Sources returns the input columns that any set has.
+func (s Sets) Sources() (columns []*expr.Column) {
 	for i := range s.Output {
 		if set := slices.IndexFunc(s.Values, func(row []expr.Expr) bool { return expr.Is[*expr.Column](row[i]) }); set >= 0 {
 			columns = append(columns, s.Values[set][i].(*expr.Column))
@@ -38,7 +39,7 @@ func (g *GroupingSets) Columns() []*expr.Column {
 }
 
 // Reads implements ColumnReader.
-func (g *GroupingSets) Reads() []*expr.Column { return append(g.Aggregate.Reads(), g.reads()...) }
+func (g *GroupingSets) Reads() []*expr.Column { return append(g.Aggregate.Reads(), g.Sources()...) }
 
 // Totals returns the Output of each empty set, which has a row even if the input has none.
 func (g *GroupingSets) Totals() (rows [][]types.Datum) {
@@ -77,6 +78,6 @@ type Expand struct {
 func (e *Expand) Columns() []*expr.Column { return slices.Concat(e.Input.Columns(), e.Output) }
 
 // Reads implements ColumnReader.
-func (e *Expand) Reads() []*expr.Column { return e.reads() }
+func (e *Expand) Reads() []*expr.Column { return e.Sources() }
 
 func (e *Expand) String() string { return fmt.Sprintf("Expand into %d grouping sets", len(e.Values)) }
