@@ -84,7 +84,8 @@ func (a *aggregated) evaluate(s *segment) (*vector.Vector, error) {
 	}
 
 	frames := a.framer.frames(s)
-	refs, results := make([]vector.Ref, len(frames)), []*vector.Vector{}
+	s.refs = reuse(s.refs, len(frames))
+	refs, results := s.refs, []*vector.Vector{}
 	drive := a.drive
 	if a.pivots {
 		drive = a.drivePivoted
@@ -117,6 +118,7 @@ func (a *aggregated) countedRows(s *segment) vector.Bitmap {
 // cut divides frames into lanes, each long enough to pay for its start.
 func (a *aggregated) cut(s *segment, frames []frame) (lanes []lane) {
 	var at int32
+	lanes = make([]lane, 0, len(s.Runs))
 	for r, run := range s.Runs {
 		for end := at + run.To - run.From; at < end; {
 			l, steps := lane{run: int32(r), next: at}, int32(laneSteps)
@@ -142,7 +144,7 @@ func (a *aggregated) cut(s *segment, frames []frame) (lanes []lane) {
 
 // skipEqual returns the first frame before end that is not frames[at].
 func skipEqual(frames []frame, at, end int32) int32 {
-	for at++; at < end && frames[at] == frames[at-1]; {
+	for at++; at < end && frames[at][0] == frames[at-1][0] && frames[at] == frames[at-1]; {
 		at++
 	}
 	return at
@@ -150,14 +152,14 @@ func skipEqual(frames []frame, at, end int32) int32 {
 
 // drive takes lanes to their ends. It adds their results to results, and notes in refs where each frame's is.
 func (a *aggregated) drive(lanes []lane, frames []frame, refs []vector.Ref, results []*vector.Vector) ([]*vector.Vector, error) {
+	parts := a.framer.parts()
 	for active := vector.Range(0, len(lanes)); len(active) > 0; {
 		for i, group := range active {
 			l := &lanes[group]
-			for part, now := range frames[l.next] {
-				a.lanes.feedExcept(group, now, l.holds[part], 1)
-				a.lanes.feedExcept(group, l.holds[part], now, -1)
+			for part, now := range frames[l.next][:parts] {
+				a.lanes.move(group, l.holds[part], now)
+				l.holds[part] = now
 			}
-			l.holds = frames[l.next]
 			for end := skipEqual(frames, l.next, l.end); l.next < end; l.next++ {
 				refs[l.next] = vector.Ref{Source: int32(len(results)), Row: int32(i)}
 			}

@@ -57,6 +57,7 @@ type Evaluator struct {
 	order     plan.Ordering
 	env       *builtin.Env
 	functions []function
+	scratch   scratch
 }
 
 // function returns its result for each wanted row. It takes its part from the start of each run's carry, and adds it to each mark's.
@@ -91,7 +92,11 @@ func (e *Evaluator) input(c *expr.Column) int {
 
 // Evaluate returns a column for each call, with the wanted rows of each run in turn. It fills in the marks, and uses up the runs' carries.
 func (e *Evaluator) Evaluate(in Segment) ([]*vector.Vector, error) {
-	s := &segment{Segment: in, groups: make([]int32, len(in.Leads))}
+	s := &segment{Segment: in, scratch: &e.scratch}
+	if len(in.Leads) > maxScratchRows {
+		s.scratch = &scratch{}
+	}
+	s.groups, s.starts = reuse(s.groups, len(in.Leads)), reuse(s.starts, len(in.Leads)+1)[:0]
 	for row, leads := range in.Leads {
 		if leads {
 			s.starts = append(s.starts, int32(row))
@@ -114,9 +119,27 @@ func (e *Evaluator) Evaluate(in Segment) ([]*vector.Vector, error) {
 
 type segment struct {
 	Segment
+	*scratch
+	wanted int
+}
+
+// maxScratchRows is the largest segment whose scratch is kept for the next.
+const maxScratchRows = 4096
+
+// scratch is what an evaluation needs for each row.
+type scratch struct {
 	// groups holds each row's group of peers, and starts each group's first row, and then the end.
 	groups, starts []int32
-	wanted         int
+	// The rest belongs to one call at a time.
+	frames          []frame
+	refs            []vector.Ref
+	counted, before []int32
+}
+
+// reuse returns n zeros, in the memory of s if that suffices.
+func reuse[T any](s []T, n int) []T {
+	clear(s[:min(n, cap(s))])
+	return vector.Extend(s[:0], n)
 }
 
 // peers returns the rows that tie with row, which is one of them.

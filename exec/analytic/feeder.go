@@ -42,10 +42,22 @@ func (f *feeder) feed(group int32, rows span, weight int64) {
 	}
 }
 
+// move takes a group from holding one span of rows to holding another.
+func (f *feeder) move(group int32, was, now span) {
+	if was.start == now.start && was.end <= now.end {
+		f.feed(group, span{was.end, now.end}, 1)
+		return
+	}
+	f.feedExcept(group, now, was, 1)
+	f.feedExcept(group, was, now, -1)
+}
+
 // feedExcept feeds those of rows that are not among except.
 func (f *feeder) feedExcept(group int32, rows, except span, weight int64) {
-	if rows != except {
+	if rows.start < except.start {
 		f.feed(group, span{rows.start, min(rows.end, except.start)}, weight)
+	}
+	if rows.end > except.end {
 		f.feed(group, span{max(rows.start, except.end), rows.end}, weight)
 	}
 }

@@ -101,33 +101,54 @@ func (e *Evaluator) newEdge(unit plan.FrameUnit, b plan.Bound, outward *Reach) e
 	return bound
 }
 
+// parts returns how many of a frame's parts can have rows.
+func (f *framer) parts() int {
+	if f.Exclude == plan.ExcludeNothing {
+		return 1
+	}
+	return len(frame{})
+}
+
 // frames returns the frame of each wanted row.
 func (f *framer) frames(s *segment) []frame {
-	frames := make([]frame, 0, s.wanted)
-	for _, run := range s.Runs {
-		start, end := run.Start, run.Start
-		for row := run.From; row < run.To; row++ {
-			start, end = f.find(s, run, &f.start, row, start, 0), f.find(s, run, &f.end, row, end, 1)
-			frames = append(frames, f.exclude(s, span{start, max(start, end)}, row))
+	s.frames = reuse(s.frames, s.wanted)
+	frames, at := s.frames, 0
+	for r := range s.Runs {
+		run := &s.Runs[r]
+		these := frames[at:][:run.To-run.From]
+		f.find(s, run, &f.start, these, 0)
+		f.find(s, run, &f.end, these, 1)
+		for i := 0; f.Exclude != plan.ExcludeNothing && i < len(these); i++ {
+			these[i] = f.exclude(s, these[i][0], run.From+int32(i))
 		}
+		at += len(these)
 	}
 	return frames
 }
 
-// find returns the first row at a bound, or, if past is 1, after it. The bound of the row before was at previous.
-func (f *framer) find(s *segment, run Run, bound *edge, row, previous int32, past int64) int32 {
-	switch {
-	case bound.Unbounded && bound.Side == plan.Preceding:
-		return run.Start
-	case bound.Unbounded:
-		return run.End
-	case f.Unit == plan.Rows:
-		return int32(min(max(int64(row)+bound.steps+past, int64(run.Start)), int64(run.End)))
-	case bound.place != nil && !s.Columns[f.value].IsNull(int(row)):
-		return bound.seek(s.Columns[f.value], row, previous, run.End, int(past))
+// find starts each wanted frame of a run at the first row at a bound, or, if past is 1, ends it at the first after.
+func (f *framer) find(s *segment, run *Run, bound *edge, frames []frame, past int64) {
+	at, steps := run.Start, bound.steps+past
+	if bound.Unbounded && bound.Side != plan.Preceding {
+		at = run.End
 	}
-	first, last := int64(s.groups[run.Start]), int64(s.groups[run.End-1])
-	return s.starts[min(max(int64(s.groups[row])+bound.steps+past, first), last+1)]
+	for i := range frames {
+		switch row := run.From + int32(i); {
+		case bound.Unbounded:
+		case f.Unit == plan.Rows:
+			at = int32(min(max(int64(row)+steps, int64(run.Start)), int64(run.End)))
+		case bound.place != nil && !s.Columns[f.value].IsNull(int(row)):
+			at = bound.seek(s.Columns[f.value], row, at, run.End, int(past))
+		default:
+			first, last := int64(s.groups[run.Start]), int64(s.groups[run.End-1])
+			at = s.starts[min(max(int64(s.groups[row])+steps, first), last+1)]
+		}
+		if whole := &frames[i][0]; past == 0 {
+			whole.start = at
+		} else {
+			whole.end = max(whole.start, at)
+		}
+	}
 }
 
 // seek moves from at to the first row whose place is at least place. As in PostgreSQL, it never goes back.
@@ -140,9 +161,6 @@ func (e *edge) seek(values *vector.Vector, row, at, end int32, place int) int32 
 }
 
 func (f *framer) exclude(s *segment, whole span, row int32) frame {
-	if f.Exclude == plan.ExcludeNothing {
-		return frame{whole}
-	}
 	clip := func(start, end int32) span {
 		return span{min(max(start, whole.start), whole.end), min(max(end, whole.start), whole.end)}
 	}

@@ -52,7 +52,8 @@ type picking struct {
 }
 
 func (p *pick) evaluate(s *segment) (*vector.Vector, error) {
-	w := picking{pick: p, values: s.Columns[p.value], counted: make([]int32, 0, s.Len), before: make([]int32, s.Len+1)}
+	s.counted, s.before, s.refs = reuse(s.counted, s.Len), reuse(s.before, s.Len+1), reuse(s.refs, s.wanted)
+	w := picking{pick: p, values: s.Columns[p.value], counted: s.counted[:0], before: s.before}
 	valid := w.values.Validity()
 	for row := range s.Len {
 		if !p.IgnoreNulls || !valid.IsNull(row) {
@@ -64,23 +65,31 @@ func (p *pick) evaluate(s *segment) (*vector.Vector, error) {
 
 	t := w.values.Type()
 	null := vector.Constant(t, types.Null, 1).Flat()
-	frames, refs := p.framer.frames(s), make([]vector.Ref, 0, s.wanted)
-	for r, run := range s.Runs {
+	var frames []frame
+	if p.Kind != plan.Shifts {
+		frames = p.framer.frames(s)
+	}
+	var offsets []int32
+	var given vector.Validity
+	if p.offset >= 0 {
+		offsets, given = vector.Values[int32](s.Columns[p.offset]), s.Columns[p.offset].Validity()
+	}
+	refs, parts := s.refs[:0], p.framer.parts()
+	for r := range s.Runs {
+		run := &s.Runs[r]
 		for row := run.From; row < run.To; row++ {
-			f, nth, fromEnd := frames[len(refs)], p.Nth, p.FromEnd
-			if p.offset >= 0 {
-				offset := s.Columns[p.offset].Datum(int(row))
-				if offset.Null {
-					refs = append(refs, vector.Ref{Source: fromNull})
-					continue
-				}
-				if nth = offset.Int(); p.Kind == plan.Shifts {
-					f, nth, fromEnd = shifted(run, row, nth, fromEnd)
-				} else if nth <= 0 {
-					return nil, sqlerr.New(sqlerr.InvalidArgumentForNthValue, "argument of nth_value must be greater than zero")
-				}
+			ref, found := vector.Ref{Source: fromNull}, true
+			switch {
+			case p.offset < 0:
+				ref, found = w.find(frames[len(refs)][:parts], w.ofRun[r], p.Nth, p.FromEnd)
+			case given.IsNull(int(row)):
+			case p.Kind == plan.Shifts:
+				ref, found = w.shift(run, w.ofRun[r], row, int64(offsets[row]))
+			case offsets[row] <= 0:
+				return nil, sqlerr.New(sqlerr.InvalidArgumentForNthValue, "argument of nth_value must be greater than zero")
+			default:
+				ref, found = w.find(frames[len(refs)][:parts], w.ofRun[r], int64(offsets[row]), p.FromEnd)
 			}
-			ref, found := w.find(f, w.ofRun[r], nth, fromEnd)
 			if !found {
 				if ref = (vector.Ref{Source: fromNull}); p.fallback >= 0 {
 					ref = vector.Ref{Source: fromFallback, Row: row}
@@ -97,41 +106,41 @@ func (p *pick) evaluate(s *segment) (*vector.Vector, error) {
 	return vector.Interleave(p.Result.Typ, []*vector.Vector{w.values, fallback, w.carried, null}, refs), nil
 }
 
-// shifted restates lag or lead for one row as a choice from a frame.
-func shifted(run Run, row int32, offset int64, back bool) (f frame, nth int64, fromEnd bool) {
-	switch nth = max(offset, -offset); {
+// shift restates lag or lead for one row as a choice from a frame.
+func (w *picking) shift(run *Run, carried span, row int32, offset int64) (_ vector.Ref, found bool) {
+	switch nth := max(offset, -offset); {
 	case offset == 0:
-		return frame{{row, row + 1}}, 1, false
-	case back == (offset > 0):
-		return frame{{run.Start, row}}, nth, true
+		return w.find([]span{{row, row + 1}}, carried, 1, false)
+	case w.FromEnd == (offset > 0):
+		return w.find([]span{{run.Start, row}}, carried, nth, true)
+	default:
+		return w.find([]span{{row + 1, run.End}}, carried, nth, false)
 	}
-	return frame{{row + 1, run.End}}, nth, false
 }
 
-// find returns the nth value that counts among the carried ones and then those of f.
-func (w *picking) find(f frame, carried span, nth int64, fromEnd bool) (_ vector.Ref, found bool) {
-	parts := [...]span{carried, {}, {}, {}}
-	for i, part := range f {
-		parts[i+1] = span{w.before[part.start], w.before[part.end]}
+// find returns the nth value that counts among the carried ones and then those of the parts of a frame.
+func (w *picking) find(parts []span, carried span, nth int64, fromEnd bool) (_ vector.Ref, found bool) {
+	if !fromEnd {
+		if nth <= int64(carried.end-carried.start) {
+			return vector.Ref{Source: fromCarry, Row: carried.start + int32(nth) - 1}, true
+		}
+		nth -= int64(carried.end - carried.start)
 	}
 	for i := range parts {
 		if fromEnd {
 			i = len(parts) - 1 - i
 		}
-		if size := int64(parts[i].end - parts[i].start); nth > size {
-			nth -= size
-			continue
+		start, end := w.before[parts[i].start], w.before[parts[i].end]
+		switch {
+		case nth > int64(end-start):
+			nth -= int64(end - start)
+		case fromEnd:
+			return vector.Ref{Source: fromValue, Row: w.counted[end-int32(nth)]}, true
+		default:
+			return vector.Ref{Source: fromValue, Row: w.counted[start+int32(nth)-1]}, true
 		}
-		at := parts[i].start + int32(nth) - 1
-		if fromEnd {
-			at = parts[i].end - int32(nth)
-		}
-		if i == 0 {
-			return vector.Ref{Source: fromCarry, Row: at}, true
-		}
-		return vector.Ref{Source: fromValue, Row: w.counted[at]}, true
 	}
-	return vector.Ref{}, false
+	return vector.Ref{Source: fromCarry, Row: carried.end - int32(nth)}, fromEnd && nth <= int64(carried.end-carried.start)
 }
 
 func (w *picking) takeCarries(s *segment) {
@@ -158,7 +167,7 @@ func (w *picking) addCarries(s *segment) {
 			if w.FromEnd {
 				n = count - 1 - n
 			}
-			ref, _ := w.find(frame{earlier}, carried, n+1, w.FromEnd)
+			ref, _ := w.find([]span{earlier}, carried, n+1, w.FromEnd)
 			source := w.values
 			if ref.Source == fromCarry {
 				source = w.carried

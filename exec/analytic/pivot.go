@@ -10,6 +10,9 @@ import (
 // cut so that those of a lane share a point, the pivot. A frame's state is then merged
 // from two that only ever grow: back from the pivot to its start, and on to its end.
 
+// Lanes move together up to pivotedFrames, which stay in a core's cache, but fewer than minPivotedLanes do not pay for a step.
+const pivotedFrames, minPivotedLanes = 1 << 14, 128
+
 // pivotedEnd returns the first frame from at on that starts after the end of frames[at].
 func pivotedEnd(frames []frame, at, end int32) int32 {
 	for pivot := frames[at][0].end; at < end && frames[at][0].start <= pivot; {
@@ -20,20 +23,36 @@ func pivotedEnd(frames []frame, at, end int32) int32 {
 
 // drivePivoted is drive for lanes that have a pivot.
 func (a *aggregated) drivePivoted(lanes []lane, frames []frame, refs []vector.Ref, results []*vector.Vector) ([]*vector.Vector, error) {
-	var halves [2]vector.Batch
-	for side := range halves {
+	for len(lanes) > 0 {
+		n := min(len(lanes), minPivotedLanes)
+		for n < len(lanes) && lanes[n].end-lanes[0].next <= pivotedFrames {
+			n++
+		}
 		var err error
-		if halves[side], err = a.halfStates(lanes, frames, side == 0); err != nil {
+		if results, err = a.mergeHalves(lanes[:n], frames, refs[lanes[0].next:lanes[n-1].end], results); err != nil {
+			return nil, err
+		}
+		lanes = lanes[n:]
+	}
+	return results, nil
+}
+
+func (a *aggregated) mergeHalves(lanes []lane, frames []frame, refs []vector.Ref, results []*vector.Vector) ([]*vector.Vector, error) {
+	var states [2][]vector.Batch
+	places := [2][]vector.Ref{refs, make([]vector.Ref, len(refs))}
+	for side := range states {
+		var err error
+		if states[side], err = a.halfStates(lanes, frames, places[side], side == 0); err != nil {
 			return nil, err
 		}
 	}
-	refs = refs[lanes[0].next:]
-	for start := 0; start < halves[0].Len; start += feedRows {
-		end := min(start+feedRows, halves[0].Len)
-		groups := vector.Range(0, end-start)
+	all := vector.Range(0, min(feedRows, len(refs)))
+	for start := 0; start < len(refs); start += feedRows {
+		end := min(start+feedRows, len(refs))
+		groups := all[:end-start]
 		a.lanes.empty(len(groups))
-		for _, half := range halves {
-			if err := a.lanes.Merge(groups, half.Slice(start, end).Columns); err != nil {
+		for side := range states {
+			if err := a.lanes.Merge(groups, vector.InterleaveBatches(states[side], places[side][start:end]).Columns); err != nil {
 				return nil, err
 			}
 		}
@@ -49,10 +68,9 @@ func (a *aggregated) drivePivoted(lanes []lane, frames []frame, refs []vector.Re
 	return results, nil
 }
 
-// halfStates returns, for each frame of lanes, the state of its rows before the pivot if back is set, and otherwise of the rest.
-func (a *aggregated) halfStates(lanes []lane, frames []frame, back bool) (vector.Batch, error) {
-	first := lanes[0].next
-	refs, reached := make([]vector.Ref, lanes[len(lanes)-1].end-first), make([]int32, len(lanes))
+// halfStates returns, for each frame of lanes, the state of its rows before the pivot if back is set, and otherwise of the rest. It notes in refs where each is.
+func (a *aggregated) halfStates(lanes []lane, frames []frame, refs []vector.Ref, back bool) ([]vector.Batch, error) {
+	first, reached := lanes[0].next, make([]int32, len(lanes))
 	for group, l := range lanes {
 		reached[group] = frames[l.next][0].end
 	}
@@ -72,10 +90,10 @@ func (a *aggregated) halfStates(lanes []lane, frames []frame, back bool) (vector
 			reached[group], refs[at-first] = edge, vector.Ref{Source: step, Row: int32(i)}
 		}
 		if err := a.lanes.flush(); err != nil {
-			return vector.Batch{}, err
+			return nil, err
 		}
 		states = append(states, vector.Batch{Columns: a.lanes.State(active), Len: len(active)})
 		active = slices.DeleteFunc(active, func(group int32) bool { return lanes[group].next+step+1 == lanes[group].end })
 	}
-	return vector.InterleaveBatches(states, refs), nil
+	return states, nil
 }

@@ -72,7 +72,7 @@ func (a *accumulate) reset() error {
 		a.calls.holdResults(&a.node.Grouping)
 	}
 	if a.merges() {
-		a.integers = newIntegerGroups(a.node)
+		a.integers = newIntegerGroups(a.node.Keys)
 	}
 	a.savedItems = newSavedItems(a.table, a.calls)
 	for i, d := range a.calls.distinct {

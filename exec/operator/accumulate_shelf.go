@@ -58,7 +58,7 @@ func (a *accumulate) checkpoint(w state.Writer) error {
 func (a *accumulate) isOver() bool {
 	size := a.calls.size() + a.earlierSize + a.changes.touched.Size() + state.SizeOf(a.changes.before)
 	if a.integers != nil {
-		size += a.integers.index.Size()
+		size += a.integers.size()
 	}
 	for _, d := range a.distinct {
 		size += d.size()

@@ -1,8 +1,10 @@
 package operator
 
 import (
+	"encoding/binary"
 	"math/bits"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 
@@ -18,8 +20,23 @@ type batchGrouper struct {
 	columns []digest
 	hashes  []uint64
 	cells   []int32 // the first row with a hash + 1, or 0
-	leaders []int32 // the first row of each row's group
 	ids     []int32
+	firsts  []int32
+	// skip is how many more batches are not worth grouping.
+	skip int
+}
+
+const (
+	// minSampleRows is the smallest batch that says anything about how often keys repeat.
+	minSampleRows = 512
+	// unmergedBatches is how many batches skip the hashing after one whose keys hardly repeated.
+	unmergedBatches = 64
+)
+
+// pays is asked once for each batch, and reports whether its keys are likely to repeat.
+func (g *batchGrouper) pays() bool {
+	g.skip = max(g.skip-1, -1)
+	return g.skip < 0
 }
 
 // digest has a word for each row of a column, which is the same for equal values.
@@ -33,59 +50,67 @@ type digest struct {
 
 // group returns the group of each row, numbered as they come, and the first row of each. Both are valid until the next call.
 func (g *batchGrouper) group(keys vector.Batch) (ids, firsts []int32) {
-	for !g.findLeaders(keys, rand.Uint64()) { //nolint:gosec,revive // two keys had one hash, which another seed parts
+	for !g.try(keys, rand.Uint64()) { //nolint:gosec,revive // two keys had one hash, which another seed parts
 	}
-	g.ids = state.Extend(g.ids[:0], keys.Len)
-	ids, firsts, groups := g.ids, g.cells, 0
-	for row, leader := range g.leaders {
-		ids[row], firsts[groups] = int32(groups), int32(row)
-		if ids[row] = ids[leader]; int(leader) == row {
-			groups++
-		}
+	if keys.Len >= minSampleRows && len(g.firsts) > keys.Len*2/3 {
+		g.skip = unmergedBatches
 	}
-	return ids, firsts[:groups]
+	return g.ids, g.firsts
 }
 
-func (g *batchGrouper) findLeaders(keys vector.Batch, seed uint64) bool {
+func (g *batchGrouper) try(keys vector.Batch, seed uint64) bool {
 	g.columns, g.hashes = state.Extend(g.columns, len(keys.Columns)), state.Extend(g.hashes[:0], keys.Len)
-	hashes := g.hashes
-	clear(hashes)
+	clear(g.hashes)
 	for i, column := range keys.Columns {
-		for row, word := range g.columns[i].read(column, seed) {
-			hi, lo := bits.Mul64(hashes[row]^word^seed, 0x9e3779b97f4a7c15)
-			hashes[row] = (hi ^ lo) * 0xd6e8feb86659fd93
+		words := g.columns[i].read(column, seed)
+		if !g.columns[i].markNulls(^seed) {
+			return false
 		}
+		mixWords(g.hashes, words, seed)
 	}
 	g.matchHashes()
 	for i := range keys.Columns {
-		if !g.columns[i].agrees(g.leaders) {
+		// If the hashes and all other words agree, so do the last.
+		d, last := &g.columns[i], i == len(keys.Columns)-1
+		if !last && !d.wordsAgree(g.ids, g.firsts) || !d.valuesAgree(g.ids, g.firsts) {
 			return false
 		}
 	}
 	return true
 }
 
-func (g *batchGrouper) matchHashes() {
-	width := bits.Len(uint(len(g.hashes))) + 1
-	g.cells, g.leaders = state.Extend(g.cells[:0], 1<<width), state.Extend(g.leaders[:0], len(g.hashes))
-	hashes, cells, leaders := g.hashes, g.cells, g.leaders
-	clear(cells)
-	for row, hash := range hashes {
-		cell := int(hash >> (64 - width))
-		for {
-			// A row that finds an empty cell matches itself, so only a collision branches.
-			held := cells[cell]
-			held |= int32(row+1) & ((held - 1) >> 31)
-			if hashes[held-1] == hash {
-				cells[cell], leaders[row] = held, held-1
-				break
-			}
-			cell = (cell + 1) & (len(cells) - 1)
-		}
+// mixWords takes a word into each hash. Every step can be undone, so different words make one hash into different ones.
+func mixWords(hashes, words []uint64, seed uint64) {
+	for row, word := range words[:len(hashes)] {
+		mixed := (hashes[row] ^ word ^ seed) * 0x9e3779b97f4a7c15
+		hashes[row] = (mixed ^ mixed>>32) * 0xd6e8feb86659fd93
 	}
 }
 
-// read returns the words of a column. That of a NULL is the seed's complement.
+func (g *batchGrouper) matchHashes() {
+	n := len(g.hashes)
+	width := bits.Len(uint(n)) + 1
+	g.cells, g.ids, g.firsts = state.Extend(g.cells[:0], 1<<width), state.Extend(g.ids[:0], n), state.Extend(g.firsts[:0], n)
+	hashes, cells, ids, groups, shift := g.hashes, g.cells, g.ids[:n], int32(0), uint(64-width)&63
+	clear(cells)
+	for row, hash := range hashes {
+		for cell := int(hash >> shift); ; cell = (cell + 1) & (len(cells) - 1) {
+			first := cells[cell] - 1
+			if first < 0 {
+				cells[cell], ids[row], g.firsts[groups] = int32(row+1), groups, int32(row)
+				groups++
+				break
+			}
+			if hashes[first] == hash {
+				ids[row] = ids[first]
+				break
+			}
+		}
+	}
+	g.firsts = g.firsts[:groups]
+}
+
+// read returns the words of a column.
 func (d *digest) read(column *vector.Vector, seed uint64) []uint64 {
 	d.words, d.valid, d.hashed = state.Extend(d.words[:0], column.Len()), column.Validity(), nil
 	words := d.words
@@ -98,16 +123,14 @@ func (d *digest) read(column *vector.Vector, seed uint64) []uint64 {
 			words[row] = types.NewBool(bools.Get(row)).Lo
 		}
 	case t.Kind == types.KindText:
-		values, anyLong := column.Strings(), false
-		for row := range words {
-			if head, size := values.Head(row); size < 8 {
-				words[row] = head | uint64(size)<<56
-			} else {
-				words[row], anyLong = xxh3.HashStringSeed(values.At(row), seed), true
-			}
-		}
-		if anyLong {
+		values := column.Strings()
+		if !shortTextWords(words, values) {
 			d.hashed = values.At
+			for row := range words {
+				if value := values.At(row); len(value) >= 8 {
+					words[row] = xxh3.HashStringSeed(value, seed)
+				}
+			}
 		}
 	default:
 		d.encoded.Reset()
@@ -117,31 +140,54 @@ func (d *digest) read(column *vector.Vector, seed uint64) []uint64 {
 			words[row] = xxh3.HashStringSeed(d.hashed(row), seed)
 		}
 	}
-	for row := 0; d.valid != nil && row < len(words); row++ {
-		present := -d.isPresent(row)
-		words[row] = words[row]&present | ^seed&^present
-	}
 	return words
 }
 
-// isPresent returns 1 for a value and 0 for a NULL.
-func (d *digest) isPresent(row int) uint64 { return uint64(d.valid[row>>3] >> (row & 7) & 1) }
+// shortTextWords gives each text of under eight bytes a word that is those and their number. It reports whether all are so short.
+func shortTextWords(words []uint64, values vector.Strings) bool {
+	sizes, row, ends, heap := 0, 0, values.Offsets[min(1, len(words)):][:len(words)], values.Heap
+	for ; row < len(words); row++ {
+		start := int(values.Offsets[row])
+		if start+8 > len(heap) {
+			break
+		}
+		size := int(ends[row]) - start
+		words[row], sizes = binary.LittleEndian.Uint64(heap[start:start+8])&(1<<(8*uint(size)&63)-1)|uint64(size)<<56, sizes|size
+	}
+	for ; row < len(words); row++ {
+		head, size := values.Head(row)
+		words[row], sizes = head|uint64(size)<<56, sizes|size
+	}
+	return sizes < 8
+}
 
-// agrees reports whether each row has the value of its leader.
-func (d *digest) agrees(leaders []int32) bool {
-	words, differences := d.words, uint64(0)
-	for row, leader := range leaders {
-		differences |= words[row] ^ words[leader]
+// markNulls gives each NULL a word. It reports false if a value has that one.
+func (d *digest) markNulls(null uint64) bool {
+	words := d.words
+	if d.valid != nil && slices.Contains(words, null) {
+		return false
 	}
-	for row := 0; d.valid != nil && row < len(leaders); row++ {
-		differences |= d.isPresent(row) ^ d.isPresent(int(leaders[row]))
+	eachNull(d.valid, len(words), func(row int) { words[row] = null })
+	return true
+}
+
+// wordsAgree reports whether each row has the word of the first of its group.
+func (d *digest) wordsAgree(ids, firsts []int32) bool {
+	words, differences := d.words[:len(ids)], uint64(0)
+	for row, id := range ids {
+		differences |= words[row] ^ words[firsts[id]]
 	}
-	for row := 0; d.hashed != nil && row < len(leaders); row++ {
-		if !d.valid.IsNull(row) && d.hashed(row) != d.hashed(int(leaders[row])) {
+	return differences == 0
+}
+
+// valuesAgree is wordsAgree for the values that words only stand for.
+func (d *digest) valuesAgree(ids, firsts []int32) bool {
+	for row := 0; d.hashed != nil && row < len(ids); row++ {
+		if first := int(firsts[ids[row]]); first != row && !d.valid.IsNull(row) && d.hashed(row) != d.hashed(first) {
 			return false
 		}
 	}
-	return differences == 0
+	return true
 }
 
 // widenIntegers copies a column of 32 or 64 bits.

@@ -48,7 +48,8 @@ func TestDigestTellsApartWhatHasOneWord(t *testing.T) {
 	} {
 		var d digest
 		words := d.read(rows, seed)
-		if words[1] = words[0]; d.agrees([]int32{0, 0}) {
+		marked := d.markNulls(^uint64(seed))
+		if words[1] = words[0]; marked && d.valuesAgree([]int32{0, 0}, []int32{0}) {
 			t.Errorf("%s: the rows agree", name)
 		}
 	}

@@ -8,16 +8,9 @@ import (
 	"github.com/millrace-sql/millrace/sql/vector"
 )
 
-const (
-	// minSampleRows is the smallest batch that says anything about how often keys repeat.
-	minSampleRows = 512
-	// unmergedBatches is how many batches skip the hashing after one whose keys hardly repeated.
-	unmergedBatches = 64
-)
-
 func newCombine(n *plan.Combine, next dataflow.Sink) dataflow.Sink {
 	var grouper batchGrouper
-	keyColumns, calls, skip := Positions(n.Input, n.Keys...), newAccumulators(&n.Grouping, nil), 0
+	keyColumns, calls := Positions(n.Input, n.Keys...), newAccumulators(&n.Grouping, nil)
 	return mapBatches(next, func(b vector.Batch) (vector.Batch, error) {
 		keys := b.Pick(keyColumns)
 		keys.Weights = nil
@@ -25,15 +18,13 @@ func newCombine(n *plan.Combine, next dataflow.Sink) dataflow.Sink {
 		switch {
 		case len(keyColumns) == 0:
 			slots, keys.Len = make([]int32, b.Len), 1
-		case skip > 0 || takesBack(b.Weights):
+		case !grouper.pays() || takesBack(b.Weights):
 			// A retraction stays a row of its own, since it is ignored if its group has expired.
-			slots, skip = vector.Range(0, b.Len), max(skip-1, 0)
+			slots = vector.Range(0, b.Len)
 		default:
 			var firsts []int32
 			slots, firsts = grouper.group(keys)
-			if keys = keys.Keep(firsts); b.Len >= minSampleRows && keys.Len > b.Len*2/3 {
-				skip = unmergedBatches
-			}
+			keys = keys.Keep(firsts)
 		}
 		groups := vector.Range(0, keys.Len)
 		calls.grow(keys.Len)

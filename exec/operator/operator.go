@@ -99,6 +99,9 @@ func newUnary(node plan.Node, task *Task, next dataflow.Sink) (dataflow.Sink, er
 	case *plan.ClosingSort:
 		return newClosingSort(n, task, next)
 	case *plan.TopN:
+		if sortsAtEnd(n) {
+			return newTopAtEnd(n, task, next), nil
+		}
 		return newTopN(n, task, next)
 	case *plan.FirstN:
 		return newFirstN(n, task, next)

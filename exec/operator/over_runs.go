@@ -16,13 +16,13 @@ const evaluatedRowBytes = 96
 
 // spill moves the held rows to a run. A key there is that of the partition, that of the order, and what orders ties.
 func (o *overAtEnd) spill() error {
-	held, orders := o.held, append(make([]codec.Order, len(o.node.Partition)), o.node.Order.Orders()...)
-	o.held, o.bytes = nil, 0
+	held, orders := o.held.takeAsItCame(), append(make([]codec.Order, len(o.node.Partition)), o.node.Order.Orders()...)
+	o.bytes = 0
 	var keys codec.Encoded
 	for _, b := range held {
 		columns := b.Pick(o.sortedBy).Columns
 		if o.ordersTies() {
-			columns = append(columns, b.Columns...)
+			columns = append(columns, o.tieColumns(b)...)
 		}
 		keys.AddKeys(columns, slices.Concat(orders, make([]codec.Order, len(columns)-len(orders))), b.Len)
 	}
@@ -181,7 +181,7 @@ func (s *overStream) keep(run analytic.Run) error {
 	s.nextRows, s.nextBytes = 3*s.rows.Len()/2+len(run.Carry)/8, 3*s.rows.Size()/2
 	size, memory := 2*s.rows.Size()+evaluatedRowBytes*s.rows.Len()+len(run.Carry), s.overAtEnd.runs.spool.memory
 	if s.account.Over(size); size > memory.UnitLimit() {
-		return memory.UnitTooLarge(s.node.String())
+		return memory.UnitTooLarge(s.shown.String())
 	}
 	return nil
 }

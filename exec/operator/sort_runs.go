@@ -173,3 +173,11 @@ const sortingBytes = 64
 func keyBytes(b vector.Batch, columns []int) int {
 	return 3*b.Pick(columns).Size()/2 + b.Len*sortingBytes
 }
+
+// reserveKeys makes room for the keys of so many rows, judging by the first few.
+func reserveKeys(keys *codec.Encoded, rows int) {
+	// A few long keys at the start must not reserve their length for every row.
+	const usualKeyBytes = 64
+	rows -= keys.Len()
+	keys.Grow(rows, min(keys.Size()/max(keys.Len(), 1)+1, usualKeyBytes)*rows)
+}

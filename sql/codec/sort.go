@@ -86,6 +86,7 @@ func sortByWord(rows, scratch []ranked, varying uint64) {
 			}
 			rows[at] = r
 		}
+	case isSorted(rows): // as times and serial numbers often are
 	default:
 		// The highest bits come first, so that the later passes stay in the processor's cache, and few are needed.
 		shift := max(0, bits.Len64(varying)-8)
@@ -110,4 +111,13 @@ func sortByWord(rows, scratch []ranked, varying uint64) {
 			start = end
 		}
 	}
+}
+
+func isSorted(rows []ranked) bool {
+	for i := 1; i < len(rows); i++ {
+		if rows[i-1].word > rows[i].word {
+			return false
+		}
+	}
+	return true
 }
