@@ -9,10 +9,8 @@
 package jsonb
 
 import (
-	"cmp"
 	"encoding/binary"
 	"math/bits"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -20,7 +18,6 @@ import (
 
 	"github.com/millrace-sql/millrace/sql/numeric"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
-	"github.com/millrace-sql/millrace/sql/vector"
 )
 
 // The limits on one value.
@@ -70,19 +67,6 @@ func (p *parser) flush() {
 	p.copied = p.at
 }
 
-// member is a key, and where "key": value stands in the output.
-type member struct {
-	key        string
-	start, end int
-}
-
-func compareKeys(a, b string) int {
-	if len(a) != len(b) {
-		return cmp.Compare(len(a), len(b))
-	}
-	return strings.Compare(a, b)
-}
-
 func (p *parser) expected(what string) error {
 	if p.at == len(p.text) {
 		return errSyntax.WithDetail("The input string ended unexpectedly.")
@@ -111,7 +95,7 @@ func (p *parser) dropSpace() (next byte) {
 
 // separator takes a comma or a colon, if that is next, and puts one space after it.
 func (p *parser) separator(token byte) bool {
-	if !p.sees(token) && p.peek() != token {
+	if p.peek() != token {
 		return false
 	}
 	if p.at++; p.sees(' ') {
@@ -123,16 +107,28 @@ func (p *parser) separator(token byte) bool {
 	return true
 }
 
+// skips takes a separator that is canonical. Unlike separator, it is inlined.
+func (p *parser) skips(token byte) bool {
+	if text, at := p.text, p.at; at+1 < len(text) && text[at] == token && text[at+1] == ' ' {
+		p.at += len(separator)
+		return true
+	}
+	return false
+}
+
 func (p *parser) sees(c byte) bool { return p.at < len(p.text) && p.text[p.at] == c }
 
 func (p *parser) value(depth int) error {
 	if p.written() > p.limit {
 		return errTooLarge
 	}
-	switch c := p.peek(); c {
-	case '"':
+	if p.sees('"') {
 		_, err := p.string()
 		return err
+	}
+	switch c := p.peek(); c {
+	case '"':
+		return p.value(depth)
 	case '[', '{':
 		if p.at++; depth == MaxDepth {
 			return errTooDeep
@@ -153,7 +149,7 @@ func (p *parser) value(depth int) error {
 
 func (p *parser) array(depth int) error {
 	for first := true; p.peek() != ']'; first = false {
-		if !first && !p.separator(',') {
+		if !first && !p.skips(',') && !p.separator(',') {
 			return p.expected(`"," or "]"`)
 		}
 		if err := p.value(depth); err != nil {
@@ -165,10 +161,10 @@ func (p *parser) array(depth int) error {
 }
 
 func (p *parser) object(depth int) error {
-	const usualMembers = 8 // need no allocation
 	members, isSorted := make([]member, 0, usualMembers), true
-	for p.peek() != '}' {
-		if len(members) > 0 && !p.separator(',') {
+	var lastKey string
+	for p.sees(',') || p.sees('"') || p.peek() != '}' {
+		if len(members) > 0 && !p.skips(',') && !p.separator(',') {
 			return p.expected(`"," or "}"`)
 		}
 		if !p.sees('"') && p.peek() != '"' {
@@ -179,38 +175,33 @@ func (p *parser) object(depth int) error {
 		if err != nil {
 			return err
 		}
-		if !p.separator(':') {
+		if !p.skips(':') && !p.separator(':') {
 			return p.expected(`":"`)
 		}
 		if err := p.value(depth); err != nil {
 			return err
 		}
-		isSorted = isSorted && (len(members) == 0 || compareKeys(members[len(members)-1].key, key) < 0)
-		members = append(members, member{key, start, p.written()})
+		isSorted = isSorted && (len(members) == 0 || len(lastKey) < len(key) || len(lastKey) == len(key) && lastKey < key)
+		members, lastKey = append(members, member{rankOf(key), start, p.written()}), key
 	}
 	if !isSorted {
-		p.reorder(members)
+		p.flush()
+		p.out = reorder(p.out, members)
 	}
 	p.at++
 	return nil
 }
 
-// reorder rewrites the members that end the output with their keys sorted, keeping the last of equal ones.
-func (p *parser) reorder(members []member) {
-	p.flush()
-	out, start, end := p.out, members[0].start, len(p.out)
-	slices.SortStableFunc(members, func(a, b member) int { return compareKeys(a.key, b.key) })
-	for i := range members {
-		if m := &members[i]; i+1 == len(members) || members[i+1].key != m.key {
-			out = vector.AppendShort(separate(out, end), out[m.start:m.end])
-		}
-	}
-	p.out = append(out[:start], out[end:]...)
-}
-
 func (p *parser) string() (text string, err error) {
 	rest := p.text[p.at+1:]
-	if n := plainLength(rest); n < len(rest) && rest[n] == '"' {
+	n := 8
+	if len(rest) >= n {
+		n = plainInWord(rest) // most strings are short, and need no call
+	}
+	if n == 8 {
+		n = plainLength(rest)
+	}
+	if n < len(rest) && rest[n] == '"' {
 		p.at += n + len(`""`)
 		return rest[:n], nil
 	}
@@ -225,7 +216,17 @@ func (p *parser) string() (text string, err error) {
 }
 
 func (p *parser) number() error {
+	const surelyInRange = 100
 	s, end := p.text[p.at:], 0
+	// Most numbers are whole and positive.
+	whole := 0
+	for whole < len(s) && s[whole]-'0' <= 9 {
+		whole++
+	}
+	if whole > 0 && whole < min(len(s), surelyInRange) && s[0] != '0' && s[whole] != '.' && s[whole]|' ' != 'e' {
+		p.at += whole
+		return nil
+	}
 	// A set is one byte or two.
 	take := func(set string) bool {
 		ok := end < len(s) && (s[end] == set[0] || s[end] == set[len(set)-1])
@@ -251,7 +252,6 @@ func (p *parser) number() error {
 	if !ok {
 		return p.expected("JSON value")
 	}
-	const surelyInRange = 100
 	if plain && s[0] != '-' && end < surelyInRange {
 		p.at += end
 		return nil
@@ -269,15 +269,20 @@ func (p *parser) number() error {
 // The short escapes, and the characters that they stand for.
 const escapeLetters, escapedChars = `"\bfnrt/`, "\"\\\b\f\n\r\t/"
 
+// plainInWord is plainLength for the first eight bytes of s.
+func plainInWord(s string) int {
+	// Subtracting from a byte that is too small, or is zero after the XOR, sets its high bit. A borrow sets bits only above the first.
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	w := binary.LittleEndian.Uint64([]byte(s[:8]))
+	return bits.TrailingZeros64(((w-' '*ones)|((w^'"'*ones)-ones)|((w^'\\'*ones)-ones))&^w&highs) / 8
+}
+
 // plainLength returns how many leading bytes of s stand for themselves in a JSON string.
 func plainLength(s string) int {
-	// Eight bytes at a time: subtracting from a byte that is too small, or is zero after the XOR, sets its high bit.
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	i := 0
 	for ; i+8 <= len(s); i += 8 {
-		w := binary.LittleEndian.Uint64([]byte(s[i : i+8]))
-		if found := ((w - ' '*ones) | ((w ^ '"'*ones) - ones) | ((w ^ '\\'*ones) - ones)) &^ w & highs; found != 0 {
-			return i + bits.TrailingZeros64(found)/8 // a borrow sets bits only above the first
+		if n := plainInWord(s[i:]); n < 8 {
+			return i + n
 		}
 	}
 	for ; i < len(s); i++ {

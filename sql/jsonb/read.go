@@ -58,10 +58,15 @@ func closingQuote(s string, i int) int {
 	return i
 }
 
+var isStructural = [256]bool{'"': true, '[': true, '{': true, ']': true, '}': true, ',': true}
+
 // cutItem splits the inside of an array or an object after its first item.
 func cutItem(list string) (item, rest string) {
 	depth := 0
 	for i := 0; i < len(list); i++ {
+		if !isStructural[list[i]] {
+			continue
+		}
 		switch list[i] {
 		case '"':
 			i = closingQuote(list, i)
