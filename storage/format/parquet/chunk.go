@@ -73,7 +73,7 @@ func (f *file) newChunkReader(l *leaf, chunk *meta.ColumnChunk, readBytes int) (
 	// Early writers left the header of the dictionary out of the size.
 	const uncounted = 100
 	pages := pageReader{source: f.source, offset: start, end: min(start+column.CompressedSize+uncounted, f.dataEnd), readBytes: readBytes}
-	return &chunkReader{leaf: l, codec: column.Codec, pages: pages, values: newValueReader(l), inChunk: column.NumValues}, nil
+	return &chunkReader{leaf: l, codec: column.Codec, pages: pages, values: newValueReader(l, column), inChunk: column.NumValues}, nil
 }
 
 // describe says that what is not described yet is damage.
@@ -251,7 +251,7 @@ func (c *chunkReader) decompress(body []byte, size int) ([]byte, error) {
 	if size > vector.MaxHeapBytes {
 		return nil, sqlerr.New(sqlerr.ProgramLimitExceeded, "a Parquet page is larger than the limit of 1 GB")
 	}
-	return coding.Decompress(c.codec, decompressedBuffers.hold(&c.pages.decompressed), body, size)
+	return coding.Decompress(c.codec, holdBuffer(&c.pages.decompressed, size), body, size)
 }
 
 func (c *chunkReader) setPage(header *meta.DataHeader, body []byte, size int) (err error) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"math/bits"
 	"slices"
 	"sync"
 
@@ -15,26 +16,25 @@ import (
 // maxPageHeaderBytes leaves room for statistics of long values.
 const maxPageHeaderBytes = 16 << 20
 
-// bufferPool passes the memory of pages from chunk to chunk.
-type bufferPool struct{ sync.Pool }
+// pageBuffers passes the memory of pages from chunk to chunk. It keeps them apart by the bits of
+// their last sizes, or else every buffer would grow to the pages of the widest column.
+var pageBuffers [bits.UintSize]sync.Pool
 
-var storedBuffers, decompressedBuffers bufferPool
-
-// hold makes *buffer one of the pool's, unless it is set.
-func (p *bufferPool) hold(buffer **[]byte) *[]byte {
+// holdBuffer makes *buffer one that has had about the given size, unless it is set.
+func holdBuffer(buffer **[]byte, size int) *[]byte {
 	if *buffer == nil {
-		if *buffer, _ = p.Get().(*[]byte); *buffer == nil {
+		if *buffer, _ = pageBuffers[bits.Len(uint(size))].Get().(*[]byte); *buffer == nil {
 			*buffer = new([]byte)
 		}
 	}
 	return *buffer
 }
 
-func (p *bufferPool) release(buffer **[]byte) {
+func releaseBuffer(buffer **[]byte) {
 	// The memory of a giant page is not worth keeping.
 	const mostKept = 16 << 20
 	if *buffer != nil && cap(**buffer) <= mostKept {
-		p.Put(*buffer)
+		pageBuffers[bits.Len(uint(len(**buffer)))].Put(*buffer)
 	}
 	*buffer = nil
 }
@@ -60,9 +60,9 @@ func (p *pageReader) fill(size int) error {
 	if kept >= size || more == 0 {
 		return nil
 	}
-	stored := storedBuffers.hold(&p.stored)
-	*stored = emptied(*stored, kept+more)
-	room := (*stored)[:kept+more]
+	stored := holdBuffer(&p.stored, kept+more)
+	room := emptied(*stored, kept+more)[:kept+more]
+	*stored = room
 	copy(room, p.ahead)
 	if _, err := readAt(p.source, room[kept:], p.offset, more); err != nil {
 		return sourceError{err}
@@ -112,13 +112,13 @@ func (p *pageReader) shrink() {
 	const little = 1 << 10
 	if len(p.ahead) <= little {
 		p.ahead = slices.Clone(p.ahead)
-		storedBuffers.release(&p.stored)
+		releaseBuffer(&p.stored)
 	}
 }
 
 // release gives up the buffers, after the last page.
 func (p *pageReader) release() {
-	storedBuffers.release(&p.stored)
-	decompressedBuffers.release(&p.decompressed)
+	releaseBuffer(&p.stored)
+	releaseBuffer(&p.decompressed)
 	p.ahead, p.offset = nil, p.end
 }

@@ -36,10 +36,12 @@ func emptied[T any](reuse []T, n int) []T {
 	return reuse[:0]
 }
 
-func newValueReader(l *leaf) valueReader {
+func newValueReader(l *leaf, column *meta.Column) valueReader {
 	switch {
 	case l.holdsBytes():
-		return &bytesReader{width: l.width}
+		// The footer's word is taken only for so much.
+		const mostExpected = 256
+		return &bytesReader{width: l.width, storedWidth: int(max(0, min(column.UncompressedSize/max(column.NumValues, 1), mostExpected)))}
 	case l.width == 8:
 		return &integerReader[int64]{typ: types.BigInt}
 	}

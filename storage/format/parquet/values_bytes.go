@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"cmp"
 	"encoding/binary"
 	"slices"
 
@@ -15,8 +16,8 @@ type bytesReader struct {
 	pageValues
 	width           int
 	dictionary, out vector.Strings
-	// lastHeap is the size of the last vector's values, which the next is likely to match.
-	lastHeap int
+	// lastHeap is the size of the last vector's values, which the next is likely to match. The first goes by storedWidth.
+	lastHeap, storedWidth int
 
 	// Under the delta encodings, a value is a prefix of the previous one, and a suffix from data.
 	prefixes, suffixes coding.Delta
@@ -61,7 +62,8 @@ func (r *bytesReader) takeLengths(lengths *coding.Delta) (err error) {
 }
 
 func (r *bytesReader) begin(length int) {
-	r.out = vector.Strings{Offsets: make([]int32, 1, length+1), Heap: make([]byte, 0, r.lastHeap+r.lastHeap/16+vector.ShortBytes)}
+	size := cmp.Or(r.lastHeap, min(length, maxPartRows)*r.storedWidth)
+	r.out = vector.Strings{Offsets: make([]int32, 1, length+1), Heap: make([]byte, 0, size+size/16+vector.ShortBytes)}
 }
 
 // growHeap makes the heap end at the given size, with room for a short move past it.
@@ -92,19 +94,6 @@ func inSteps(n, step int, read func(n int) error) (err error) {
 	return err
 }
 
-// gather adds values from source. Each starts at one of starts, and its end in the heap has been added to the offsets.
-func (r *bytesReader) gather(source []byte, starts []uint32, heapEnd int) error {
-	to := len(r.out.Heap)
-	if err := r.growHeap(heapEnd); err != nil {
-		return err
-	}
-	heap, ends := r.out.Heap[:to], r.out.Offsets[len(r.out.Offsets)-len(starts):]
-	for i, start := range starts {
-		heap = vector.AppendShort(heap, source[start:int(start)+int(ends[i])-len(heap)])
-	}
-	return nil
-}
-
 func (r *bytesReader) readIndexed(n int) error {
 	indexes, err := r.indexes(n)
 	if err != nil {
@@ -120,26 +109,33 @@ func (r *bytesReader) readIndexed(n int) error {
 		end += int(known[next] - start)
 		ends[i], indexes[i] = int32(end), uint32(start)
 	}
-	return r.gather(r.dictionary.Heap, indexes, end)
+	to := len(r.out.Heap)
+	if err := r.growHeap(end); err != nil {
+		return err
+	}
+	heap, source := r.out.Heap[:to], r.dictionary.Heap
+	for i, start := range indexes {
+		heap = vector.AppendShort(heap, source[start:int(start)+int(ends[i])-len(heap)])
+	}
+	return nil
 }
 
 // readSized reads values that each follow their length.
 func (r *bytesReader) readSized(n int) error {
-	ends, starts, data := extend(&r.out.Offsets, n), r.room[:n], r.data
-	at, end := 0, len(r.out.Heap)
-	for i := range starts {
+	ends, heap, data, at := extend(&r.out.Offsets, n), r.out.Heap, r.data, 0
+	for i := range ends {
 		if at+4 > len(data) {
 			return coding.ErrMalformed
 		}
-		size := int(binary.LittleEndian.Uint32(data[at:]))
-		starts[i], ends[i] = uint32(at+4), int32(end+size)
-		at, end = at+4+size, end+size
+		start := at + 4
+		if at = start + int(binary.LittleEndian.Uint32(data[at:start])); at > len(data) {
+			return coding.ErrMalformed
+		}
+		heap = vector.AppendShort(heap, data[start:at])
+		ends[i] = int32(len(heap))
 	}
-	if at > len(data) {
-		return coding.ErrMalformed
-	}
-	r.data = data[at:]
-	return r.gather(data, starts, end)
+	r.out.Heap, r.data = heap, data[at:]
+	return r.growHeap(len(heap))
 }
 
 func (r *bytesReader) readOneWidth(n int) error {

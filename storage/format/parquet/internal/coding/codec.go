@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"sync"
 
 	"github.com/andybalholm/brotli"
@@ -37,7 +36,10 @@ func Decompress(codec meta.Codec, room *[]byte, data []byte, size int) (out []by
 	if codec == meta.Gzip || codec == meta.Brotli || size/maxBlockRatio > len(data) {
 		out, err = decompressStream(codec, (*room)[:0], data, size)
 	} else {
-		out, err = decompressBlock(codec, slices.Grow((*room)[:0], size)[:size], data)
+		if cap(*room) < size {
+			*room = make([]byte, size, size+size/16) // the next page may be a little larger
+		}
+		out, err = decompressBlock(codec, (*room)[:size], data)
 	}
 	if err == nil && len(out) != size {
 		err = errSize
