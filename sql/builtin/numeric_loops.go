@@ -25,8 +25,8 @@ type cellPairs struct {
 func bothFit(a, b int64, bits uint) bool { return uint64((a+1<<bits)|(b+1<<bits))>>(bits+1) == 0 }
 
 func (p *cellPairs) add(i int, sign int64) int {
-	for out, a, b := p.out, p.a, p.b; i < len(out); i++ {
-		x, y := a[i&p.maskA], b[i&p.maskB]
+	for out, a, b, maskA, maskB := p.out, p.a, p.b, p.maskA, p.maskB; i < len(out); i++ {
+		x, y := a[i&maskA], b[i&maskB]
 		if x.Scale != y.Scale || x.Scale < 0 || !bothFit(x.Coef, y.Coef, 61) {
 			break
 		}
@@ -36,8 +36,8 @@ func (p *cellPairs) add(i int, sign int64) int {
 }
 
 func (p *cellPairs) multiply(i int) int {
-	for out, a, b := p.out, p.a, p.b; i < len(out); i++ {
-		x, y := a[i&p.maskA], b[i&p.maskB]
+	for out, a, b, maskA, maskB := p.out, p.a, p.b, p.maskA, p.maskB; i < len(out); i++ {
+		x, y := a[i&maskA], b[i&maskB]
 		if x.Scale|y.Scale < 0 || x.Scale+y.Scale > numeric.MaxScale || !bothFit(x.Coef, y.Coef, 31) {
 			break
 		}
