@@ -332,6 +332,7 @@ func (f *flow) newTask(share state.Share, clock *meter.Clock, reject func(source
 		},
 		Probe:      f.probes(clock),
 		BatchRows:  f.statement.session.engine.config.BatchRows,
+		Workers:    f.statement.session.engine.config.Workers,
 		WatchClock: f.graph.WatchClock,
 		StateTTL:   f.stateTTL(),
 		Scope:      func(node plan.Node) state.Scope { return f.scope(node, share) },

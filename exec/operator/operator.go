@@ -29,6 +29,8 @@ type Task struct {
 	Probe func(plan.Node) *meter.Probe
 	// BatchRows is the most rows that an operator which makes rows puts in one batch.
 	BatchRows int
+	// Workers is how many cores an operator may use while it is all that its query has left to do.
+	Workers int
 	// Scope says where a node's state belongs.
 	Scope func(plan.Node) state.Scope
 	// StateTTL, unless it is zero, is how long a live query keeps state that no watermark frees, after its last update.

@@ -88,7 +88,7 @@ func (o *overAtEnd) finish() error {
 
 func (o *overAtEnd) finishCluster() error {
 	slots := o.sortKeys()
-	unsorted := refsOf(o.cluster, len(slots))
+	finder := newRowFinder(o.cluster)
 	sorted, leads := o.keys.SortedWithLeads()
 	slots = vector.Gather(slots, sorted)
 	var runs []analytic.Run
@@ -105,7 +105,7 @@ func (o *overAtEnd) finishCluster() error {
 			}
 			runs, at = append(runs, analytic.Run{Start: int32(at), From: int32(at), To: int32(end), End: int32(end)}), end
 		}
-		if err := o.evaluate(analytic.Segment{Leads: leads[:at:at], Runs: runs}, vector.Gather(unsorted, sorted[:at])); err != nil {
+		if err := o.evaluate(analytic.Segment{Leads: leads[:at:at], Runs: runs}, finder.refs(sorted[:at])); err != nil {
 			return err
 		}
 		sorted, slots, leads = sorted[at:], slots[at:], leads[at:]
@@ -118,10 +118,7 @@ func (o *overAtEnd) sortKeys() (slots []state.Slot) {
 	n := o.node
 	columns := append([]int{len(n.Input.Columns())}, o.sortedBy[len(n.Partition):]...)
 	orders := append([]codec.Order{{}}, n.Order.Orders()...)
-	rows := 0
-	for _, b := range o.cluster {
-		rows += b.Len
-	}
+	rows := rowsIn(o.cluster)
 	slots = make([]state.Slot, 0, rows)
 	o.keys.Reset()
 	for i, b := range o.cluster {

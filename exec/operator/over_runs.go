@@ -8,7 +8,6 @@ import (
 	"github.com/millrace-sql/millrace/sql/codec"
 	"github.com/millrace-sql/millrace/sql/expr"
 	"github.com/millrace-sql/millrace/sql/types"
-	"github.com/millrace-sql/millrace/sql/vector"
 )
 
 // evaluatedRowBytes is about what evaluating takes for a row, beside its values.
@@ -28,7 +27,7 @@ func (o *overAtEnd) spill() error {
 	}
 	sorted := keys.Sorted()
 	defer o.account.Over(0)
-	return o.runs.add(held, vector.Gather(refsOf(held, len(sorted)), sorted), func(i int) []byte { return keys.At(int(sorted[i])) })
+	return o.runs.add(held, newRowFinder(held).refs(sorted), func(i int) []byte { return keys.At(int(sorted[i])) })
 }
 
 // overStream evaluates rows that come in order. Of a partition that goes on, it

@@ -23,6 +23,7 @@ type sorter struct {
 	dataflow.Sink
 	node       *plan.Sort
 	batchRows  int
+	cores      int
 	keyColumns []int
 	orders     []codec.Order
 
@@ -41,7 +42,7 @@ type sorter struct {
 
 func newSort(n *plan.Sort, memory *state.Lease, task *Task, next dataflow.Sink) *sorter {
 	return &sorter{
-		Sink: next, node: n, batchRows: task.BatchRows, earliest: dataflow.EndOfTime,
+		Sink: next, node: n, batchRows: task.BatchRows, cores: max(task.Workers, 1), earliest: dataflow.EndOfTime,
 		keyColumns: Positions(n.Input, n.Keys.Columns()...), orders: n.Keys.Orders(),
 		account: memory.NewAccount(), runs: sortedRuns{spool: spool{memory: memory}},
 	}
@@ -60,7 +61,7 @@ func (s *sorter) Push(b vector.Batch) error {
 	}
 	s.hold(b)
 	if keep := s.node.Keep; s.node.Clock == nil && s.rows/2 > max(keep, minTrimRows) {
-		best := vector.InterleaveBatches(s.held, s.order(s.held)[:keep])
+		best := newRowFinder(s.held).take(s.order(s.held)[:keep])
 		s.held, s.rows, s.bytes = nil, 0, 0
 		s.hold(best)
 		if s.cutoff = []byte{}; keep > 0 {
@@ -90,8 +91,8 @@ func (s *sorter) spill() error {
 		}
 		keys.AddKeys(columns, orders, b.Len)
 	}
-	sorted := keys.Sorted()
-	refs := vector.Gather(refsOf(held, len(sorted)), sorted[:min(int64(len(sorted)), s.node.Keep)])
+	sorted := keys.SortedOn(s.cores)
+	refs := newRowFinder(held).refs(sorted[:min(int64(len(sorted)), s.node.Keep)])
 	defer s.account.Over(0)
 	return s.runs.add(held, refs, func(i int) []byte { return keys.At(int(sorted[i])) })
 }
@@ -162,13 +163,8 @@ func (s *sorter) emitClosed(watermark int64) error {
 		return nil
 	}
 	closed := s.takeClosed(watermark)
-	refs := s.order(closed)
-	for part := range slices.Chunk(refs[:min(int64(len(refs)), s.node.Keep)], s.batchRows) {
-		if err := s.Sink.Push(vector.InterleaveBatches(closed, part)); err != nil {
-			return err
-		}
-	}
-	return nil
+	order := s.order(closed)
+	return newRowFinder(closed).emit(order[:min(int64(len(order)), s.node.Keep)], s.batchRows, s.cores, s.Sink)
 }
 
 func (s *sorter) takeClosed(watermark int64) (closed []vector.Batch) {
@@ -194,13 +190,16 @@ func (s *sorter) takeClosed(watermark int64) (closed []vector.Batch) {
 
 func (s *sorter) encode(batches ...vector.Batch) {
 	s.keys.Reset()
-	for _, b := range batches {
+	for i, b := range batches {
+		if i == 1 {
+			reserveKeys(&s.keys, rowsIn(batches))
+		}
 		s.keys.AddKeys(b.Pick(s.keyColumns).Columns, s.orders, b.Len)
 	}
 }
 
-// order returns every row of batches, in order.
-func (s *sorter) order(batches []vector.Batch) []vector.Ref {
+// order returns the numbers of the rows of batches, in order.
+func (s *sorter) order(batches []vector.Batch) []int32 {
 	s.encode(batches...)
-	return vector.Gather(refsOf(batches, s.keys.Len()), s.keys.Sorted())
+	return s.keys.SortedOn(s.cores)
 }

@@ -166,6 +166,13 @@ func refsOf(batches []vector.Batch, rows int) []vector.Ref {
 	return refs
 }
 
+func rowsIn(batches []vector.Batch) (rows int) {
+	for _, b := range batches {
+		rows += b.Len
+	}
+	return rows
+}
+
 // sortingBytes is about what it takes to sort a row, beside its key.
 const sortingBytes = 64
 
@@ -179,5 +186,5 @@ func reserveKeys(keys *codec.Encoded, rows int) {
 	// A few long keys at the start must not reserve their length for every row.
 	const usualKeyBytes = 64
 	rows -= keys.Len()
-	keys.Grow(rows, min(keys.Size()/max(keys.Len(), 1)+1, usualKeyBytes)*rows)
+	keys.Grow(rows, min(keys.Size()*9/8/max(keys.Len(), 1), usualKeyBytes)*rows)
 }

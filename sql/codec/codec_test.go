@@ -137,6 +137,18 @@ func TestSortedIsAStableSort(t *testing.T) {
 	}
 }
 
+func TestSortingOnSeveralCoresChangesNothing(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	var keys codec.Encoded
+	for range 150_000 {
+		key := codec.AppendKey(nil, types.BigInt, types.Datum{Null: random.IntN(9) == 0}, codec.Order{})
+		keys.Add(codec.AppendKey(key, types.BigInt, types.NewInt(random.Int64N(300)<<random.IntN(40)), codec.Order{}))
+	}
+	if !slices.Equal(keys.SortedOn(3), keys.Sorted()) {
+		t.Error("the orders differ")
+	}
+}
+
 func TestExactKeysDecode(t *testing.T) {
 	columns := []types.Type{types.Text, types.BigInt, types.Bytea, types.Boolean, types.SmallInt, types.Date}
 	null := types.Datum{Null: true}

@@ -4,12 +4,16 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+	"sync"
 
 	"github.com/millrace-sql/millrace/sql/vector"
 )
 
 // minRadixRows is the shortest run for which a radix pass beats comparing.
 const minRadixRows = 48
+
+// minSharedRows is the shortest run whose parts are worth a goroutine each.
+const minSharedRows = 1 << 16
 
 // ranked is a key's number, with eight of its bytes at hand.
 type ranked struct {
@@ -18,44 +22,93 @@ type ranked struct {
 }
 
 // Sorted returns the numbers of the keys in e in their order, equal ones as they came.
-func (e *Encoded) Sorted() []int32 {
-	order, _ := e.SortedWithLeads()
-	return order
-}
+func (e *Encoded) Sorted() []int32 { return e.SortedOn(1) }
+
+// SortedOn is Sorted, on up to so many cores.
+func (e *Encoded) SortedOn(cores int) []int32 { return e.sort(cores).order }
 
 // SortedWithLeads is Sorted, and also tells which places in the order have another key than the one before.
 func (e *Encoded) SortedWithLeads() (order []int32, leads []bool) {
-	all, leads := vector.Allocate[ranked](e.Len()), make([]bool, e.Len())
-	for row := range all {
-		all[row].row = int32(row)
+	s := e.sort(1)
+	return s.order, s.leads
+}
+
+// sorting is a sort under way. A run owns its stretch of each slice.
+type sorting struct {
+	keys         *Encoded
+	all, scratch []ranked
+	order        []int32
+	leads        []bool
+	// cores, unless it is nil, holds a token for each goroutine that is at work.
+	cores   chan struct{}
+	running sync.WaitGroup
+}
+
+// run is keys that are equal in their first depth bytes. Once their words are loaded, longest is not 0.
+type run struct {
+	start, end, depth, longest int
+	varying                    uint64
+}
+
+func (e *Encoded) sort(cores int) *sorting {
+	n := e.Len()
+	s := &sorting{keys: e, all: vector.Allocate[ranked](n), order: make([]int32, n), leads: make([]bool, n)}
+	for row := range s.all {
+		s.all[row].row = int32(row)
 	}
-	var scratch []ranked
-	if len(all) >= minRadixRows {
-		scratch = vector.Allocate[ranked](len(all))
+	if n >= minRadixRows {
+		s.scratch = vector.Allocate[ranked](n)
 	}
-	type run struct{ start, end, depth int }
-	// Each run holds keys that are equal in their first depth bytes.
-	for runs := []run{{0, len(all), 0}}; len(runs) > 0; {
+	if cores == 1 || n < minSharedRows {
+		s.finish(run{end: n})
+		return s
+	}
+	s.cores = make(chan struct{}, cores)
+	s.share(run{end: n})
+	s.running.Wait()
+	return s
+}
+
+func (s *sorting) share(r run) {
+	s.running.Go(func() {
+		s.cores <- struct{}{}
+		s.finish(r)
+		<-s.cores
+	})
+}
+
+// finish sorts a run, or shares out its parts.
+func (s *sorting) finish(whole run) {
+	for runs := []run{whole}; len(runs) > 0; {
 		r := runs[len(runs)-1]
 		runs = runs[:len(runs)-1]
-		rows := all[r.start:r.end]
-		varying, longest := e.loadWords(rows, r.depth)
-		sortByWord(rows, scratch, varying)
+		rows, scratch := s.all[r.start:r.end], s.scratch[min(r.start, len(s.scratch)):]
+		if r.longest == 0 {
+			r.varying, r.longest = s.keys.loadWords(rows, r.depth)
+		}
+		if s.cores != nil && len(rows) >= minSharedRows && r.varying != 0 {
+			var ends [256]int32
+			part := r
+			part.varying = distribute(rows, scratch, r.varying, &ends)
+			for _, end := range ends {
+				if part.end = r.start + int(end); part.end > part.start {
+					s.share(part)
+				}
+				part.start = part.end
+			}
+			continue
+		}
+		sortByWord(rows, scratch, r.varying)
 		for start, end := 0, 1; start < len(rows); start, end = end, end+1 {
-			for end < len(rows) && rows[end].word == rows[start].word {
-				end++
+			for s.order[r.start+start] = rows[start].row; end < len(rows) && rows[end].word == rows[start].word; end++ {
+				s.order[r.start+end] = rows[end].row
 			}
 			// No key is the start of another, so if one of a run ends here, all are equal.
-			if leads[r.start+start] = true; end-start > 1 && longest > r.depth+8 && len(e.At(int(rows[start].row))) > r.depth+8 {
-				runs = append(runs, run{r.start + start, r.start + end, r.depth + 8})
+			if s.leads[r.start+start] = true; end-start > 1 && r.longest > r.depth+8 && len(s.keys.At(int(rows[start].row))) > r.depth+8 {
+				runs = append(runs, run{start: r.start + start, end: r.start + end, depth: r.depth + 8})
 			}
 		}
 	}
-	order = make([]int32, len(all))
-	for i, r := range all {
-		order[i] = r.row
-	}
-	return order, leads
 }
 
 // loadWords gives rows the eight bytes at depth. It returns the bits in which those differ, and the length of the longest key.
@@ -88,29 +141,36 @@ func sortByWord(rows, scratch []ranked, varying uint64) {
 		}
 	case isSorted(rows): // as times and serial numbers often are
 	default:
-		// The highest bits come first, so that the later passes stay in the processor's cache, and few are needed.
-		shift := max(0, bits.Len64(varying)-8)
-		var next [257]int32
-		for _, r := range rows {
-			next[int(byte(r.word>>shift))+1]++
-		}
-		for b := range 256 {
-			next[b+1] += next[b]
-		}
-		for _, r := range rows {
-			b := byte(r.word >> shift)
-			scratch[next[b]] = r
-			next[b]++
-		}
-		copy(rows, scratch)
+		var ends [256]int32
+		varying = distribute(rows, scratch, varying, &ends)
 		start := int32(0)
-		for _, end := range next[:256] {
+		for _, end := range &ends {
 			if end-start > 1 {
-				sortByWord(rows[start:end], scratch, varying&(1<<shift-1))
+				sortByWord(rows[start:end], scratch, varying)
 			}
 			start = end
 		}
 	}
+}
+
+// distribute orders rows stably by the highest eight of the varying bits, and returns the rest. It notes in ends, which
+// is zeros, where each bucket ends. The highest come first so that the later passes stay in the processor's cache, and few are needed.
+func distribute(rows, scratch []ranked, varying uint64, ends *[256]int32) uint64 {
+	shift := uint(max(0, bits.Len64(varying)-8)) & 63
+	for _, r := range rows {
+		ends[byte(r.word>>shift)]++
+	}
+	start := int32(0)
+	for b, count := range ends {
+		ends[b], start = start, start+count
+	}
+	for _, r := range rows {
+		b := byte(r.word >> shift)
+		scratch[ends[b]] = r
+		ends[b]++
+	}
+	copy(rows, scratch)
+	return varying & (1<<shift - 1)
 }
 
 func isSorted(rows []ranked) bool {
