@@ -5,6 +5,7 @@ import (
 
 	"github.com/millrace-sql/millrace/exec/dataflow"
 	"github.com/millrace-sql/millrace/planner/plan"
+	"github.com/millrace-sql/millrace/sql/aggregate"
 	"github.com/millrace-sql/millrace/sql/vector"
 )
 
@@ -27,14 +28,33 @@ func newCombine(n *plan.Combine, next dataflow.Sink) dataflow.Sink {
 			keys = keys.Keep(firsts)
 		}
 		groups := vector.Range(0, keys.Len)
-		calls.grow(keys.Len)
-		defer calls.clear(groups)
-		if err := calls.add(slots, b); err != nil {
-			return b, err
+		for _, c := range calls.calls {
+			states, err := c.combine(slots, groups, b)
+			if err != nil {
+				return b, err
+			}
+			keys = keys.With(states...)
 		}
-		states, err := calls.output(groups)
-		return keys.With(states...), err
+		return keys, nil
 	})
+}
+
+// combine returns the states of groups, which slots number as they come, after only the rows of b.
+func (c *accumulator) combine(slots, groups []int32, b vector.Batch) ([]*vector.Vector, error) {
+	if len(groups) == b.Len && b.Weights == nil {
+		if c.fromStates {
+			return b.Pick(c.inputs).Columns, nil
+		}
+		if direct, ok := c.Accumulator.(aggregate.Direct); ok && c.countedRows(b) == nil {
+			return direct.RowStates(b.Pick(c.inputs)), nil
+		}
+	}
+	c.Grow(len(groups))
+	defer c.Clear(groups)
+	if err := c.add(slots, b); err != nil {
+		return nil, err
+	}
+	return c.State(groups), nil
 }
 
 func takesBack(weights vector.Weights) bool {

@@ -124,13 +124,7 @@ func (a *accumulators) add(slots []state.Slot, b vector.Batch) error {
 		b.Weights = vector.Values[int64](b.Columns[a.weight])
 	}
 	for _, c := range a.calls {
-		var err error
-		if c.fromStates {
-			err = c.Merge(slots, b.Pick(c.inputs).Columns)
-		} else if !c.hashed {
-			err = c.addRows(slots, b)
-		}
-		if err != nil {
+		if err := c.add(slots, b); err != nil {
 			return err
 		}
 	}
@@ -140,6 +134,16 @@ func (a *accumulators) add(slots []state.Slot, b vector.Batch) error {
 		}
 	}
 	return nil
+}
+
+func (c *accumulator) add(slots []state.Slot, b vector.Batch) error {
+	switch {
+	case c.fromStates:
+		return c.Merge(slots, b.Pick(c.inputs).Columns)
+	case c.hashed:
+		return nil
+	}
+	return c.addRows(slots, b)
 }
 
 func (c *accumulator) addRows(slots []state.Slot, b vector.Batch) error {

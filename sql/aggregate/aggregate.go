@@ -55,6 +55,12 @@ type Method struct {
 	FollowsInput bool
 }
 
+// Direct is an Accumulator that can turn rows into states without a group for each.
+type Direct interface {
+	// RowStates returns the state of each row alone. The rows are as Add takes them, and have no weights.
+	RowStates(args vector.Batch) []*vector.Vector
+}
+
 // Itemized is an Accumulator whose state is items with counts. It can be saved an
 // item at a time, where State would give all of a group for a change to one.
 type Itemized interface {

@@ -1,6 +1,8 @@
 package aggregate
 
 import (
+	"slices"
+
 	"github.com/millrace-sql/millrace/sql/types"
 	"github.com/millrace-sql/millrace/sql/vector"
 )
@@ -25,6 +27,13 @@ func (c *count) Add(groups []int32, args vector.Batch) error {
 	}
 	return nil
 }
+
+// RowStates implements Direct.
+func (c *count) RowStates(args vector.Batch) []*vector.Vector {
+	return []*vector.Vector{ones(args.Len)}
+}
+
+func ones(n int) *vector.Vector { return vector.Of(types.BigInt, slices.Repeat([]int64{1}, n), nil) }
 
 func (c *count) State(groups []int32) []*vector.Vector {
 	return []*vector.Vector{vector.Of(types.BigInt, vector.Gather(c.states, groups), nil)}

@@ -127,6 +127,11 @@ func (b *bestNumber[T]) Add(groups []int32, args vector.Batch) error {
 	return b.Merge(groups, args.Columns)
 }
 
+// RowStates implements Direct.
+func (b *bestNumber[T]) RowStates(args vector.Batch) []*vector.Vector {
+	return []*vector.Vector{args.Columns[0].As(b.typ)}
+}
+
 func (b *bestNumber[T]) Merge(groups []int32, states []*vector.Vector) error {
 	valid, bests := states[0].Validity(), b.states
 	for i, value := range vector.Values[T](states[0]) {

@@ -73,6 +73,15 @@ func (s *integerTotals[T]) Add(groups []int32, args vector.Batch) error {
 	return nil
 }
 
+// RowStates implements Direct.
+func (s *integerTotals[T]) RowStates(args vector.Batch) []*vector.Vector {
+	his, los := make([]int64, args.Len), make([]int64, args.Len)
+	for i, value := range vector.Values[T](args.Columns[0]) {
+		his[i], los[i] = int64(value)>>63, int64(value)
+	}
+	return []*vector.Vector{ones(args.Len), vector.Of(types.BigInt, his, nil), vector.Of(types.BigInt, los, nil)}
+}
+
 func (s *integerTotals[T]) State(groups []int32) []*vector.Vector {
 	return []*vector.Vector{
 		field(&s.perGroup, groups, types.BigInt, func(t *integerTotal) int64 { return t.count }),

@@ -50,3 +50,17 @@ func TestShortFactorsLeaveNoRemainder(t *testing.T) {
 		t.Error("no factors were short")
 	}
 }
+
+func TestRowStatesAgreeWithAdding(t *testing.T) {
+	random, all := rand.New(rand.NewPCG(7, 8)), vector.Range(0, 100)
+	column := vector.Collect(types.BigInt, len(all), func(int) types.Datum { return types.NewInt(int64(random.Uint64())) })
+	b, groups := vector.Batch{Columns: []*vector.Vector{column}, Len: len(all)}, slices.Repeat([]int32{0, 1, 2, 1}, 25)
+	for name, method := range map[string]Method{"count": counting, "avg": integerSum[int64](types.Numeric, true), "max": bestNumberMethod[int64](types.BigInt, true)} {
+		quick, general := method.New(), method.New()
+		quick.Grow(len(all))
+		general.Grow(len(all))
+		must(t, quick.Merge(groups, quick.(Direct).RowStates(b)))
+		must(t, general.Add(groups, b))
+		expectSameResults(t, name, quick, general, all)
+	}
+}
