@@ -88,7 +88,14 @@ func (p *partitions) partitionKeys(b vector.Batch) *codec.Encoded {
 
 // locate returns the partition of each row of b.
 func (p *partitions) locate(b vector.Batch) []state.Slot {
-	slots, added := p.Partitions.Upsert(p.partitionKeys(b), nil)
+	var slots []state.Slot
+	var added []int32
+	if len(p.partitionColumns) == 0 && p.unitsOf == nil && b.Len > 0 {
+		slots, added = p.Partitions.Upsert(p.partitionKeys(vector.Batch{Len: 1}), nil)
+		slots = slices.Repeat(slots, b.Len)
+	} else {
+		slots, added = p.Partitions.Upsert(p.partitionKeys(b), nil)
+	}
 	if p.touch(b, slots, added); p.renewed != nil {
 		p.renewed.Add(slots)
 	}

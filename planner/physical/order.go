@@ -48,6 +48,8 @@ func (l *lowering) sort(in stream, n *plan.Sort) stream {
 				WithHint("With EMIT ON WINDOW CLOSE, order by window_start or window_end first, ascending."))
 		}
 		in = l.dropLate(in, *n.Clock, nil)
+	} else if n.Keep > 0 {
+		in = shortlisted(in, plan.NewTopN(in.Node, nil, n.Keys, 0, n.Keep, n.Pos))
 	}
 	in = exchange(in)
 	if n.Input = in.Node; l.live() {

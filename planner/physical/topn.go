@@ -18,14 +18,19 @@ func (l *lowering) topN(in stream, n *plan.TopN) stream {
 	if n.Emit == plan.OnClose && n.Clock == nil {
 		return l.earliestN(in, n)
 	}
-	if !in.Retracts && !in.Single && n.End() <= maxShortlist {
-		shortlist := plan.NewTopN(in.Node, n.Partition, n.Order, 0, n.End(), n.Pos)
-		shortlist.Ranking = n.Ranking
-		in = in.then(&plan.Shortlist{TopN: *shortlist})
-	}
-	in = exchange(in, n.Partition...)
+	in = exchange(shortlisted(in, n), n.Partition...)
 	n.Input = in.Node
 	return stream{n, Traits{Retracts: n.Emit == plan.OnChange, Single: in.Single, Lags: l.lagsWith(in, n.Clock)}}
+}
+
+// shortlisted has each task drop the rows that cannot be among the top of n, where that pays.
+func shortlisted(in stream, n *plan.TopN) stream {
+	if in.Retracts || in.Single || n.End() > maxShortlist {
+		return in
+	}
+	shortlist := plan.NewTopN(in.Node, n.Partition, n.Order, 0, n.End(), n.Pos)
+	shortlist.Ranking = n.Ranking
+	return in.then(&plan.Shortlist{TopN: *shortlist})
 }
 
 // partitioned settles when p emits, and whether the watermark closes its partitions. If so, it drops the late rows of in.
