@@ -50,6 +50,23 @@ func TestRecalledFieldsAgreeWithRows(t *testing.T) {
 	}
 }
 
+// Text is written in place once a batch has shown how much room it needs.
+func TestTextsAgreeWithRowsOverManyBlocks(t *testing.T) {
+	const n = 3*rowsPerCancelCheck + 5
+	s := newSampler(4)
+	for _, id := range []string{"reverse(text)", "md5(text)", "sha256(bytea)", "btrim(text)", "string_to_array(text, text)"} {
+		f := mustFind(t, id)
+		kernel, row := f.NewKernel(f.Args), f.NewRow(f.Args)
+		for range 8 {
+			var columns []*vector.Vector
+			for _, arg := range f.Args {
+				columns = append(columns, s.column(arg, n))
+			}
+			checkBatch(t, f, kernel, row, columns, n)
+		}
+	}
+}
+
 func TestNumericLoopsAgreeWithRows(t *testing.T) {
 	const n = 100
 	s := newSampler(3)

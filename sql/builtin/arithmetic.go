@@ -132,26 +132,6 @@ func modInt[T integer](a, b T) (T, bool) {
 	return a % b, true
 }
 
-func addInts[T integer](out, a, b []T) bool {
-	return each(out, a, b, func(a, b T) (T, bool) { return addInt(a, b) })
-}
-
-func subInts[T integer](out, a, b []T) bool {
-	return each(out, a, b, func(a, b T) (T, bool) { return subInt(a, b) })
-}
-
-func mulInts[T integer](out, a, b []T) bool {
-	return each(out, a, b, func(a, b T) (T, bool) { return mulInt(a, b) })
-}
-
-func divInts[T integer](out, a, b []T) bool {
-	return each(out, a, b, func(a, b T) (T, bool) { return divInt(a, b) })
-}
-
-func modInts[T integer](out, a, b []T) bool {
-	return each(out, a, b, func(a, b T) (T, bool) { return modInt(a, b) })
-}
-
 func negateInt[T integer](a T) (T, error) {
 	if r, ok := subInt(0, a); ok {
 		return r, nil
@@ -205,22 +185,6 @@ func mulFloat[T float](a, b T) (T, bool) {
 func divFloat[T float](a, b T) (T, bool) {
 	r := a / b
 	return r, r*0 == 0 && r != 0 || b != 0 && (a == 0 || a*0 != b*0) || math.IsNaN(float64(a))
-}
-
-func addFloats[T float](out, a, b []T) bool {
-	return each(out, a, b, func(a, b T) (T, bool) { return addFloat(a, b) })
-}
-
-func subFloats[T float](out, a, b []T) bool {
-	return each(out, a, b, func(a, b T) (T, bool) { return subFloat(a, b) })
-}
-
-func mulFloats[T float](out, a, b []T) bool {
-	return each(out, a, b, func(a, b T) (T, bool) { return mulFloat(a, b) })
-}
-
-func divFloats[T float](out, a, b []T) bool {
-	return each(out, a, b, func(a, b T) (T, bool) { return divFloat(a, b) })
 }
 
 // widenReals lets a body of two doubles take a real for either. A datum holds both alike.

@@ -22,7 +22,7 @@ func strict[R value](bind func(*inputs) step[R]) body {
 			b := new(block)
 			return func(env *Env, args []*vector.Vector, n int) (*vector.Vector, error) {
 				*b = block{env: env, batch: n, valid: slices.Clone(vector.AllValid(n, args...))}
-				for out.begin(n); b.from < n; b.from = b.to {
+				for out.Begin(n); b.from < n; b.from = b.to {
 					b.to = min(b.from+rowsPerCancelCheck, n)
 					if err := env.canceled(b.to - 1); err != nil {
 						return nil, err
@@ -30,11 +30,11 @@ func strict[R value](bind func(*inputs) step[R]) body {
 					for i, a := range in.args {
 						a.loadVector(args[i], b.from, b.to)
 					}
-					if err := out.add(b, compute); err != nil {
+					if err := out.Add(b, compute); err != nil {
 						return nil, err
 					}
 				}
-				return out.finish(result, b.valid), nil
+				return out.Finish(result, b.valid), nil
 			}
 		},
 		row: func([]types.Type) RowFunc {

@@ -66,18 +66,6 @@ func (o *operand[T]) values(v *vector.Vector, n int) []T {
 	return o.spread[:n]
 }
 
-// each is small enough to be inlined together with op, which leaves a loop without calls.
-// op must be a literal: an instance of a generic function is not inlined.
-func each[T number](out, a, b []T, op func(a, b T) (T, bool)) (ok bool) {
-	a, b = a[:len(out)], b[:len(out)]
-	for i := range out {
-		if out[i], ok = op(a[i], b[i]); !ok {
-			return false
-		}
-	}
-	return true
-}
-
 // checked is the body of a binary operator that reports whether its result is
 // right. all applies it to slices.
 func checked[T number](op func(a, b T) (T, bool), all func(out, a, b []T) bool) body {

@@ -11,9 +11,9 @@ import (
 
 // output gathers the results of one batch after another.
 type output[R value] interface {
-	begin(n int)
-	add(b *block, compute step[R]) error
-	finish(t types.Type, valid vector.Validity) *vector.Vector
+	Begin(n int)
+	Add(b *block, compute step[R]) error
+	Finish(t types.Type, valid vector.Validity) *vector.Vector
 }
 
 func newOutput[R value](s *scratch) output[R] {
@@ -43,13 +43,13 @@ func newOutput[R value](s *scratch) output[R] {
 
 type fixedOutput[R vector.Fixed] struct{ cells []R }
 
-func (o *fixedOutput[R]) begin(n int) { o.cells = make([]R, n) }
+func (o *fixedOutput[R]) Begin(n int) { o.cells = make([]R, n) }
 
-func (o *fixedOutput[R]) add(b *block, compute step[R]) error {
+func (o *fixedOutput[R]) Add(b *block, compute step[R]) error {
 	return fill(b, o.cells[b.from:b.to], compute)
 }
 
-func (o *fixedOutput[R]) finish(t types.Type, valid vector.Validity) *vector.Vector {
+func (o *fixedOutput[R]) Finish(t types.Type, valid vector.Validity) *vector.Vector {
 	cells := o.cells
 	o.cells = nil
 	return vector.Of(t, cells, valid)
@@ -57,13 +57,13 @@ func (o *fixedOutput[R]) finish(t types.Type, valid vector.Validity) *vector.Vec
 
 type boolOutput struct{ unpacked []bool }
 
-func (o *boolOutput) begin(n int) { o.unpacked = slices.Grow(o.unpacked[:0], n)[:n] }
+func (o *boolOutput) Begin(n int) { o.unpacked = slices.Grow(o.unpacked[:0], n)[:n] }
 
-func (o *boolOutput) add(b *block, compute step[bool]) error {
+func (o *boolOutput) Add(b *block, compute step[bool]) error {
 	return fill(b, o.unpacked[b.from:b.to], compute)
 }
 
-func (o *boolOutput) finish(_ types.Type, valid vector.Validity) *vector.Vector {
+func (o *boolOutput) Finish(_ types.Type, valid vector.Validity) *vector.Vector {
 	return vector.OfBools(len(o.unpacked), vector.Pack(o.unpacked), valid)
 }
 
@@ -95,14 +95,14 @@ type stringOutput struct {
 	offsets []int32
 }
 
-func (o *stringOutput) begin(n int) {
+func (o *stringOutput) Begin(n int) {
 	// One batch's size predicts the next one's, within reason.
 	const maxPredictedHeap = 4 << 20
 	size := min(len(o.heap)*n/max(len(o.offsets)-1, 1), maxPredictedHeap)
 	o.offsets, o.heap = make([]int32, n+1), make([]byte, 0, size+size/8)
 }
 
-func (o *stringOutput) add(b *block, compute step[string]) error {
+func (o *stringOutput) Add(b *block, compute step[string]) error {
 	s, ends := o.scratch, o.offsets[b.from+1:b.to+1]
 	for i := range ends {
 		if !b.valid.IsNull(b.from + i) {
@@ -125,7 +125,7 @@ func (o *stringOutput) add(b *block, compute step[string]) error {
 	return nil
 }
 
-func (o *stringOutput) finish(t types.Type, valid vector.Validity) *vector.Vector {
+func (o *stringOutput) Finish(t types.Type, valid vector.Validity) *vector.Vector {
 	return vector.OfStrings(t, vector.Strings{Offsets: o.offsets, Heap: o.heap}, valid)
 }
 
@@ -134,11 +134,11 @@ type numericOutput struct {
 	unpacked []numeric.Value
 }
 
-func (o *numericOutput) begin(n int) {
+func (o *numericOutput) Begin(n int) {
 	o.Numerics = vector.Numerics{Cells: make([]vector.NumericCell, n)}
 }
 
-func (o *numericOutput) add(b *block, compute step[numeric.Value]) error {
+func (o *numericOutput) Add(b *block, compute step[numeric.Value]) error {
 	o.unpacked = slices.Grow(o.unpacked[:0], b.to-b.from)[:b.to-b.from]
 	if err := fill(b, o.unpacked, compute); err != nil {
 		return err
@@ -152,6 +152,6 @@ func (o *numericOutput) add(b *block, compute step[numeric.Value]) error {
 	return nil
 }
 
-func (o *numericOutput) finish(t types.Type, valid vector.Validity) *vector.Vector {
+func (o *numericOutput) Finish(t types.Type, valid vector.Validity) *vector.Vector {
 	return vector.OfNumerics(t, o.Numerics, valid)
 }

@@ -48,12 +48,13 @@ func overlayCells[T any](n int, parts []*Vector, rows [][]int32) []T {
 func overlayValidity(n int, parts []*Vector, rows [][]int32) (valid Validity) {
 	for p, part := range parts {
 		own, mask := part.Validity(), part.Mask()
-		if own == nil && valid == nil {
+		switch {
+		case own == nil && valid == nil:
 			continue
-		} else if len(rows[p]) == n {
+		case len(rows[p]) == n:
 			valid = slices.Clone(AllValid(n, part))
 			continue
-		} else if valid == nil {
+		case valid == nil:
 			valid = Validity(FullBitmap(n))
 		}
 		for i, row := range rows[p] {

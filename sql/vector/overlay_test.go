@@ -19,7 +19,9 @@ func TestOverlayTakesEachRowFromItsLastPart(t *testing.T) {
 				}
 			}
 			hasNulls := random.IntN(2) == 0
-			value := func(int) types.Datum { return types.Datum{Null: hasNulls && random.IntN(3) == 0, Lo: random.Uint64N(99)} }
+			value := func(int) types.Datum {
+				return types.Datum{Null: hasNulls && random.IntN(3) == 0, Lo: random.Uint64N(99)}
+			}
 			if parts[p] = Collect(typ, len(rows[p]), value); random.IntN(3) == 0 {
 				parts[p] = Constant(typ, value(0), len(rows[p]))
 			}
