@@ -129,17 +129,25 @@ func addFloats[T float32 | float64](totals []floatTotal, groups []int32, values 
 // how far that is. A loop without a call keeps its variables in registers.
 func addUsualFloats[T float32 | float64](totals []floatTotal, groups []int32, values []T) int {
 	groups = groups[:len(values)]
-	for i, value := range values {
+	i := 0
+	// One float holds sums of whole numbers. To ask that of every row would be a branch that others make unpredictable.
+	for ; i < len(values); i++ {
 		total := &totals[groups[i]]
-		hi, carry := twoSum(total.hi, float64(value))
-		if math.Float64bits(carry) != 0 {
-			lo, lost := twoSum(total.lo, carry)
-			if lost != 0 {
-				return i
-			}
-			total.lo = lo
+		hi, carry := twoSum(total.hi, float64(values[i]))
+		if carry != 0 {
+			break
 		}
 		total.hi = hi
+		total.count++
+	}
+	for ; i < len(values); i++ {
+		total := &totals[groups[i]]
+		hi, carry := twoSum(total.hi, float64(values[i]))
+		lo, lost := twoSum(total.lo, carry)
+		if lost != 0 {
+			return i
+		}
+		total.hi, total.lo = hi, lo
 		total.count++
 	}
 	return len(values)

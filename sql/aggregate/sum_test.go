@@ -20,6 +20,9 @@ func TestSumsAgreeWithAndWithoutWeights(t *testing.T) {
 		groups[i] = random.Int32N(8)
 	}
 	floats := vector.Collect(types.Double, n, func(i int) types.Datum {
+		if i < n/4 {
+			return types.NewFloat(float64(i))
+		}
 		return types.NewFloat(math.Ldexp(random.NormFloat64(), random.IntN(1+30*int(groups[i]))))
 	})
 	decimals := vector.Collect(types.Numeric, n, func(i int) types.Datum {
