@@ -151,6 +151,10 @@ func (c *accumulator) addRows(slots []state.Slot, b vector.Batch) error {
 	if counted == nil {
 		return c.Add(slots, b.Pick(c.inputs))
 	}
+	if masking, ok := c.Accumulator.(aggregate.Masking); ok && b.Weights == nil {
+		masking.AddMasked(slots, b.Pick(c.inputs), counted)
+		return nil
+	}
 	rows := counted.Indices(b.Len)
 	return c.Add(vector.Gather(slots, rows), b.Pick(c.inputs).Keep(rows))
 }

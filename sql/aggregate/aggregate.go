@@ -61,6 +61,12 @@ type Direct interface {
 	RowStates(args vector.Batch) []*vector.Vector
 }
 
+// Masking is an Accumulator that passes over rows for less than it costs to remove them.
+type Masking interface {
+	// AddMasked is Add for the rows whose bits are set. They have no weights.
+	AddMasked(groups []int32, args vector.Batch, mask vector.Bitmap)
+}
+
 // Itemized is an Accumulator whose state is items with counts. It can be saved an
 // item at a time, where State would give all of a group for a change to one.
 type Itemized interface {

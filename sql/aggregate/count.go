@@ -28,6 +28,16 @@ func (c *count) Add(groups []int32, args vector.Batch) error {
 	return nil
 }
 
+// AddMasked implements Masking.
+func (c *count) AddMasked(groups []int32, _ vector.Batch, mask vector.Bitmap) {
+	counts := c.states
+	for i, g := range groups {
+		counts[g] += bitAt(mask, i)
+	}
+}
+
+func bitAt(mask vector.Bitmap, i int) int64 { return int64(mask[i>>3] >> (i & 7) & 1) }
+
 // RowStates implements Direct.
 func (c *count) RowStates(args vector.Batch) []*vector.Vector {
 	return []*vector.Vector{ones(args.Len)}

@@ -73,6 +73,16 @@ func (s *integerTotals[T]) Add(groups []int32, args vector.Batch) error {
 	return nil
 }
 
+// AddMasked implements Masking.
+func (s *integerTotals[T]) AddMasked(groups []int32, args vector.Batch, mask vector.Bitmap) {
+	totals := s.states
+	for i, value := range vector.Values[T](args.Columns[0]) {
+		count := bitAt(mask, i)
+		masked := int64(value) & -count
+		totals[groups[i]].add(count, masked>>63, uint64(masked))
+	}
+}
+
 // RowStates implements Direct.
 func (s *integerTotals[T]) RowStates(args vector.Batch) []*vector.Vector {
 	his, los := make([]int64, args.Len), make([]int64, args.Len)

@@ -54,7 +54,7 @@ func TestShortFactorsLeaveNoRemainder(t *testing.T) {
 	}
 }
 
-func TestRowStatesAgreeWithAdding(t *testing.T) {
+func TestShortcutsAgreeWithAdding(t *testing.T) {
 	random, all := rand.New(rand.NewPCG(7, 8)), vector.Range(0, 100)
 	column := vector.Collect(types.BigInt, len(all), func(int) types.Datum { return types.NewInt(int64(random.Uint64())) })
 	b, groups := vector.Batch{Columns: []*vector.Vector{column}, Len: len(all)}, slices.Repeat([]int32{0, 1, 2, 1}, 25)
@@ -64,6 +64,12 @@ func TestRowStatesAgreeWithAdding(t *testing.T) {
 		general.Grow(len(all))
 		must(t, quick.Merge(groups, quick.(Direct).RowStates(b)))
 		must(t, general.Add(groups, b))
+		if masking, ok := quick.(Masking); ok {
+			mask := vector.NewBitmap(b.Len)
+			mask.Words()[0], mask.Words()[1] = random.Uint64(), random.Uint64()
+			masking.AddMasked(groups, b, mask)
+			must(t, general.Add(vector.Gather(groups, mask.Indices(b.Len)), b.Keep(mask.Indices(b.Len))))
+		}
 		expectSameResults(t, name, quick, general, all)
 	}
 }
