@@ -16,15 +16,15 @@ import (
 // overAtEnd holds its input as it came, and sorts it once. What does not fit in memory goes to disk in sorted runs.
 type overAtEnd struct {
 	dataflow.Sink
-	node *plan.OverWindow
-	// shown is the node that errors name.
-	shown plan.Node
+	node  *plan.OverWindow
 	task  *Task
 	calls *analytic.Evaluator
 	// sortedBy has the columns of the partition, and then those of the order.
 	sortedBy []int
 	// settlesTies says that the order of peers never depends on that of the input.
 	settlesTies bool
+	// finishRuns takes the place of finish once rows have gone to disk.
+	finishRuns func() error
 
 	held    partitionedRows
 	bytes   int
@@ -36,10 +36,12 @@ type overAtEnd struct {
 }
 
 func newOverAtEnd(n *plan.OverWindow, memory *state.Lease, task *Task, next dataflow.Sink) *overAtEnd {
-	return &overAtEnd{
-		Sink: next, node: n, shown: n, task: task, calls: analytic.New(n, task.Eval.Env), sortedBy: Positions(n.Input, n.Partitioned.Reads()...),
+	o := &overAtEnd{
+		Sink: next, node: n, task: task, calls: analytic.New(n, task.Eval.Env), sortedBy: Positions(n.Input, n.Partitioned.Reads()...),
 		held: newPartitionedRows(&n.Partitioned), account: memory.NewAccount(), runs: sortedRuns{spool: spool{memory: memory}},
 	}
+	o.finishRuns = o.evaluateRuns
+	return o
 }
 
 func (o *overAtEnd) Push(b vector.Batch) error {

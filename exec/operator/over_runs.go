@@ -30,6 +30,42 @@ func (o *overAtEnd) spill() error {
 	return o.runs.add(held, newRowFinder(held).refs(sorted), func(i int) []byte { return keys.At(int(sorted[i])) })
 }
 
+// mergeRuns visits every row in order. starts says that it is the first of its partition, and leads the first of its peers.
+func (o *overAtEnd) mergeRuns(visit func(row []byte, starts, leads bool) error) error {
+	if err := o.spill(); err != nil {
+		return err
+	}
+	columns, orders := expr.TypesOf(o.node.Input.Columns()), o.node.Order.Orders()
+	// These are the start of the last row's key.
+	var partition, peers []byte
+	first := true
+	for key, row, ok := o.runs.first(); ok; key, row, ok = o.runs.first() {
+		leads := first || !bytes.HasPrefix(key, peers)
+		starts := first || leads && !bytes.HasPrefix(key, partition)
+		if first = false; starts {
+			partition = partition[:0]
+			for _, column := range o.sortedBy[:len(o.node.Partition)] {
+				partition = codec.AppendKey(partition, columns[column], valueAt(row, column), codec.Order{})
+			}
+		}
+		switch {
+		case !leads:
+		case o.ordersTies():
+			peers = append(peers[:0], partition...)
+			for i, column := range o.sortedBy[len(o.node.Partition):] {
+				peers = codec.AppendKey(peers, columns[column], valueAt(row, column), orders[i])
+			}
+		default:
+			peers = append(peers[:0], key...)
+		}
+		if err := visit(row, starts, leads); err != nil {
+			return err
+		}
+		o.runs.skip()
+	}
+	return o.runs.spool.err
+}
+
 // overStream evaluates rows that come in order. Of a partition that goes on, it
 // keeps only the rows that frames still need, and a carry for those before.
 type overStream struct {
@@ -39,55 +75,31 @@ type overStream struct {
 	rows  codec.Encoded
 	leads []bool
 	runs  []analytic.Run
-	// partition and peers are the start of the last row's key.
-	partition, peers []byte
 	// nextRows and nextBytes are the sizes at which the segment is evaluated.
 	nextRows, nextBytes int
 }
 
-// finishRuns is finish for an input that has gone to disk.
-func (o *overAtEnd) finishRuns() error {
-	if err := o.spill(); err != nil {
-		return err
-	}
+// evaluateRuns is finish for an input that has gone to disk.
+func (o *overAtEnd) evaluateRuns() error {
 	s := &overStream{overAtEnd: o, columns: expr.TypesOf(o.node.Input.Columns())}
-	for key, row, ok := o.runs.first(); ok; key, row, ok = o.runs.first() {
-		if s.add(key, row); s.rows.Len() > max(s.nextRows, o.task.BatchRows) || s.rows.Size() > max(s.nextBytes, replayBytes) {
-			if err := s.evaluate(false); err != nil {
-				return err
-			}
-		}
-		o.runs.skip()
-	}
-	if o.runs.spool.err != nil {
-		return o.runs.spool.err
+	if err := o.mergeRuns(s.add); err != nil {
+		return err
 	}
 	return s.evaluate(true)
 }
 
-func (s *overStream) add(key, row []byte) {
-	at, first := int32(s.rows.Len()), len(s.runs) == 0
-	leads := first || !bytes.HasPrefix(key, s.peers)
-	if first || leads && !bytes.HasPrefix(key, s.partition) {
-		s.runs, s.partition = append(s.runs, analytic.Run{Start: at, From: at}), s.partition[:0]
-		for _, column := range s.sortedBy[:len(s.node.Partition)] {
-			s.partition = codec.AppendKey(s.partition, s.columns[column], valueAt(row, column), codec.Order{})
-		}
-	}
-	switch {
-	case !leads:
-	case s.ordersTies():
-		s.peers = append(s.peers[:0], s.partition...)
-		for i, column := range s.sortedBy[len(s.node.Partition):] {
-			order := codec.Order{Descending: s.node.Order[i].Descending, NullsFirst: s.node.Order[i].NullsFirst}
-			s.peers = codec.AppendKey(s.peers, s.columns[column], valueAt(row, column), order)
-		}
-	default:
-		s.peers = append(s.peers[:0], key...)
+func (s *overStream) add(row []byte, starts, leads bool) error {
+	at := int32(s.rows.Len())
+	if starts {
+		s.runs = append(s.runs, analytic.Run{Start: at, From: at})
 	}
 	s.rows.Add(row)
 	last := &s.runs[len(s.runs)-1]
 	s.leads, last.To, last.End = append(s.leads, leads), at+1, at+1
+	if s.rows.Len() > max(s.nextRows, s.task.BatchRows) || s.rows.Size() > max(s.nextBytes, replayBytes) {
+		return s.evaluate(false)
+	}
+	return nil
 }
 
 // reached returns the first row of the last run that frames connect with origin, which is later.
@@ -180,7 +192,7 @@ func (s *overStream) keep(run analytic.Run) error {
 	s.nextRows, s.nextBytes = 3*s.rows.Len()/2+len(run.Carry)/8, 3*s.rows.Size()/2
 	size, memory := 2*s.rows.Size()+evaluatedRowBytes*s.rows.Len()+len(run.Carry), s.overAtEnd.runs.spool.memory
 	if s.account.Over(size); size > memory.UnitLimit() {
-		return memory.UnitTooLarge(s.shown.String())
+		return memory.UnitTooLarge(s.node.String())
 	}
 	return nil
 }

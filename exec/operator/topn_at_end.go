@@ -47,7 +47,7 @@ func newTopAtEnd(n *plan.TopN, task *Task, next dataflow.Sink) *topAtEnd {
 	}
 	t := &topAtEnd{top: n, next: next, width: len(n.Input.Columns())}
 	t.overAtEnd = newOverAtEnd(over, task.Scope(n).Memory, task, stateless{next, t.takeRanked})
-	t.shown, t.settlesTies = n, true
+	t.settlesTies, t.finishRuns = true, t.rankRuns
 	return t
 }
 
@@ -98,6 +98,43 @@ func (t *topAtEnd) trim() error {
 	err := t.finish()
 	t.trimming, t.kept = false, t.held.rows
 	return err
+}
+
+// rankRuns counts the rows as they come from disk. A window function would hold each group of ties, even one far from the top.
+func (t *topAtEnd) rankRuns() error {
+	var rows codec.Encoded
+	var ranks, numbers []int64
+	flush := func() error {
+		if err := t.task.Eval.Env.Context.Err(); err != nil || rows.Len() == 0 {
+			return err
+		}
+		b := codec.DecodeRows(expr.TypesOf(t.top.Input.Columns()), rows.Len(), rows.At)
+		b = b.With(vector.Of(types.BigInt, ranks, nil), vector.Of(types.BigInt, numbers, nil))
+		rows.Reset()
+		ranks, numbers = nil, nil
+		return t.takeRanked(b)
+	}
+	var rank, number int64
+	err := t.mergeRuns(func(row []byte, starts, leads bool) error {
+		if number++; starts {
+			rank, number = 0, 1
+		}
+		switch ranking := t.top.Ranking; {
+		case ranking == plan.RowNumber, ranking == plan.Rank && leads:
+			rank = number
+		case leads:
+			rank++
+		}
+		rows.Add(row)
+		if ranks, numbers = append(ranks, rank), append(numbers, number); rows.Len() < t.task.BatchRows && rows.Size() < replayBytes {
+			return nil
+		}
+		return flush()
+	})
+	if err != nil {
+		return err
+	}
+	return flush()
 }
 
 // takeRanked is given the rows in order, with their rankings.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/millrace-sql/millrace/exec/dataflow"
@@ -128,5 +129,24 @@ func TestClustersKeepPartitionsWholeAndInOrder(t *testing.T) {
 		if !slices.EqualFunc(got, want, slices.Equal) {
 			t.Errorf("by columns %v, the partitions differ", columns)
 		}
+	}
+}
+
+func TestTopAtEndHoldsNoGroupOfTies(t *testing.T) {
+	var ids plan.IDs
+	input := &plan.Values{Output: []*expr.Column{ids.New("t", types.Text)}}
+	n := plan.NewTopN(input, input.Output, nil, 0, 1, sqlerr.Pos{})
+	n.Ranking = plan.Rank
+	task, row := plainTask(t, 4<<20), []types.Datum{types.NewString(strings.Repeat("x", 8<<10))}
+	ties := vector.FromRows(expr.TypesOf(input.Output), slices.Repeat([][]types.Datum{row}, task.BatchRows))
+	var got encodedRows
+	top, pushed := newTopAtEnd(n, task, &got), 0
+	for ; pushed*len(row[0].Bytes) < task.Scope(n).Memory.UnitLimit(); pushed += ties.Len {
+		if err := top.Push(ties); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := top.Advance(dataflow.EndOfTime); err != nil || len(got) != pushed {
+		t.Errorf("%d of %d rows, and %v", len(got), pushed, err)
 	}
 }
