@@ -150,3 +150,16 @@ func TestTopAtEndHoldsNoGroupOfTies(t *testing.T) {
 		t.Errorf("%d of %d rows, and %v", len(got), pushed, err)
 	}
 }
+
+func TestShortlistForgetsLongKeys(t *testing.T) {
+	var ids plan.IDs
+	input := &plan.Values{Output: []*expr.Column{ids.New("t", types.Text)}}
+	s := &shortlist{node: &plan.Shortlist{TopN: *plan.NewTopN(input, nil, plan.Ordering{{Column: input.Output[0]}}, 0, 1000, sqlerr.Pos{})}}
+	s.forget()
+	for i := range 200 {
+		b := vector.FromRows(expr.TypesOf(input.Output), [][]types.Datum{{types.NewString(fmt.Sprintf("%100000d", i))}})
+		if _, err := s.sift(b); err != nil || s.Size() > maxShortlistBytes {
+			t.Fatalf("%d bytes after row %d, and %v", s.Size(), i, err)
+		}
+	}
+}

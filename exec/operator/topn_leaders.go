@@ -93,8 +93,8 @@ func (l *leaders) trim(slot state.Slot, evict func(state.Entry)) {
 }
 
 const (
-	// maxShortlisted bounds the keys that a worker remembers.
-	maxShortlisted = 1 << 16
+	// maxShortlisted and maxShortlistBytes bound the keys that a worker remembers, which no budget counts.
+	maxShortlisted, maxShortlistBytes = 1 << 16, 8 << 20
 	// shortlistTrial is how many rows a shortlist gets to show that it drops most of them, and shortlistPause how many skip it if not.
 	shortlistTrial = 1 << 15
 	shortlistPause = 1 << 21
@@ -141,7 +141,7 @@ func (s *shortlist) sift(b vector.Batch) (vector.Batch, error) {
 		}
 		s.seen, s.passed = 0, 0
 	}
-	if s.Cap()+s.Partitions.Cap() > maxShortlisted {
+	if s.Cap()+s.Partitions.Cap() > maxShortlisted || s.Size() > maxShortlistBytes {
 		s.forget()
 	}
 	return b.Keep(kept), nil
