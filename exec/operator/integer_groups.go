@@ -9,8 +9,8 @@ import (
 	"github.com/millrace-sql/millrace/storage/state"
 )
 
-// integerGroups stands in for the table of an aggregation by one integer, date or time in a plain
-// SELECT. Nothing is looked up or removed there, so a key needs neither an encoding nor a payload.
+// integerGroups numbers the groups or the partitions of a plain SELECT whose key is one integer, date or
+// time. Nothing is looked up or removed there, so a key needs neither an encoding nor a payload.
 type integerGroups struct {
 	typ types.Type
 	// index has the NULL key in a group of its own.
@@ -40,13 +40,7 @@ func newIntegerGroups(keys []*expr.Column) *integerGroups {
 func (g *integerGroups) upsert(keys vector.Batch) []state.Slot {
 	x, groups := g.index, make([]state.Slot, keys.Len)
 	x.read(keys)
-	if valid := keys.Columns[0].Validity(); valid != nil {
-		for row := range groups {
-			if valid.IsNull(row) {
-				groups[row], x.incoming[row] = nullKeyGroup, 0
-			}
-		}
-	}
+	eachNull(keys.Columns[0].Validity(), keys.Len, func(row int) { groups[row], x.incoming[row] = nullKeyGroup, 0 })
 	if x.Cap() >= g.reviewAt {
 		g.review()
 	}

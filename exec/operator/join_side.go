@@ -141,15 +141,9 @@ func (s *joinSide) matchable(b vector.Batch) vector.Validity {
 	return vector.AllValid(b.Len, b.Pick(s.strict).Columns...)
 }
 
-// withoutUnmatchable sets to Missing the slots of the other rows, and returns them all.
+// withoutUnmatchable returns slots, with Missing for each row of b that is not matchable.
 func (s *joinSide) withoutUnmatchable(slots []state.Slot, b vector.Batch) []state.Slot {
-	if valid := s.matchable(b); valid != nil {
-		for row := range slots {
-			if valid.IsNull(row) {
-				slots[row] = state.Missing
-			}
-		}
-	}
+	eachNull(s.matchable(b), len(slots), func(row int) { slots[row] = state.Missing })
 	return slots
 }
 

@@ -13,7 +13,7 @@ import (
 	"github.com/millrace-sql/millrace/storage/state"
 )
 
-// overAtEnd holds its input as it came, and sorts it once. What does not fit in memory goes to disk in sorted runs.
+// overAtEnd holds its input as it came, and at the end sorts it a cluster at a time. What does not fit in memory goes to disk in sorted runs.
 type overAtEnd struct {
 	dataflow.Sink
 	node  *plan.OverWindow

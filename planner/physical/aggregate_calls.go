@@ -42,7 +42,7 @@ func isInOrder(node plan.Node) bool {
 }
 
 // partial is the first step of an aggregation in two. It computes the states of the calls
-// that have small ones. For the others it groups by their inputs too, and counts the rows.
+// that have small or packed ones. For the others it groups by their inputs too, and counts the rows.
 type partial struct {
 	calls   []plan.Accumulation
 	carried []*expr.Column
