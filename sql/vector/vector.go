@@ -257,10 +257,10 @@ func cells[T any](v *Vector) []T { return recast[T](v.buffer(valueBuffer)) }
 
 // recast views a slice of one pointer-free type as a slice of another.
 func recast[To, From any](s []From) []To {
-	if len(s) == 0 {
-		return nil
-	}
 	var to To
 	n := uintptr(len(s)) * unsafe.Sizeof(s[0]) / unsafe.Sizeof(to)
+	if n == 0 {
+		return nil // a pointer to a To would reach past s
+	}
 	return unsafe.Slice((*To)(unsafe.Pointer(&s[0])), n)
 }
