@@ -76,7 +76,7 @@ func TestAKeyThatCannotFitNamesItsOperator(t *testing.T) {
 	for operator, query := range map[string]string{
 		"Inner join on":           "SELECT count(*) FROM " + wide + " a JOIN " + wide + " b ON a.k = b.k AND a.s < b.s",
 		"Over per k":              "SELECT s, count(*) OVER (PARTITION BY k) FROM " + wide + " a",
-		"Top 998 with ties per k": "SELECT * FROM (SELECT *, rank() OVER (PARTITION BY k ORDER BY id / 500) AS n FROM " + wide + " a) b WHERE n < 999",
+		"Top 998 with ties per k": "SELECT * FROM (SELECT *, rank() OVER (PARTITION BY k ORDER BY id / 500) AS n FROM " + wide + " a) b WHERE n < 999 EMIT CHANGES",
 	} {
 		t.Run(strings.Fields(operator)[0], func(t *testing.T) {
 			s := openSession(t, Config{Memory: 1 << 20, BatchRows: 16})
