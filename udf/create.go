@@ -37,6 +37,8 @@ type Request struct {
 	Replace, IfNotExists bool
 	// ValidateOnly stops once the function has compiled, and stores nothing.
 	ValidateOnly bool
+	// Verify, unless it is nil, has the last word before the record is written.
+	Verify func() error
 
 	filesRead bool
 }
@@ -104,6 +106,11 @@ func (r *Registry) Create(ctx context.Context, request *Request) (current *catal
 		if outcome, err = request.against(current); err != nil || outcome != Created {
 			return err
 		}
+		if request.Verify != nil {
+			if err := request.Verify(); err != nil {
+				return err
+			}
+		}
 		if succeed(&record, current); record.RolledBack[fingerprint(record.FunctionSpec)] > 0 {
 			outcome = Repeated
 			delete(record.RolledBack, fingerprint(record.FunctionSpec))
@@ -112,7 +119,7 @@ func (r *Registry) Create(ctx context.Context, request *Request) (current *catal
 		tx.PutFunction(current)
 		return ctx.Err()
 	})
-	r.sweep(func() {})
+	r.UnloadUnused()
 	return current, outcome, err
 }
 

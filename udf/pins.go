@@ -147,6 +147,19 @@ func (p *Pins) Restore(pins []catalog.Pin) error {
 	return nil
 }
 
+// Verify fails with catalog.ErrOvertaken if a revision that p holds is gone. Only another server of a cluster can have removed it.
+func (p *Pins) Verify() error {
+	for _, rev := range p.held {
+		stored, err := p.registry.catalog.Revision(catalog.Pin{Function: rev.Signature(), Revision: rev.Revision})
+		if err != nil && sqlerr.From(err).Code != sqlerr.DataCorrupted {
+			return err
+		} else if err != nil || !stored.CreatedAt.Equal(rev.CreatedAt) {
+			return catalog.ErrOvertaken
+		}
+	}
+	return nil
+}
+
 // Release closes the statement's instances and lets go of its revisions. No call may be running.
 func (p *Pins) Release() {
 	if p.held == nil {

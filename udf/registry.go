@@ -96,7 +96,7 @@ func (r *Registry) pinsLocked() []Pin {
 	slices.SortFunc(pins, func(a, b Pin) int {
 		return cmp.Or(cmp.Compare(a.Holder.QueryID, b.Holder.QueryID), cmp.Compare(a.Function.String(), b.Function.String()))
 	})
-	return pins
+	return slices.Compact(pins) // the shards of a job each hold its pins
 }
 
 // Retire starts the drop of functions. It fails if a query holds any revision of
@@ -138,6 +138,9 @@ func (r *Registry) Retire(functions []*catalog.Function, remove func() error) (f
 		})
 	}, nil
 }
+
+// UnloadUnused is for after a change to the catalog that the registry has not made itself.
+func (r *Registry) UnloadUnused() { r.sweep(func() {}) }
 
 // sweep makes a change under the lock, and then unloads the revisions that are neither held nor current.
 func (r *Registry) sweep(change func()) {

@@ -19,6 +19,11 @@ const (
 	afterAll = math.MaxUint64
 )
 
+// WithCheckpoint returns the latest of history, and next.
+func WithCheckpoint(history []Checkpoint, next Checkpoint) []Checkpoint {
+	return append(history[max(0, len(history)+1-keptCheckpoints):], next)
+}
+
 func (j *Job) checkpoint() checkpoint {
 	j.supervisor.mu.Lock()
 	defer j.supervisor.mu.Unlock()
@@ -27,7 +32,7 @@ func (j *Job) checkpoint() checkpoint {
 
 // checkpoint takes one, if anything has changed. It returns errRunEnded if the dataflow stops first.
 func (r *run) checkpoint(reason Reason) (err error) {
-	if moved := r.flow.Graph.TakeMoved(); !moved && !r.output.HoldsBack() && (reason == atInterval || reason == atFlush) {
+	if moved := r.flow.Graph.TakeMoved(); !moved && !r.output.HoldsBack() && (reason == AtInterval || reason == AtFlush) {
 		return nil
 	}
 	ctx, end := r.traceCheckpoint(reason)
@@ -174,7 +179,7 @@ func (j *Job) adopt(next checkpoint) (err error) {
 	}
 	j.supervisor.update(func() {
 		if next.Number > j.last.Number {
-			j.history = append(j.history[max(0, len(j.history)+1-keptCheckpoints):], next.Checkpoint)
+			j.history = WithCheckpoint(j.history, next.Checkpoint)
 		}
 		j.last, j.release, release = next, release, j.release
 	})

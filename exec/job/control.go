@@ -17,8 +17,11 @@ import (
 // returned, and then for a barrier to get through it. After that, it goes back to its last checkpoint.
 type patience struct{ writes, barrier time.Duration }
 
+// BarrierWait is how long a change to a job waits for a barrier to get through it.
+const BarrierWait = time.Minute
+
 var (
-	forStatement = patience{5 * time.Second, time.Minute}
+	forStatement = patience{5 * time.Second, BarrierWait}
 	forClose     = patience{time.Second, 5 * time.Second}
 )
 
@@ -98,7 +101,7 @@ func (j *Job) halt(ctx context.Context, wait patience) {
 		_ = r.reach(writes, r.flow.EndEpoch())
 		barrier, cancel := context.WithTimeout(context.WithoutCancel(ctx), wait.barrier)
 		defer cancel()
-		if err := r.ask(barrier, atStop); err == errRunEnded { //nolint:errorlint // it is never wrapped
+		if err := r.ask(barrier, AtStop); err == errRunEnded { //nolint:errorlint // it is never wrapped
 			_ = j.supervisor.await(barrier, func() bool { return j.keeper == nil || j.waits || j.run != nil })
 		} else if disk.IsFull(err) {
 			j.supervisor.update(func() { j.fault = err })
@@ -239,7 +242,7 @@ func (j *Job) salvage(ctx context.Context) {
 	go func() {
 		defer close(stopped)
 		if j.supervisor.await(ctx, func() bool { return r.completed >= failure.Completed }) == nil {
-			_ = r.ask(ctx, atStop) // the run itself tells how that went
+			_ = r.ask(ctx, AtStop) // the run itself tells how that went
 		}
 	}()
 	if err := cmp.Or(j.runner.Pin(r.record), r.execute()); err != nil {

@@ -147,7 +147,7 @@ func (j *Job) State() (State, error) {
 func (j *Job) state() (State, error) {
 	switch {
 	case j.stored.Failure != nil:
-		return Failed, j.stored.Failure.error()
+		return Failed, j.stored.Failure.Err()
 	case j.last.Finished && j.last.Output == nil:
 		return Finished, nil
 	case j.paused:

@@ -133,12 +133,12 @@ func (j *Job) keep(ctx context.Context, k *keeper, pinning error) {
 			j.rewind(err)
 			s.update(j.block)
 			j.tell("a job goes back to its checkpoint, as a view that it reads has")
-		case isPassing(err) && (time.Since(since) < retryFor || isAwaited(err)):
+		case IsPassing(err) && (time.Since(since) < retryFor || isAwaited(err)):
 			j.warn("a job will be retried", err, "delay", delay)
 			err = sqlerr.From(err).Within("%s has failed, and is being retried", r.record)
 			j.rewindAnd(err, func() { j.waitWith(err) })
 			wait, delay = time.After(delay), min(2*delay, longestRetry)
-		case r.endedOnPart && !isPassing(err):
+		case r.endedOnPart && !IsPassing(err):
 			k.wholeFill = true
 			j.rewindAnd(err, j.runAgain)
 		default:
@@ -174,8 +174,8 @@ func isAwaited(err error) bool {
 	return code == sqlerr.DiskFull || code == sqlerr.UnableToConnect
 }
 
-// isPassing reports whether a fault may go by itself: that of a connection, of a file, or of a full disk.
-func isPassing(err error) bool {
+// IsPassing reports whether a fault may go by itself: that of a connection, of a file, or of a full disk.
+func IsPassing(err error) bool {
 	code := sqlerr.From(err).Code
 	return code == sqlerr.DiskFull || strings.HasPrefix(string(code), "08") || strings.HasPrefix(string(code), "58")
 }
@@ -222,7 +222,7 @@ func (j *Job) fail(err *sqlerr.Error, completed uint64) {
 		err = err.WithHint("%s", j.mendingHint())
 	}
 	failed := j.status()
-	failed.Failure = &failure{Code: err.Code, Message: err.Message, Detail: err.Detail, Hint: err.Hint, Completed: completed}
+	failed.Failure = &failure{Failure: catalog.FailureOf(err), Completed: completed}
 	if j.shadowed == nil {
 		logging.WithError(j.log(), err).Error("a job has failed", "checkpoint", j.checkpoint().Number, "hint", err.Hint)
 	}
@@ -242,12 +242,18 @@ func (j *Job) mendingHint() string {
 	if j.shadowed != nil {
 		return fmt.Sprintf("Nothing has changed. Once the cause is mended, run %s again.", Statement(r, ast.RebuildJob))
 	}
+	hint := MendingHint(r)
+	if j.view != nil && progress != nil && len(progress.Inputs) > 0 {
+		hint += fmt.Sprintf(" If it takes correcting a table, use %s.", Statement(r, ast.RebuildJob))
+	}
+	return hint
+}
+
+// MendingHint says how a job that has failed goes on.
+func MendingHint(r *catalog.Relation) string {
 	hint := fmt.Sprintf("Once the cause is mended, %s restarts the job from its last checkpoint.", Statement(r, ast.ResumeJob))
 	if len(r.Job.Pins) > 0 {
 		hint += fmt.Sprintf(" If that takes replacing a function, use %s.", Statement(r, ast.UpgradeJob))
-	}
-	if j.view != nil && progress != nil && len(progress.Inputs) > 0 {
-		hint += fmt.Sprintf(" If it takes correcting a table, use %s.", Statement(r, ast.RebuildJob))
 	}
 	return hint
 }

@@ -45,7 +45,7 @@ func (j *Job) tellRecovery() {
 
 // tellShutdown says whether a job, which was at the checkpoint before, has stopped in order.
 func (j *Job) tellShutdown(before checkpoint) {
-	if last := j.checkpoint(); last.Number > before.Number && (last.Reason == atStop || last.Reason == atEnd) {
+	if last := j.checkpoint(); last.Number > before.Number && (last.Reason == AtStop || last.Reason == atEnd) {
 		j.tell("a job has stopped for the shutdown")
 	} else {
 		j.tell("a job has stopped for the shutdown, but could not take a checkpoint")

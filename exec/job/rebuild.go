@@ -119,7 +119,7 @@ func (j *Job) endShadow(ctx context.Context) error {
 		return err
 	}
 	j.halt(ctx, forStatement)
-	if last := j.checkpoint(); last.Reason == atStop || last.Finished {
+	if last := j.checkpoint(); last.Reason == AtStop || last.Finished {
 		return ctx.Err()
 	}
 	_, err := j.State()

@@ -8,6 +8,7 @@ import (
 	"github.com/millrace-sql/millrace/exec/dataflow"
 	"github.com/millrace-sql/millrace/exec/epoch"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
+	"github.com/millrace-sql/millrace/storage/catalog"
 	"github.com/millrace-sql/millrace/storage/kv"
 	"github.com/millrace-sql/millrace/storage/table"
 )
@@ -45,19 +46,20 @@ type Checkpoint struct {
 // Reason is why a checkpoint was taken.
 type Reason string
 
+// The reasons.
 const (
 	atStart      Reason = "start"
-	atInterval   Reason = "interval"
-	atFlush      Reason = "flush"
+	AtInterval   Reason = "interval"
+	AtFlush      Reason = "flush"
 	forDependent Reason = "dependent"
-	atLimit      Reason = "limit"
-	atStop       Reason = "stop"
+	AtLimit      Reason = "limit"
+	AtStop       Reason = "stop"
 	atRebuild    Reason = "rebuild"
 	atEnd        Reason = "end"
 )
 
 // flushes reports whether an output may hold nothing back.
-func (r Reason) flushes() bool { return r == atFlush || r == atStop || r == atEnd }
+func (r Reason) flushes() bool { return r == AtFlush || r == AtStop || r == atEnd }
 
 func noCheckpoint(storage uint64) checkpoint {
 	return checkpoint{Storage: storage, Watermark: dataflow.StartOfTime}
@@ -78,16 +80,9 @@ type status struct {
 
 // failure is a lasting fault.
 type failure struct {
-	Code    sqlerr.Code `json:"code"`
-	Message string      `json:"message"`
-	Detail  string      `json:"detail,omitempty"`
-	Hint    string      `json:"hint,omitempty"`
+	catalog.Failure
 	// Completed is the last epoch that the job got through.
 	Completed uint64 `json:"completed,omitempty"`
-}
-
-func (f *failure) error() error {
-	return &sqlerr.Error{Code: f.Code, Message: f.Message, Detail: f.Detail, Hint: f.Hint}
 }
 
 func keyPrefix(id uint64) []byte { return binary.BigEndian.AppendUint64([]byte{kv.SpaceJobs}, id) }

@@ -16,7 +16,8 @@ import (
 )
 
 const (
-	defaultInterval = time.Second
+	// DefaultInterval is between the checkpoints of a job that sets none.
+	DefaultInterval = time.Second
 	// lazyInterval is for a view in memory, whose checkpoints only let logs be trimmed, and bound what a failure reads again.
 	lazyInterval = 10 * time.Second
 )
@@ -206,7 +207,7 @@ func (r *run) startsWithCheckpoint() bool {
 
 func (r *run) interval() time.Duration {
 	s := r.job.supervisor
-	usual := defaultInterval
+	usual := DefaultInterval
 	if !s.Durable && r.view != nil {
 		usual = lazyInterval
 	}
@@ -222,14 +223,14 @@ func (r *run) takeCheckpoints() error {
 	timer := time.NewTicker(r.interval())
 	defer timer.Stop()
 	for {
-		asked := request{reason: atInterval, outcome: make(chan error, 1)}
+		asked := request{reason: AtInterval, outcome: make(chan error, 1)}
 		select {
 		case <-timer.C:
 			if !r.startsWithCheckpoint() && r.job.checkpoint().Number == 0 {
 				continue
 			}
 		case <-r.wanted:
-			asked.reason = atLimit
+			asked.reason = AtLimit
 		case asked = <-r.requests:
 		case <-r.stopped:
 			return r.finish()
@@ -243,7 +244,7 @@ func (r *run) takeCheckpoints() error {
 		err := r.checkpoint(asked.reason)
 		if errors.Is(err, errRunEnded) {
 			return r.finish()
-		} else if err != nil || asked.reason == atStop {
+		} else if err != nil || asked.reason == AtStop {
 			return err
 		}
 		// However long one takes, the flow has the interval to itself.
@@ -334,7 +335,7 @@ func (r *run) Barrier(b dataflow.Barrier) (err error) {
 		if err != nil {
 			return err
 		}
-		if r.prepared <- pending; reason == atStop {
+		if r.prepared <- pending; reason == AtStop {
 			return dataflow.ErrEnough
 		}
 	}

@@ -167,7 +167,7 @@ func flush(ctx context.Context, jobs []*Job, catchUp func(*run, context.Context)
 	var flushes sync.WaitGroup
 	for i, j := range jobs {
 		if failures[i] == nil {
-			flushes.Go(func() { failures[i] = j.withRun(ctx, func(r *run) error { return r.ask(ctx, atFlush) }) })
+			flushes.Go(func() { failures[i] = j.withRun(ctx, func(r *run) error { return r.ask(ctx, AtFlush) }) })
 		}
 	}
 	flushes.Wait()

@@ -25,6 +25,8 @@ type Catalog struct {
 	store   *kv.Store
 	writer  sync.Mutex
 	current atomic.Pointer[Snapshot]
+	// log is nil unless the catalog is shared.
+	log Log
 }
 
 // Snapshot is the catalog at one moment. Neither it nor its records may be changed.
@@ -147,6 +149,7 @@ type Tx struct {
 	*Snapshot
 	// Batch takes any other writes that must commit with the change.
 	Batch kv.Batch
+	edits []Edit
 	err   error
 }
 
@@ -154,40 +157,68 @@ type Tx struct {
 func (c *Catalog) Update(edit func(*Tx) error) error {
 	c.writer.Lock()
 	defer c.writer.Unlock()
-	old := c.Snapshot()
-	tx := &Tx{
-		Snapshot: &Snapshot{relations: maps.Clone(old.relations), functions: maps.Clone(old.functions)},
-		Batch:    c.store.NewBatch(),
+	if c.log != nil {
+		return c.propose(edit)
 	}
+	tx := c.begin()
 	if err := edit(tx); err != nil {
 		return err
 	}
+	return c.commit(tx, tx.Batch.Commit)
+}
+
+func (c *Catalog) begin() *Tx {
+	old := c.Snapshot()
+	return &Tx{Snapshot: &Snapshot{relations: maps.Clone(old.relations), functions: maps.Clone(old.functions)}, Batch: c.store.NewBatch()}
+}
+
+func (c *Catalog) commit(tx *Tx, write func() error) error {
 	if tx.err != nil {
 		return tx.err
 	}
-	if err := tx.Batch.Commit(); err != nil {
+	if err := write(); err != nil {
 		return err
 	}
 	c.current.Store(tx.Snapshot)
 	return nil
 }
 
-// PutRelation adds or replaces a relation.
-func (tx *Tx) PutRelation(r *Relation) {
-	tx.relations[r.Name] = r
-	tx.put(relationKey(r.Name), r)
+// Edit is one step of a change. One of its fields is set.
+type Edit struct {
+	PutRelation    *Relation       `json:"put_relation,omitempty"`
+	PutFunction    *Function       `json:"put_function,omitempty"`
+	RemoveRelation string          `json:"remove_relation,omitempty"`
+	RemoveFunction *expr.Signature `json:"remove_function,omitempty"`
+	RemoveRevision *Pin            `json:"remove_revision,omitempty"`
 }
+
+func (tx *Tx) apply(e Edit) {
+	switch tx.edits = append(tx.edits, e); {
+	case e.PutRelation != nil:
+		tx.relations[e.PutRelation.Name] = e.PutRelation
+		tx.put(relationKey(e.PutRelation.Name), e.PutRelation)
+	case e.PutFunction != nil:
+		tx.setFunction(e.PutFunction)
+		tx.put(functionKey(e.PutFunction.pin()), e.PutFunction)
+	case e.RemoveFunction != nil:
+		tx.removeFunction(*e.RemoveFunction)
+		tx.Batch.DeletePrefix(functionPrefix(*e.RemoveFunction))
+	case e.RemoveRevision != nil:
+		tx.Batch.Delete(functionKey(*e.RemoveRevision))
+	default:
+		delete(tx.relations, e.RemoveRelation)
+		tx.Batch.Delete(relationKey(e.RemoveRelation))
+	}
+}
+
+// PutRelation adds or replaces a relation.
+func (tx *Tx) PutRelation(r *Relation) { tx.apply(Edit{PutRelation: r}) }
 
 // PutFunction adds a revision, and makes it the current one.
-func (tx *Tx) PutFunction(f *Function) {
-	tx.setFunction(f)
-	tx.put(functionKey(Pin{Function: f.Signature(), Revision: f.Revision}), f)
-}
+func (tx *Tx) PutFunction(f *Function) { tx.apply(Edit{PutFunction: f}) }
 
 // RemoveRevision removes a revision that is not the current one.
-func (tx *Tx) RemoveRevision(f *Function) {
-	tx.Batch.Delete(functionKey(Pin{Function: f.Signature(), Revision: f.Revision}))
-}
+func (tx *Tx) RemoveRevision(f *Function) { tx.apply(Edit{RemoveRevision: new(f.pin())}) }
 
 func (tx *Tx) put(key []byte, record any) {
 	value, err := json.Marshal(record)

@@ -23,19 +23,13 @@ func (r *Relation) String() string   { return string(r.Kind) + " " + r.Name }
 func (r *Relation) uses() Uses       { return r.Uses }
 func (r *Relation) isIn(u Uses) bool { return slices.Contains(u.Relations, r.Name) }
 
-func (r *Relation) remove(tx *Tx) {
-	delete(tx.relations, r.Name)
-	tx.Batch.Delete(relationKey(r.Name))
-}
+func (r *Relation) remove(tx *Tx) { tx.apply(Edit{RemoveRelation: r.Name}) }
 
 func (f *Function) String() string   { return f.Noun() + " " + f.Signature().String() }
 func (f *Function) uses() Uses       { return f.Uses }
 func (f *Function) isIn(u Uses) bool { return u.HasFunction(f.Signature()) }
 
-func (f *Function) remove(tx *Tx) {
-	tx.removeFunction(f.Signature())
-	tx.Batch.DeletePrefix(functionPrefix(f.Signature()))
-}
+func (f *Function) remove(tx *Tx) { tx.apply(Edit{RemoveFunction: new(f.Signature())}) }
 
 // HasFunction reports whether u lists the function.
 func (u *Uses) HasFunction(signature expr.Signature) bool {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/millrace-sql/millrace/sql/builtin"
 	"github.com/millrace-sql/millrace/sql/expr"
+	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/sql/types"
 )
 
@@ -110,6 +111,47 @@ type Job struct {
 	Pins     []Pin         `json:"pins,omitempty"`
 	// Plan is the physical plan, in the form of package stored. A job without one has no checkpoint either, and is planned when it starts.
 	Plan json.RawMessage `json:"plan,omitempty"`
+	// Spread is set in a cluster.
+	Spread *Spread `json:"spread,omitempty"`
+}
+
+// Spread says how the servers of a cluster run a job.
+type Spread struct {
+	// Shards is the number of parts that are assigned to servers. It never changes.
+	Shards int `json:"shards"`
+	// Hops is at least the most exchanges that a row passes.
+	Hops int `json:"hops"`
+	// Inputs has each source whose partitions the shards divide, by name.
+	Inputs map[string]SpreadInput `json:"inputs"`
+	// Generation rises whenever the shards are to stop and start again.
+	Generation int      `json:"generation"`
+	Paused     bool     `json:"paused,omitempty"`
+	Failure    *Failure `json:"failure,omitempty"`
+}
+
+// SpreadInput is a source that the first Readers of a job's shards read, from Origin on.
+type SpreadInput struct {
+	Readers int    `json:"readers"`
+	Origin  []byte `json:"origin"`
+}
+
+// Failure is an error as it is stored.
+type Failure struct {
+	Code    sqlerr.Code `json:"code"`
+	Message string      `json:"message"`
+	Detail  string      `json:"detail,omitempty"`
+	Hint    string      `json:"hint,omitempty"`
+}
+
+// FailureOf returns the stored form of err.
+func FailureOf(err error) Failure {
+	e := sqlerr.From(err)
+	return Failure{Code: e.Code, Message: e.Message, Detail: e.Detail, Hint: e.Hint}
+}
+
+// Err returns the error that f stands for.
+func (f Failure) Err() error {
+	return &sqlerr.Error{Code: f.Code, Message: f.Message, Detail: f.Detail, Hint: f.Hint}
 }
 
 // JobID returns what names the checkpoints of a relation that has a Job, or the rows of a table. Later relations have higher ones.
@@ -155,9 +197,9 @@ type Function struct {
 }
 
 // Is reports whether f is the revision that pin names.
-func (f *Function) Is(pin Pin) bool {
-	return pin.Equal(Pin{Function: f.Signature(), Revision: f.Revision})
-}
+func (f *Function) Is(pin Pin) bool { return pin.Equal(f.pin()) }
+
+func (f *Function) pin() Pin { return Pin{Function: f.Signature(), Revision: f.Revision} }
 
 // FunctionSpec is what a definition says. Two definitions with equal specs are the same revision.
 type FunctionSpec struct {

@@ -91,6 +91,9 @@ func Inspect(files disk.FS, path string) (*Dir, error) {
 // StorePath returns the directory of the store.
 func (d *Dir) StorePath() string { return d.join(storeName) }
 
+// StoreIn is StorePath for a directory that is not open.
+func StoreIn(path string) string { return filepath.Join(path, storeName) }
+
 // Artifacts returns the store of artifacts.
 func (d *Dir) Artifacts() artifact.Directory {
 	return artifact.Directory{FS: d.files, Path: d.join(artifactsName)}

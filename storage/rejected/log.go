@@ -25,7 +25,8 @@ import (
 // Counts says how many rows were rejected for each reason.
 type Counts map[string]int64
 
-func (c Counts) add(more Counts) {
+// Add counts more.
+func (c Counts) Add(more Counts) {
 	for reason, count := range more {
 		c[reason] += count
 	}
@@ -107,7 +108,7 @@ func (l *Log) Save(n uint64, batch kv.Batch) (committed func()) {
 	var last uint64
 	var value []byte
 	for _, passed := range due {
-		next.Counts.add(l.unsaved[passed].counts)
+		next.Counts.Add(l.unsaved[passed].counts)
 		for _, row := range l.unsaved[passed].recent.rows {
 			value = row.appendTo(value[:0])
 			batch.Set(l.key(next.End), value)
@@ -136,7 +137,7 @@ func (l *Log) Counts() Counts {
 	defer l.mu.Unlock()
 	counts := maps.Clone(l.stored.Counts)
 	for _, p := range l.unsaved {
-		counts.add(p.counts)
+		counts.Add(p.counts)
 	}
 	return counts
 }

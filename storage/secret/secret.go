@@ -25,6 +25,17 @@ const maxValueBytes = 1 << 20
 // Store finds secrets in the environment, and then among the files of Dir, unless that is empty.
 type Store struct{ Dir string }
 
+// ResolveInAnyCase is Resolve, but a name that finds nothing as it is written is tried in capitals, as variables are usually spelled.
+func (s Store) ResolveInAnyCase(name string) (string, error) {
+	value, err := s.Resolve(name)
+	if err != nil && sqlerr.From(err).Code == sqlerr.UndefinedObject {
+		if inCapitals, missing := s.Resolve(strings.ToUpper(name)); missing == nil {
+			return inCapitals, nil
+		}
+	}
+	return value, err
+}
+
 // Resolve returns a secret's value. The line break that ends a file is no part of it.
 func (s Store) Resolve(name string) (string, error) {
 	if err := options.CheckSecretName(name); err != nil {

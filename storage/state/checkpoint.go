@@ -30,6 +30,9 @@ type Checkpoint struct {
 	after []func()
 	// fileBytes is the size of the files that it adds.
 	fileBytes int64
+	// replica is nil unless the store is only a copy. err is the first failure to tell it of a write.
+	replica Replica
+	err     error
 }
 
 // keptRuns replace a list's runs within some key groups.
@@ -59,7 +62,11 @@ func (j *Job) NewCheckpoint() *Checkpoint {
 func (c *Checkpoint) Write(write func(kv.Batch)) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.batch.Write(write)
+	if c.replica == nil {
+		c.batch.Write(write)
+		return
+	}
+	c.batch.Write(func(batch kv.Batch) { c.err = cmp.Or(c.err, batch.Observe(write, c.replica.Write)) })
 }
 
 // Put implements Writer.
@@ -137,7 +144,11 @@ func (c *Checkpoint) Commit() error {
 		after[kept.id] = slices.Concat(within(list, 0, kept.bounds.From), within(list, kept.bounds.To, Groups), hold(kept.extents))
 		release(list)
 	}
-	err = c.writeLists(before, after)
+	if err = c.writeLists(before, after); err == nil && c.replica != nil {
+		if err = c.err; err == nil {
+			err = c.replica.Commit()
+		}
+	}
 	j.mu.Lock()
 	if err == nil {
 		delete(j.pending, c)
@@ -185,7 +196,7 @@ func (c *Checkpoint) writeLists(before, after map[listID][]extent) error {
 				c.Write(func(b kv.Batch) { b.Set(c.job.runKey(e.run), e.run.small) })
 			} else if !known {
 				hasFiles, c.fileBytes = true, c.fileBytes+e.run.End
-				syncs.Go(e.run.sync)
+				syncs.Go(func() error { return c.secure(e.run) })
 			}
 			stays[e.run], stored[i] = true, listed{e.run.runInfo, e.bounds}
 		}
@@ -195,9 +206,11 @@ func (c *Checkpoint) writeLists(before, after map[listID][]extent) error {
 	for r, needed := range stays {
 		if !needed && r.Small {
 			c.Write(func(b kv.Batch) { b.Delete(c.job.runKey(r)) })
+		} else if !needed && c.replica != nil {
+			c.replica.RemoveRun(r.ID)
 		}
 	}
-	if hasFiles {
+	if hasFiles && c.replica == nil {
 		syncs.Go(c.job.store.SyncFiles)
 	}
 	return syncs.Wait()
