@@ -15,17 +15,15 @@ func (s *source) Unread(ctx context.Context, request connector.Request) (message
 	if err != nil {
 		return 0, err
 	}
-	c, err := s.connect()
-	if err != nil {
-		return 0, err
-	}
-	defer c.Close()
-	now, err := c.survey(ctx, true)
+	now, err := s.surveyOnce(ctx)
 	if err != nil {
 		return 0, err
 	}
 	origin := decodePositions(kept)
 	for i, next := range now.starts {
+		if !s.reads(i) {
+			continue
+		}
 		known := decodePositions(request.Positions[s.partitionName(i)])
 		if len(known) == 0 && i < len(origin) {
 			known = origin[i:]

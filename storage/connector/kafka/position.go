@@ -44,6 +44,19 @@ type survey struct {
 	starts, ends []int64
 }
 
+// origin returns where a new reader begins in each partition.
+func (s survey) origin(atEnd bool) []position {
+	offsets := s.starts
+	if atEnd {
+		offsets = s.ends
+	}
+	origin := make([]position, len(offsets))
+	for i, offset := range offsets {
+		origin[i] = position{Topic: s.id, First: offset, Next: offset}
+	}
+	return origin
+}
+
 // The timestamps that ask for either end of a partition, and the isolation level that stops at an open transaction.
 const earliest, latest, readCommitted = -2, -1, 1
 

@@ -64,12 +64,20 @@ func (s *sink) newProducer(to target) (_ *producer, err error) {
 
 // begin readies the topic, and settles l.
 func (p *producer) begin(ctx context.Context, l *ledger) error {
+	if err := p.readyTopic(ctx, !l.HasTopic); err != nil {
+		return err
+	}
+	l.HasTopic = true
+	return p.settle(ctx, l)
+}
+
+func (p *producer) readyTopic(ctx context.Context, mayCreate bool) error {
 	describe := func(ctx context.Context) error {
 		_, err := p.describe(ctx)
 		return err
 	}
 	err := p.retry(ctx, describe)
-	if errors.Is(err, kerr.UnknownTopicOrPartition) && !l.HasTopic {
+	if errors.Is(err, kerr.UnknownTopicOrPartition) && mayCreate {
 		p.hasSeenTopic.Store(true)
 		err = p.retry(ctx, func(ctx context.Context) error {
 			if _, err := p.admin.CreateTopic(ctx, p.sink.partitions, brokersChoice, nil, p.topic); !errors.Is(err, kerr.TopicAlreadyExists) {
@@ -85,11 +93,7 @@ func (p *producer) begin(ctx context.Context, l *ledger) error {
 	if err == nil {
 		err = p.readSettings(ctx)
 	}
-	if err != nil {
-		return p.failure(ctx, "write to", err)
-	}
-	l.HasTopic = true
-	return p.settle(ctx, l)
+	return p.failure(ctx, "write to", err)
 }
 
 // readSettings learns what the topic would refuse, if its user may.

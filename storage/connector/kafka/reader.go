@@ -35,7 +35,9 @@ type reader struct {
 	running  sync.WaitGroup
 	outcomes chan func() error
 
+	// partitions are those of the source's share, among the first known of the topic.
 	partitions []*partition
+	known      int
 	queue      []connector.Event
 	fetching   map[int32]bool // by broker
 	served     uint64         // counts the chunks
@@ -85,15 +87,7 @@ func (r *reader) begin(atEnd bool) error {
 	if err != nil {
 		return err
 	}
-	offsets := now.starts
-	if atEnd {
-		offsets = now.ends
-	}
-	origin := make([]position, len(offsets))
-	for i, offset := range offsets {
-		origin[i] = position{Topic: now.id, First: offset, Next: offset}
-	}
-	isNew := true
+	origin, isNew := now.origin(atEnd), true
 	if job := r.request.Job; job != nil {
 		proposed := encodePositions(origin...)
 		kept, err := job.Origin(proposed)
@@ -103,8 +97,9 @@ func (r *reader) begin(atEnd bool) error {
 		origin, isNew = decodePositions(kept), bytes.Equal(kept, proposed) && len(r.request.Positions) == 0
 		r.group = newGroupCommitter(r.source, r.client, job.Name)
 	}
-	for i := range now.leaders {
-		p := r.addPartition(now.layout)
+	r.addPartitions(now.layout)
+	for _, p := range r.partitions {
+		i := int(p.index)
 		if stored := decodePositions(r.request.Positions[p.name]); len(stored) > 0 {
 			p.position = stored[0]
 		} else if i < len(origin) {
@@ -130,13 +125,15 @@ func (r *reader) begin(atEnd bool) error {
 	return nil
 }
 
-// addPartition opens the next partition, from its very start: it is newer than the query, unless the caller knows better.
-func (r *reader) addPartition(now layout) *partition {
-	index := len(r.partitions)
-	p := &partition{position: position{Topic: now.id}, index: int32(index), name: r.source.partitionName(index), leader: now.leaders[index]}
-	r.partitions = append(r.partitions, p)
-	r.queue = append(r.queue, connector.Event{Kind: connector.PartitionOpened, Partition: p.name, LinesBefore: r.request.Lines[p.name]})
-	return p
+// addPartitions opens those that are new, from their very start: they are newer than the query, unless the caller knows better.
+func (r *reader) addPartitions(now layout) {
+	for ; r.known < len(now.leaders); r.known++ {
+		if index := r.known; r.source.reads(index) {
+			p := &partition{position: position{Topic: now.id}, index: int32(index), name: r.source.partitionName(index), leader: now.leaders[index]}
+			r.partitions = append(r.partitions, p)
+			r.queue = append(r.queue, connector.Event{Kind: connector.PartitionOpened, Partition: p.name, LinesBefore: r.request.Lines[p.name]})
+		}
+	}
 }
 
 // judge fails if what a partition is to read next is gone, or moves it to what there is.
@@ -253,10 +250,11 @@ func (r *reader) start(request func() (apply func() error)) {
 
 // adopt takes in a survey that began after the given number of hurries.
 func (r *reader) adopt(now survey, hurries uint64) error {
-	for r.request.Live && len(r.partitions) < len(now.leaders) {
-		r.addPartition(now.layout)
+	if r.request.Live {
+		r.addPartitions(now.layout)
 	}
-	for i, p := range r.partitions {
+	for _, p := range r.partitions {
+		i := int(p.index)
 		if i < len(now.leaders) {
 			p.leader = now.leaders[i]
 		}

@@ -22,6 +22,8 @@ type source struct {
 
 	startsAtEnd, skipsLoss bool
 	group                  string
+	// Unless shares is zero, it reads the partitions whose numbers leave share when divided by that.
+	share, shares int
 }
 
 // NewSource returns the source that d defines.
@@ -81,14 +83,36 @@ func (s *source) open(ctx context.Context, request connector.Request, atEnd bool
 	return r, nil
 }
 
-// CheckReplay implements connector.Replayer.
-func (s *source) CheckReplay(ctx context.Context, positions map[string][]byte) error {
+func (s *source) surveyOnce(ctx context.Context) (survey, error) {
 	c, err := s.connect()
 	if err != nil {
-		return err
+		return survey{}, err
 	}
 	defer c.Close()
-	now, err := c.survey(ctx, true)
+	return c.survey(ctx, true)
+}
+
+// Survey implements connector.Divisible.
+func (s *source) Survey(ctx context.Context) (partitions int, origin []byte, _ error) {
+	now, err := s.surveyOnce(ctx)
+	return len(now.leaders), encodePositions(now.origin(s.startsAtEnd)...), err
+}
+
+// Share implements connector.Divisible.
+func (s *source) Share(index, of int) connector.Source {
+	part := *s
+	part.share, part.shares = index, of
+	return &part
+}
+
+func (s *source) reads(partition int) bool { return s.shares == 0 || partition%s.shares == s.share }
+
+// Offset implements connector.Divisible.
+func (*source) Offset(position []byte) int64 { return decodePositions(position)[0].Next }
+
+// CheckReplay implements connector.Replayer.
+func (s *source) CheckReplay(ctx context.Context, positions map[string][]byte) error {
+	now, err := s.surveyOnce(ctx)
 	if err != nil {
 		return err
 	}

@@ -135,7 +135,8 @@ func (e *encoder) prepare() (err error) {
 	return err
 }
 
-func (e *encoder) Encode(b vector.Batch) (err error) {
+// each visits the message of each row. The slices are valid only meanwhile.
+func (e *encoder) each(b vector.Batch, visit func(key, value []byte)) (err error) {
 	if e.values == nil {
 		if err := e.prepare(); err != nil {
 			return err
@@ -146,7 +147,6 @@ func (e *encoder) Encode(b vector.Batch) (err error) {
 	if e.keys != nil {
 		e.keys.Reset(vector.Batch{Columns: b.Pick(s.keyColumns).Columns, Len: b.Len})
 	}
-	e.messages = e.messages[:0]
 	for row := range b.Len {
 		if e.keys != nil {
 			if e.key, err = e.keys.AppendMessage(e.key[:0], row); err != nil {
@@ -165,7 +165,17 @@ func (e *encoder) Encode(b vector.Batch) (err error) {
 			return sqlerr.New(sqlerr.ProgramLimitExceeded, "a message of %d bytes is too large for %s, which takes %d", size, s.cluster, limit-recordOverhead).
 				WithHint(tooLargeHint)
 		}
-		e.messages = kbin.AppendVarintBytes(kbin.AppendVarintBytes(e.messages, e.key), value)
+		visit(e.key, value)
+	}
+	return nil
+}
+
+func (e *encoder) Encode(b vector.Batch) error {
+	e.messages = e.messages[:0]
+	if err := e.each(b, func(key, value []byte) {
+		e.messages = kbin.AppendVarintBytes(kbin.AppendVarintBytes(e.messages, key), value)
+	}); err != nil {
+		return err
 	}
 	bound := s2.MaxEncodedLen(len(e.messages))
 	if bound < 0 {

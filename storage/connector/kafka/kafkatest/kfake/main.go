@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
 
@@ -22,7 +23,7 @@ func main() {
 	port := flag.Int("port", 0, "serve one broker on this port, instead of three on free ones")
 	partitions := flag.Int("partitions", 3, "how many partitions a topic has that a producer creates")
 	flag.Parse()
-	options := []kfake.Opt{kfake.AllowAutoTopicCreation(), kfake.DefaultNumPartitions(*partitions)}
+	options := []kfake.Opt{kfake.AllowAutoTopicCreation(), kfake.DefaultNumPartitions(*partitions), kfake.GroupMinSessionTimeout(time.Second)}
 	if *port != 0 {
 		options = append(options, kfake.Ports(*port))
 	}
