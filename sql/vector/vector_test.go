@@ -134,3 +134,40 @@ func TestTruncatedRowsLeaveNoTrace(t *testing.T) {
 		expectRows(t, "Finish", b.Finish(), want)
 	})
 }
+
+var everyLayout = []types.Type{
+	types.Boolean, types.SmallInt, types.Integer, types.BigInt, types.Real, types.Double, types.Numeric, types.Text, types.Interval,
+}
+
+func TestBuffersCarryEveryLayout(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	for range 50 {
+		for _, typ := range everyLayout {
+			v, rows := randomVector(t, random, typ)
+			sent := Batch{Columns: []*Vector{v.Flat(), v.Flat()}, Len: len(rows), Weights: make(Weights, random.IntN(2)*len(rows))}
+			got, rest, err := ReadBuffers([]types.Type{typ, typ}, append(sent.AppendBuffers(nil), 7))
+			if err != nil || len(rest) != 1 || got.Len != sent.Len || len(got.Weights) != len(sent.Weights) {
+				t.Fatalf("%s: got %d rows and %v, want %d", typ, got.Len, err, sent.Len)
+			}
+			for i, want := range rows {
+				if value := got.Columns[1].Datum(i); value != want {
+					t.Fatalf("%s: row %d is %v, want %v", typ, i, value, want)
+				}
+			}
+		}
+	}
+}
+
+func FuzzReadBuffers(f *testing.F) {
+	columns := []types.Type{types.Text, types.Boolean, types.BigInt}
+	f.Add(FromRows(columns, [][]types.Datum{{types.NewString("text"), types.Null, types.NewInt(1)}}).AppendBuffers(nil))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		b, _, err := ReadBuffers(columns, data)
+		if err != nil || b.Len == 0 {
+			return
+		}
+		if taken := b.Take(Range(0, b.Len)); taken.Columns[0].Datum(0) != b.Columns[0].Datum(0) {
+			t.Errorf("%x is not the same once it is copied", data)
+		}
+	})
+}
