@@ -20,7 +20,7 @@ RACE_FLAGS := $(if $(RACE),$(RACE) $(UNWATCHED:%='-gcflags=%/...=-race=false -l'
 LANGUAGE_TESTS := EveryTypeCrosses|Misbehaving|Examples|Scripts/functions/^(go_|rust|c\.|python|ruby)
 LANGUAGE_PACKAGES := /udf/(subset$$|lang/(golang|python|ruby|rust|c$$|native))
 
-.PHONY: build runtimes dist demo test test-services lint conformance bench
+.PHONY: build runtimes dist demo test test-services test-cluster lint conformance bench
 
 build:
 	$(GO) build -o bin/ ./cmd/...
@@ -68,6 +68,10 @@ test:
 # For Iceberg, MILLRACE_TEST_PYICEBERG is a Python with PyIceberg, and MILLRACE_TEST_ICEBERG_REST the URL of that store's catalog, which is SeaweedFS's.
 test-services:
 	$(PLAIN) $(TEST) -count=1 -tags $(TAGS),services -run 'Postgres|Psql|S3|Kafka|Iceberg|Prometheus|Chromium' -v $$(grep -rl --include='*_test.go' '^//go:build services' . | xargs -n1 dirname | sort -u)
+
+# Runs real servers on kfake, or on MILLRACE_TEST_KAFKA, and on SeaweedFS, which it installs from conda-forge unless MILLRACE_TEST_S3 is set. Needs kcat.
+test-cluster:
+	$(PLAIN) .ci/with-s3 $(TEST) -count=1 -tags $(TAGS),services -run '^TestCluster' -v ./cmd/millrace
 
 lint: $(GOLANGCI_LINT)
 	$(GO) vet -tags $(TAGS),services,conformance ./...

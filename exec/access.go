@@ -165,6 +165,8 @@ var readableColumns = map[string]string{
 	"rejected_rows":       "query_id query_name? reason rejected_at",
 	"iceberg_maintenance": "table_name task trigger state started_at finished_at job_name",
 	"rejected_counts":     "query_id query_name reason count",
+	"nodes":               "is_current",
+	"shards":              "query_id query_name shard state functions shuffled_rows shuffled_bytes",
 }
 
 const operatorCounts = "messages_received messages_sent bytes_received bytes_sent batches_received batches_sent deserialization_errors busy_seconds blocked_seconds function_seconds"
@@ -179,7 +181,7 @@ func (s *statement) visible(name ast.ObjectName, t listed) listed {
 		if name.Schema != "sys" {
 			return !slices.Contains([]string{"routine_definition", "view_definition", "prosrc", "definition"}, column)
 		}
-		return slices.Contains(readable, column) || slices.Contains(readable, column+"?") && snapshot.Relation(value.Bytes) != nil
+		return column == "node" || slices.Contains(readable, column) || slices.Contains(readable, column+"?") && snapshot.Relation(value.Bytes) != nil
 	}
 	return listed{columns: t.columns, load: func() ([][]types.Datum, error) {
 		if name.Schema == "sys" && len(readable) == 0 {

@@ -122,7 +122,9 @@ func TestReaderCanOnlyRead(t *testing.T) {
 	defer live.Close()
 	allowed := slices.Clone(allowedToReader)
 	for table := range readableColumns {
-		allowed = append(allowed, "SELECT * FROM sys."+table)
+		if table != "nodes" && table != "shards" { // which only a cluster has
+			allowed = append(allowed, "SELECT * FROM sys."+table)
+		}
 	}
 	for _, sql := range allowed {
 		if shown := fmt.Sprint(run(t, g.reader, sql), g.told); strings.Contains(shown, hidden) {

@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -76,7 +77,7 @@ func (s *statement) alterSource(alter *ast.AlterOptions) error {
 		return err
 	}
 	return s.session.engine.changeJobs(s.ctx, binder.Catalog.JobsReading(old), func(tx *catalog.Tx) error {
-		if err := check(tx.Snapshot); err != nil {
+		if err := cmp.Or(check(tx.Snapshot), s.checkInCluster(record)); err != nil {
 			return err
 		}
 		return tx.Alter(old, record)

@@ -122,7 +122,7 @@ func (s *statement) putRelation(c creation, record *catalog.Relation, binder *bi
 				return err.At(c.name.Pos)
 			}
 		}
-		if err := tx.CheckUses(record.Uses, binder.Catalog); err != nil {
+		if err := cmp.Or(tx.CheckUses(record.Uses, binder.Catalog), s.checkInCluster(record)); err != nil {
 			return err
 		}
 		if existing := tx.Relation(record.Name); existing != nil {
@@ -194,7 +194,9 @@ func (s *statement) functionRequest(create *ast.CreateFunction) (*udf.Request, e
 		Options:  bind.Options(create.Options), BodyKind: create.Body.Kind, BodyPos: create.Body.Pos, LanguagePos: create.Language.Pos,
 		Replace: create.OrReplace, IfNotExists: create.IfNotExists,
 	}
-	request.Binder = bodyBinder{binder, &request.Function.FunctionSpec}
+	if request.Binder = (bodyBinder{binder, &request.Function.FunctionSpec}); s.session.engine.cluster != nil {
+		request.Verify = s.pins.Verify
+	}
 	return request, nil
 }
 

@@ -26,6 +26,11 @@ func (s *statement) drop(drop *ast.Drop) error {
 			}
 		}
 	}
+	if engine.cluster != nil {
+		if err := engine.cluster.expireHolds(s.ctx); err != nil {
+			return err
+		}
+	}
 	var notices, cascaded []string
 	var stored []*catalog.Relation
 	finish := func() {}
@@ -79,7 +84,11 @@ func (s *statement) drop(drop *ast.Drop) error {
 	// Each job goes before what it reads.
 	slices.SortFunc(stored, func(a, b *catalog.Relation) int { return cmp.Compare(b.JobID(), a.JobID()) })
 	for _, r := range stored {
-		err = cmp.Or(err, engine.dropRows(r))
+		if engine.cluster != nil {
+			s.deleteJob(r)
+		} else {
+			err = cmp.Or(err, engine.dropRows(r))
+		}
 	}
 	return err
 }

@@ -76,6 +76,7 @@ type Config struct {
 	StdinIsTaken bool
 	// Artifacts is an s3:// URL under which the artifacts of functions are kept too.
 	Artifacts string
+	Cluster   ClusterConfig
 	// Stdout is where a stdout sink prints, in writes of whole lines. The default is os.Stdout.
 	Stdout io.Writer
 	// FS is what the data directory, backups and the files of sinks are written through. The default is disk.OS.
@@ -114,6 +115,7 @@ type Engine struct {
 	upkeep    *maintenance.History
 	epochs    *epoch.Coordinator
 	jobs      *job.Supervisor
+	cluster   *member // nil without Config.Cluster
 	tables    tableStates
 	pipes     *pipe.Set
 	storage   probe[kv.Stats]
@@ -161,7 +163,11 @@ func Open(config Config) (_ *Engine, err error) {
 		return nil, err
 	}
 	store := kv.Config{FS: config.FS, Log: config.Logger, Halt: config.Halt, Memory: config.Memory}
-	if config.DataDir != "" {
+	if config.Cluster.Name != "" {
+		if store.Dir, err = config.clusterStore(); err != nil {
+			return nil, err
+		}
+	} else if config.DataDir != "" {
 		if e.dir, err = datadir.Open(config.FS, config.DataDir); err != nil {
 			return nil, err
 		}
@@ -170,8 +176,9 @@ func Open(config Config) (_ *Engine, err error) {
 	if e.store, err = store.Open(); err != nil {
 		return nil, err
 	}
-	for _, step := range []func() error{e.borrowDefinitions, e.load, e.openAudit, e.mirrorArtifacts} {
+	for _, step := range []func() error{e.reachCluster, e.borrowDefinitions, e.load, e.openAudit, e.mirrorArtifacts} {
 		if err := step(); err != nil {
+			e.cluster.close()
 			return nil, errors.Join(err, e.store.Close())
 		}
 	}
@@ -221,10 +228,12 @@ func (e *Engine) Close() error {
 		}
 	}
 	e.jobs.Close()
+	e.cluster.stopJobs()
 	for _, s := range e.runningStatements() {
 		s.cancel(errClosed)
 	}
 	e.running.Wait()
+	e.cluster.close()
 	e.epochs.Close()
 	e.closeOutboxes()
 	err := e.functions.Close()
@@ -267,7 +276,9 @@ func (e *Engine) end(s *statement) {
 	if s.timeout != nil {
 		s.timeout.Stop()
 	}
-	s.pins.Release()
+	if s.pins.Release(); s.holdsInCluster {
+		s.releaseInCluster()
+	}
 	s.span.End(nil)
 	if s.progress != nil {
 		s.progress.run.Store(nil) // the session keeps the progress, which is not to keep the plan

@@ -34,8 +34,8 @@ type flow struct {
 	memory *state.Lease
 	// ids numbers the nodes from the root down, and so names their state.
 	ids map[plan.Node]state.OperatorID
-	// shared holds the last stage of each shared subplan that has been added.
-	shared  map[*plan.Shared]*dataflow.Stage
+	// shared holds the edge from each shared subplan that has been added.
+	shared  map[*plan.Shared]dataflow.Edge
 	sources []source.Source
 	// joined is set for a job, which has it leave. catchesUp is source.Settings.CatchesUp.
 	joined    *epoch.Flow
@@ -48,25 +48,43 @@ type flow struct {
 	meters      *meter.Run
 	output      *outputName
 	outputClock *meter.Clock
+	// shard is nil unless the flow is a part of a cluster's job.
+	shard *shardFlow
+	// workers is how many tasks run a stage that is keyed, and how many decode a source.
+	workers int
 }
 
 func (s *statement) newFlow(live bool) *flow {
 	f := &flow{statement: s, graph: dataflow.NewGraph(s.ctx), live: live, rejections: newRejections(s), meters: s.newMeters(), output: clientOutput}
-	f.graph.Meters = f.meters
+	f.graph.Meters, f.workers = f.meters, s.session.engine.config.Workers
 	return f
 }
 
 // start runs the plan, whose last stage has one task, into out.
 func (f *flow) start(root plan.Node, out dataflow.Sink) (wait func() error, err error) {
+	if err := f.holdInCluster(); err != nil {
+		return nil, errors.Join(err, f.graph.Close())
+	}
 	f.describe(root)
-	f.shared, f.graph.EndsTogether = map[*plan.Shared]*dataflow.Stage{}, f.joined != nil
+	return f.launch(root, func() error {
+		_, err := f.addStage(root, out)
+		return err
+	})
+}
+
+// isCheckpointed reports whether the flow is a run of a job.
+func (f *flow) isCheckpointed() bool { return f.joined != nil || f.shard != nil }
+
+// launch runs the stages that addStages adds, for a plan that has been described.
+func (f *flow) launch(root plan.Node, addStages func() error) (wait func() error, err error) {
+	f.shared, f.graph.EndsTogether = map[*plan.Shared]dataflow.Edge{}, f.isCheckpointed()
 	f.memory, f.takesTurns = f.statement.session.engine.budget.NewLease(), f.live && mayTakeTurns(root)
 	defer func() {
 		if err != nil {
 			f.memory.Close()
 		}
 	}()
-	if _, err := f.addStage(root, out); err != nil {
+	if err := addStages(); err != nil {
 		return nil, errors.Join(err, f.graph.Close())
 	}
 	for _, reader := range f.statement.readers {
@@ -154,34 +172,45 @@ func (f *flow) addStage(top plan.Node, final dataflow.Sink) (*dataflow.Stage, er
 	var edges []dataflow.Edge
 	for _, input := range exchanges {
 		exchange := (*input).(*plan.Exchange)
-		from, err := f.addStage(exchange.Input, nil)
+		edge, err := f.addEdge(exchange)
 		if err != nil {
 			return nil, err
 		}
-		edges = append(edges, dataflow.Edge{From: from, Keys: operator.Positions(exchange.Input, exchange.Keys...), Meter: f.meterOf(exchange)})
-		if len(exchange.Keys) > 0 {
-			tasks = f.statement.session.engine.config.Workers
+		edge.Keys = operator.Positions(exchange.Input, exchange.Keys...)
+		if edges = append(edges, edge); len(exchange.Keys) > 0 && f.shard == nil {
+			tasks = f.workers
 		}
 	}
 	return f.graph.AddStage(tasks, edges, func(share state.Share, out dataflow.Sink) (dataflow.Operator, error) {
+		share = f.shard.shareAfter(*exchanges[0], share)
 		task, out := f.newStageTask(share, out, final)
 		first, err := buildChain(chain, task, out)
 		if err != nil || isExchange(head) {
 			return dataflow.OneInput{Sink: first}, err
 		}
-		return operator.NewMultiInput(head, task, first)
+		multi, err := operator.NewMultiInput(head, task, first)
+		return f.shard.narrow(head, share, multi), err
 	}), nil
+}
+
+// addEdge adds what gives the rows of an exchange or of a shared subplan.
+func (f *flow) addEdge(node plan.Node) (dataflow.Edge, error) {
+	if f.shard != nil && !f.shard.Local[node] {
+		return dataflow.Edge{From: f.addReceiver(node)}, nil
+	}
+	from, err := f.addStage(*node.Inputs()[0], nil)
+	return dataflow.Edge{From: from, Meter: f.meterOf(node)}, err
 }
 
 // addReader adds a stage of one task that reads a shared subplan, after the stages of that if it is the first.
 func (f *flow) addReader(scan *plan.SharedScan, chain []plan.Node, final dataflow.Sink) (_ *dataflow.Stage, err error) {
-	if f.shared[scan.Of] == nil {
-		if f.shared[scan.Of], err = f.addStage(scan.Of.Input, nil); err != nil {
+	if f.shared[scan.Of].From == nil {
+		if f.shared[scan.Of], err = f.addEdge(scan.Of); err != nil {
 			return nil, err
 		}
 	}
 	chain = append(chain, scan)
-	return f.graph.AddStage(1, []dataflow.Edge{{From: f.shared[scan.Of], Meter: f.meterOf(scan.Of)}}, func(share state.Share, out dataflow.Sink) (dataflow.Operator, error) {
+	return f.graph.AddStage(1, []dataflow.Edge{f.shared[scan.Of]}, func(share state.Share, out dataflow.Sink) (dataflow.Operator, error) {
 		task, out := f.newStageTask(share, out, final)
 		first, err := buildChain(chain, task, out)
 		return dataflow.OneInput{Sink: first}, err
@@ -205,7 +234,7 @@ func (f *flow) addSource(leaf plan.Node, chain []plan.Node) (*dataflow.Stage, er
 	reading := f.meters.Beside(f.meterOf(leaf))
 	reader := f.newTask(whole, reading.Clock(), f.rejections.add)
 	input, err := source.Open(f.graph.Context(), leaf, source.Settings{
-		Live: f.live, TakesTurns: f.takesTurns, Job: f.statement.job != nil, Workers: engine.config.Workers,
+		Live: f.live, TakesTurns: f.takesTurns, Job: f.statement.job != nil, Workers: f.workers, Siblings: f.siblingsOf(leaf),
 		BatchRows: engine.config.BatchRows, ChunkBytes: engine.config.ChunkBytes, ScanRows: engine.scanRows, SlowStart: !f.statement.pins.IsEmpty(),
 		Eval: reader.Eval, Scope: reader.Scope(leaf), Reject: reject, Warn: f.statement.warnOfSource, CatchesUp: f.catchesUp,
 		JobName: f.statement.name, Origin: f.statement.jobOrigin(), Gauge: f.gaugeOf(leaf), Arrived: f.arrived, Meter: reading.Operator(),
@@ -222,7 +251,7 @@ func (f *flow) addSource(leaf plan.Node, chain []plan.Node) (*dataflow.Stage, er
 	options.Reading = reading
 	return f.graph.AddSource(counted, options, func(out dataflow.Sink) (dataflow.Worker, error) {
 		inOrder := f.rejections.add
-		if f.joined != nil {
+		if f.isCheckpointed() {
 			// A worker runs ahead of the checkpoints.
 			inOrder = func(row source.Rejection) { dataflow.InOrder(out, func() { reject(row) }) }
 		}
@@ -291,6 +320,9 @@ func (c *countedSink) Barrier(b dataflow.Barrier) error {
 // newStageTask returns a task that is no source's, and what its operators are to end in: final, or out if that is nil.
 func (f *flow) newStageTask(share state.Share, out, final dataflow.Sink) (*operator.Task, dataflow.Sink) {
 	clock, last := dataflow.ClockOf(out), out
+	if _, passes := final.(passThrough); passes {
+		final = out
+	}
 	if final != nil {
 		last, f.outputClock = dataflow.Metered(clock.Probe(f.meters.Output()), final), clock
 	}
@@ -298,6 +330,21 @@ func (f *flow) newStageTask(share state.Share, out, final dataflow.Sink) (*opera
 	task := f.newTask(share, clock, func(row source.Rejection) { f.rejections.addAt(counted.checkpoints.Load(), row) })
 	dataflow.CarrySpans(out, &task.Eval.Env.Context)
 	return task, counted
+}
+
+// waitReporting is wait for a job, whose log is told of rejected rows meanwhile.
+func (f *flow) waitReporting(wait func() error) error {
+	ended := make(chan error, 1)
+	go func() { ended <- wait() }()
+	defer f.rejections.report()
+	for {
+		select {
+		case <-f.rejections.due:
+			f.rejections.report()
+		case err := <-ended:
+			return f.blame(err)
+		}
+	}
 }
 
 func (f *flow) scope(node plan.Node, share state.Share) state.Scope {

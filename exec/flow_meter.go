@@ -43,17 +43,29 @@ func (s *statement) operators() []meter.Reading {
 }
 
 // readMeters has a reading for each line of the plan.
-func (s *statement) readMeters() []meter.Reading {
+func (s *statement) readMeters() (readings []meter.Reading) {
 	latest, span := s.latestRun(), meter.Recent
 	if latest == nil {
 		return nil
 	}
-	if j := s.session.engine.jobOf(s); j != nil {
-		if state, _ := j.State(); state == job.Finished {
-			span = meter.Finished
+	j := s.session.engine.jobOf(s)
+	if j == nil {
+		return latest.Load().Read(span)
+	}
+	if state, _ := j.State(); state == job.Finished {
+		span = meter.Finished
+	}
+	for _, part := range s.job.parts() {
+		more := part.run.Load().Read(span)
+		if readings == nil {
+			readings = more
+			continue
+		}
+		for i := range more {
+			readings[i].Merge(more[i])
 		}
 	}
-	return latest.Load().Read(span)
+	return readings
 }
 
 // operatorID numbers the lines of the plan, of which the output's is the first.

@@ -11,6 +11,7 @@ import (
 	"github.com/millrace-sql/millrace/exec/job"
 	"github.com/millrace-sql/millrace/exec/meter"
 	"github.com/millrace-sql/millrace/planner/bind"
+	"github.com/millrace-sql/millrace/planner/physical"
 	"github.com/millrace-sql/millrace/planner/plan"
 	"github.com/millrace-sql/millrace/sql/ast"
 	"github.com/millrace-sql/millrace/sql/datetime"
@@ -38,10 +39,35 @@ type jobHandle struct {
 	// run has the meters of its latest run, and root that run's plan.
 	run  atomic.Pointer[meter.Run]
 	root atomic.Pointer[plan.Node]
+	// inCluster is set for a job of a cluster. Each of its shards has a handle of its own, with the runs and the sources.
+	inCluster atomic.Pointer[clusterJob]
+}
+
+// parts returns the handles that have the job's runs on this server.
+func (h *jobHandle) parts() (parts []*jobHandle) {
+	j := h.inCluster.Load()
+	if j == nil {
+		return []*jobHandle{h}
+	}
+	for _, s := range j.ownShards() {
+		parts = append(parts, s.handle)
+	}
+	return parts
+}
+
+// listedJob is a job that is in the catalog, as the system tables see it.
+type listedJob interface {
+	Record() *catalog.Relation
+	State() (job.State, error)
+	Stats() job.Stats
+	Checkpoints() []job.Checkpoint
 }
 
 // jobOrigin returns the Origin of the statement's job, or nil if it has none.
 func (s *statement) jobOrigin() func(source string, proposed []byte) ([]byte, error) {
+	if s.shard != nil {
+		return s.shard.origin
+	}
 	if s.job != nil {
 		if j := s.session.engine.jobs.Job(s.job.id); j != nil {
 			return j.Origin
@@ -51,9 +77,12 @@ func (s *statement) jobOrigin() func(source string, proposed []byte) ([]byte, er
 }
 
 // jobOf returns the job of a statement, or nil if it has none that is in the catalog.
-func (e *Engine) jobOf(s *statement) *job.Job {
+func (e *Engine) jobOf(s *statement) listedJob {
 	if s.job == nil {
 		return nil
+	}
+	if j := s.job.inCluster.Load(); j != nil {
+		return j
 	}
 	if j := e.jobs.Job(s.job.id); j != nil && j.IsListed() {
 		return j
@@ -73,6 +102,9 @@ func (e *Engine) runnerOf(record *catalog.Relation) *statement {
 
 // WaitForJobs returns when every job has ended, or ctx has. It returns the error of a job that has failed.
 func (e *Engine) WaitForJobs(ctx context.Context) (failure error) {
+	if e.cluster != nil {
+		return e.cluster.waitForJobs(ctx)
+	}
 	failed := map[string]bool{}
 	for _, j := range e.jobs.Jobs() {
 		// The maintenance of a sink that has failed would wait for that without end.
@@ -137,11 +169,16 @@ func (s *statement) createJob(how creation, node ast.Statement, set *options.Set
 	if settings.CheckpointInterval, err = checkpointInterval(set); err != nil {
 		return err
 	}
-	runner, err := engine.beginJob(engine.lastRelationID.Add(1), how.name.Name, node, s.session.Zone(), settings.StateTTL)
+	id, shards := engine.lastRelationID.Add(1), shardsOf(set)
+	if engine.cluster != nil {
+		id = newClusterJobID()
+	}
+	runner, err := engine.beginJob(id, how.name.Name, node, s.session.Zone(), settings.StateTTL)
 	if err != nil {
 		return err
 	}
 	var binder *bind.Binder
+	var view *physical.View
 	record, err := func() (_ *catalog.Relation, err error) {
 		defer sqlerr.Recover(&err)
 		binder = runner.newBinder()
@@ -150,7 +187,7 @@ func (s *statement) createJob(how creation, node ast.Statement, set *options.Set
 			return nil, err
 		}
 		record.Job = &settings
-		view, err := runner.planText(record)
+		view, err = runner.planText(record)
 		if err == nil && record.Kind == catalog.KindMaterializedView {
 			view.Rows.ID, record.Rows = runner.job.id, &view.Rows
 		} else {
@@ -161,6 +198,10 @@ func (s *statement) createJob(how creation, node ast.Statement, set *options.Set
 	if err != nil {
 		runner.abandon()
 		return err
+	}
+	if engine.cluster != nil {
+		defer runner.abandon()
+		return s.createInCluster(how, runner, binder, record, view, shards)
 	}
 	j, err := runner.supervise(record)
 	if err != nil {
@@ -204,6 +245,9 @@ func (e *Engine) beginStoredJob(record *catalog.Relation) (*statement, error) {
 
 // resumeJobs starts every stored job, without waiting for any.
 func (e *Engine) resumeJobs() error {
+	if e.cluster != nil {
+		return e.cluster.join()
+	}
 	if e.config.DataDir == "" && e.config.checking == nil {
 		return nil
 	}

@@ -31,6 +31,9 @@ func (e *Engine) jobsOf(records ...*catalog.Relation) ([]*job.Job, error) {
 }
 
 func (e *Engine) pauseJob(ctx context.Context, record *catalog.Relation) error {
+	if e.cluster != nil {
+		return e.cluster.setPaused(ctx, record, true)
+	}
 	jobs, err := e.jobsOf(record)
 	if err != nil {
 		return err
@@ -39,6 +42,9 @@ func (e *Engine) pauseJob(ctx context.Context, record *catalog.Relation) error {
 }
 
 func (e *Engine) resumeJob(ctx context.Context, record *catalog.Relation) error {
+	if e.cluster != nil {
+		return e.cluster.setPaused(ctx, record, false)
+	}
 	jobs, err := e.jobsOf(record)
 	if err != nil {
 		return err
@@ -48,6 +54,9 @@ func (e *Engine) resumeJob(ctx context.Context, record *catalog.Relation) error 
 
 // changeJobs stops the jobs of records at a checkpoint, commits edit, and starts each from the record that is then in the catalog.
 func (e *Engine) changeJobs(ctx context.Context, records []*catalog.Relation, edit func(*catalog.Tx) error) error {
+	if e.cluster != nil {
+		return e.cluster.change(ctx, records, edit, nil)
+	}
 	jobs, err := e.jobsOf(records...)
 	if err != nil {
 		return err
@@ -70,6 +79,13 @@ func (e *Engine) RetryFailedJobs(ctx context.Context) error {
 		return nil
 	}
 	return e.changeJobs(ctx, failed, func(*catalog.Tx) error { return nil })
+}
+
+func (e *Engine) flush(ctx context.Context) error {
+	if e.cluster != nil {
+		return e.cluster.flush(ctx)
+	}
+	return e.jobs.Flush(ctx, e.jobs.Jobs())
 }
 
 // flushJobs is FLUSH for the jobs of records, and those that they read.
@@ -99,9 +115,13 @@ func (e *Engine) jobsBehind(records ...*catalog.Relation) (jobs []*job.Job) {
 func (s *statement) noticePaused(jobs ...*job.Job) {
 	for _, j := range jobs {
 		if state, _ := j.State(); state == job.Paused {
-			s.notice("%s is paused, and has only what it had taken in by then", j.Record())
+			s.noticeIsPaused(j.Record())
 		}
 	}
+}
+
+func (s *statement) noticeIsPaused(record *catalog.Relation) {
+	s.notice("%s is paused, and has only what it had taken in by then", record)
 }
 
 // queryStatus is what sys.queries says of a statement.

@@ -22,7 +22,7 @@ type sample struct {
 }
 
 // keepHistory samples the job of a statement until that ends.
-func (s *statement) keepHistory(j *job.Job) {
+func (s *statement) keepHistory(j listedJob) {
 	ticker := time.NewTicker(sampleInterval)
 	defer ticker.Stop()
 	for {
@@ -35,7 +35,7 @@ func (s *statement) keepHistory(j *job.Job) {
 	}
 }
 
-func (s *statement) takeSample(j *job.Job) {
+func (s *statement) takeSample(j listedJob) {
 	// The input of a job that rests is left alone unless someone asks.
 	if state, _ := j.State(); state == job.Running {
 		s.measureLag()

@@ -44,5 +44,9 @@ func (s *statement) planJob(record *catalog.Relation) (*jobPlan, error) {
 	if create, ok := s.node.(*ast.CreateMaintenance); ok {
 		return s.maintenancePlan(create, view.Root.(*plan.Project))
 	}
-	return &jobPlan{root: view.Root, output: &outputName{"View", "Materialized view " + record.Name}, order: view.Order}, nil
+	return &jobPlan{root: view.Root, output: viewOutput(record), order: view.Order}, nil
+}
+
+func viewOutput(record *catalog.Relation) *outputName {
+	return &outputName{"View", "Materialized view " + record.Name}
 }

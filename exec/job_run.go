@@ -75,19 +75,7 @@ func (p *pipeline) Start(joined *epoch.Flow, stored state.Reader, isRestart bool
 	if err != nil {
 		return nil, err
 	}
-	return func() error {
-		ended := make(chan error, 1)
-		go func() { ended <- wait() }()
-		defer f.rejections.report()
-		for {
-			select {
-			case <-f.rejections.due:
-				f.rejections.report()
-			case err := <-ended:
-				return f.blame(err)
-			}
-		}
-	}, nil
+	return func() error { return f.waitReporting(wait) }, nil
 }
 
 func (p *pipeline) Follows() (follows bool) {
@@ -146,9 +134,9 @@ func (p *pipeline) Show(stored state.Reader) error {
 	return nil
 }
 
-// storedScope is for reading what a source has stored, in a flow that does not run.
-func (f *flow) storedScope(scan *plan.Scan) state.Scope {
-	return state.Scope{Operator: f.ids[scan], Share: state.Share{Tasks: 1}, Stored: f.stored}
+// storedScope is for reading what a source has stored.
+func (f *flow) storedScope(node plan.Node) state.Scope {
+	return state.Scope{Operator: f.ids[node], Share: state.Share{Tasks: 1}, Stored: f.stored}
 }
 
 func (p *pipeline) Close() { p.endRejections() }

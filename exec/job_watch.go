@@ -73,10 +73,14 @@ func (f *flow) arrived(read time.Time) {
 	}
 }
 
-func (w *jobWatch) list() []*watchedSource {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return slices.Collect(maps.Values(w.sources))
+// watched returns the job's sources, once for each of its parts.
+func (h *jobHandle) watched() (all []*watchedSource) {
+	for _, part := range h.parts() {
+		part.watch.mu.Lock()
+		all = slices.AppendSeq(all, maps.Values(part.watch.sources))
+		part.watch.mu.Unlock()
+	}
+	return all
 }
 
 // measureLag starts a look at the input of each of a job's sources that has not just said that it has caught up.
@@ -84,7 +88,7 @@ func (s *statement) measureLag() {
 	if s.status().state == job.Finished {
 		return // its input may be gone
 	}
-	for _, watched := range s.job.watch.list() {
+	for _, watched := range s.job.watched() {
 		if r := watched.gauge.Read(); r.Unit == "" || r.BehindSince.IsZero() {
 			continue
 		}
@@ -146,7 +150,7 @@ type sourceStatus struct {
 }
 
 // statusOf waits until ctx ends for the looks that measureLag has started, and for nothing else.
-func (s *statement) statusOf(ctx context.Context, j *job.Job, relationNames map[uint64]string) jobStatus {
+func (s *statement) statusOf(ctx context.Context, j listedJob, relationNames map[uint64]string) jobStatus {
 	byName := map[string]intake{}
 	add := func(name string, in intake) {
 		sum := byName[name]
@@ -154,7 +158,7 @@ func (s *statement) statusOf(ctx context.Context, j *job.Job, relationNames map[
 		byName[name] = sum
 	}
 	status := jobStatus{queryStatus: s.status()}
-	for _, watched := range s.job.watch.list() {
+	for _, watched := range s.job.watched() {
 		if status.state == job.Finished {
 			add(watched.name, intake{unit: watched.gauge.Read().Unit})
 		} else {
@@ -164,10 +168,11 @@ func (s *statement) statusOf(ctx context.Context, j *job.Job, relationNames map[
 	status.Stats, status.at = j.Stats(), time.Now()
 	if operators := s.readMeters(); operators != nil {
 		status.written = operators[0].Sent.Rows
-		for _, watched := range s.job.watch.list() {
+		for _, watched := range s.job.watched() {
 			// A run opens its sources before it shows its operators.
 			if watched.operatorID < len(operators) {
 				add(watched.name, intake{rows: operators[watched.operatorID].Sent.Rows})
+				operators[watched.operatorID].Sent.Rows = 0 // it has those of all parts
 			}
 		}
 	}

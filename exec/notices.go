@@ -39,6 +39,11 @@ func (r *raisedNotices) add(notice guest.Notice) {
 	}
 }
 
+// raiseWarning is warn for any goroutine.
+func (s *statement) raiseWarning(message string) {
+	s.raised.add(guest.Notice{Severity: "WARNING", Message: message})
+}
+
 func (r *raisedNotices) deliver(notify func(Notice)) {
 	r.mu.Lock()
 	waiting, dropped := r.waiting, r.dropped

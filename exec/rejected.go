@@ -10,6 +10,7 @@ import (
 
 	"github.com/millrace-sql/millrace/exec/logging"
 	"github.com/millrace-sql/millrace/exec/source"
+	"github.com/millrace-sql/millrace/storage/catalog"
 	"github.com/millrace-sql/millrace/storage/kv"
 	"github.com/millrace-sql/millrace/storage/rejected"
 	"github.com/millrace-sql/millrace/udf"
@@ -36,7 +37,7 @@ type rejectedRow struct {
 	queryName string
 }
 
-// eachRejectedLog visits the log of every job.
+// eachRejectedLog visits the logs of every job.
 func (e *Engine) eachRejectedLog(visit func(queryID int64, name string, log *rejected.Log) error) error {
 	ids := map[string]int64{}
 	for _, s := range e.runningStatements() {
@@ -48,18 +49,35 @@ func (e *Engine) eachRejectedLog(visit func(queryID int64, name string, log *rej
 		if record.Job == nil {
 			continue
 		}
-		var err error
-		log, isRunning := e.rejected.runs.Load(record.JobID())
-		if !isRunning {
-			if log, err = rejected.Open(e.store, record.JobID()); err != nil {
+		for _, id := range e.rejectedLogsOf(record) {
+			var err error
+			log, isRunning := e.rejected.runs.Load(id)
+			if !isRunning {
+				if log, err = rejected.Open(e.store, id); err != nil {
+					return err
+				}
+			}
+			if err := visit(ids[record.Name], record.Name, log.(*rejected.Log)); err != nil {
 				return err
 			}
 		}
-		if err := visit(ids[record.Name], record.Name, log.(*rejected.Log)); err != nil {
-			return err
-		}
 	}
 	return nil
+}
+
+// rejectedLogsOf returns the IDs of a job's logs, of which a server of a cluster has one for each shard that it has restored.
+func (e *Engine) rejectedLogsOf(record *catalog.Relation) (ids []uint64) {
+	if e.cluster == nil {
+		return []uint64{record.JobID()}
+	}
+	if j := e.cluster.job(record.JobID()); j != nil {
+		for _, s := range j.ownShards() {
+			if s.status().record != nil {
+				ids = append(ids, s.copy.ID)
+			}
+		}
+	}
+	return ids
 }
 
 func (e *Engine) listRejected() ([]rejectedRow, error) {

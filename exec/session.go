@@ -142,6 +142,9 @@ type statement struct {
 	readers []*table.Reader
 	// job is set for the statement that runs a materialized view, a sink or a maintenance.
 	job *jobHandle
+	// shard is set for a run of a part of a cluster's job. holdsInCluster says that other servers have been told of the pins.
+	shard          *shardRun
+	holdsInCluster bool
 	// raised has the notices of functions. It is nil for a job.
 	raised *raisedNotices
 	// secrets has the values that its connectors have been given.
@@ -226,6 +229,10 @@ func (s *Session) execute(ctx context.Context, node ast.Statement, params []Para
 		st.noteForAudit()
 		return nil, err
 	}
+	if err := st.catchUp(); err != nil {
+		st.noteForAudit()
+		return nil, err
+	}
 	return run(st)
 }
 
@@ -236,6 +243,13 @@ func (s *statement) run() (*Result, error) {
 	if err := s.enterTransaction(); err != nil {
 		return nil, err
 	}
+	if s.session.engine.cluster != nil {
+		return s.runInCluster(s.dispatch)
+	}
+	return s.dispatch()
+}
+
+func (s *statement) dispatch() (*Result, error) {
 	switch node := s.node.(type) {
 	case *ast.Transaction:
 		return s.control(node)
@@ -315,7 +329,7 @@ func (s *statement) run() (*Result, error) {
 	case *ast.Terminate:
 		return command("TERMINATE", s.terminate(node))
 	case *ast.Flush:
-		return command("FLUSH", s.session.engine.jobs.Flush(s.ctx, s.session.engine.jobs.Jobs()))
+		return command("FLUSH", s.session.engine.flush(s.ctx))
 	}
 	return nil, sqlerr.Unsupported(s.node.Position(), "this statement")
 }
@@ -362,7 +376,9 @@ func (s *statement) newBinder() *bind.Binder {
 		Process: connector.Process{Pipes: s.pipes(), Log: s.connectorLog()}, ResolveSecret: s.resolveSecret, Batches: s.copiedBatches(), AdmitSource: s.admitSource,
 		BytesMayBeText: s.session.BytesMayBeText,
 		StoredRows: func(r *catalog.Relation) connector.Source {
-			s.readsJob = s.readsJob || r.Job != nil
+			if s.readsJob = s.readsJob || r.Job != nil; engine.cluster != nil {
+				return &clusterView{s, r}
+			}
 			return table.NewSource(r, func(reader *table.Reader) { s.readers = append(s.readers, reader) })
 		},
 	}

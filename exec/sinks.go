@@ -27,16 +27,17 @@ import (
 // destinationOf returns where the sink of a record, which create defines, writes.
 func destinationOf(binder *bind.Binder, create *ast.CreateSink, record *catalog.Relation) (bind.Destination, error) {
 	set := bind.OptionsAt(create.Options, record)
-	set.String(stateTTLSetting, "")
-	set.String(checkpointIntervalOption, "")
+	for _, name := range jobOptionNames {
+		set.String(name, "")
+	}
 	return binder.Destination(create, record, set)
 }
 
-// jobOptions returns those of a sink's options that every job has.
+// jobOptionNames are those of a sink's options that every job has.
+var jobOptionNames = []string{stateTTLSetting, checkpointIntervalOption, shardsOption}
+
 func jobOptions(list []ast.Option) *options.Set {
-	return bind.Options(slices.DeleteFunc(slices.Clone(list), func(o ast.Option) bool {
-		return o.Name != stateTTLSetting && o.Name != checkpointIntervalOption
-	}))
+	return bind.Options(slices.DeleteFunc(slices.Clone(list), func(o ast.Option) bool { return !slices.Contains(jobOptionNames, o.Name) }))
 }
 
 func (s *statement) createSink(create *ast.CreateSink) error {
@@ -75,8 +76,9 @@ func (s *statement) noteWriter(how creation) {
 
 // noticeStopped says so if a sink, which a script takes to be writing, is not.
 func (s *statement) noticeStopped(record *catalog.Relation) {
-	if j := s.session.engine.jobs.Job(record.JobID()); j != nil {
-		if state, _ := j.State(); state == job.Failed || state == job.Paused {
+	engine := s.session.engine
+	if runner := engine.runnerOf(record); runner != nil {
+		if state := runner.status().state; state == job.Failed || state == job.Paused {
 			s.notice("%s is in state %s, and writes nothing until ALTER %s ... RESUME", record, state, strings.ToUpper(string(record.Kind)))
 		}
 	}
@@ -94,13 +96,16 @@ func (s *statement) alterSink(alter *ast.AlterOptions) error {
 	}
 	settings, set := *old.Job, jobOptions(create.Options)
 	set.String(stateTTLSetting, "")
+	shardsOf(set)
 	settings.CheckpointInterval, err = checkpointInterval(set)
 	if record.Job, err = &settings, cmp.Or(err, set.Err()); err != nil {
 		return err
 	}
 	destination, err := destinationOf(binder, create, record)
 	_, canProbe := destination.Sink.(connector.Probeable)
-	if err == nil && (canProbe || record.Path != old.Path || !maps.Equal(record.Places, old.Places)) && engine.config.checking == nil {
+	if err == nil && engine.cluster != nil {
+		err = s.checkSinkChange(alter, create, record)
+	} else if err == nil && (canProbe || record.Path != old.Path || !maps.Equal(record.Places, old.Places)) && engine.config.checking == nil {
 		err = s.tryOpen(destination.Sink, record)
 	}
 	if err != nil {

@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"strings"
@@ -20,7 +21,7 @@ import (
 // systemTables returns what makes each table of the schemas sys and information_schema.
 func (s *statement) systemTables() map[string]func() listed {
 	e := s.session.engine
-	return map[string]func() listed{
+	tables := map[string]func() listed{
 		"sys.functions":                        e.functionsTable,
 		"sys.function_revisions":               e.revisionsTable,
 		"sys.function_pins":                    e.pinsTable,
@@ -49,6 +50,10 @@ func (s *statement) systemTables() map[string]func() listed {
 		"information_schema.table_constraints": e.standardConstraintsTable,
 		"information_schema.key_column_usage":  e.standardKeyColumnsTable,
 	}
+	if e != nil && e.cluster != nil {
+		tables["sys.nodes"], tables["sys.shards"] = s.nodesTable, e.cluster.shardsTable
+	}
+	return tables
 }
 
 // systemTable returns the system table with the given name, or nil.
@@ -60,7 +65,7 @@ func (s *statement) systemTable(name ast.ObjectName) *tablefunc.Func {
 	if list == nil {
 		return nil
 	}
-	t := s.visible(name, list())
+	t := s.visible(name, s.gathered(name.String(), list()))
 	return tablefunc.OfRows(name.String(), t.columns, t.load)
 }
 
@@ -71,7 +76,7 @@ func SystemTables() []string {
 
 // ReadSystemTable returns one of SystemTables as the session's user sees it. Unlike a query, it is neither listed nor counted.
 func (s *Session) ReadSystemTable(name string) (columns []types.Field, rows [][]types.Datum, err error) {
-	reading := &statement{session: s}
+	reading := &statement{session: s, ctx: context.Background()}
 	list := reading.systemTables()[name]
 	if list == nil {
 		return nil, nil, sqlerr.New(sqlerr.UndefinedTable, "there is no system table %q", name)

@@ -52,7 +52,10 @@ func (e *Engine) jobStatsTable() listed {
 	list := func() (all []row, err error) {
 		counts := map[string]rejected.Counts{}
 		err = e.eachRejectedLog(func(_ int64, name string, log *rejected.Log) error {
-			counts[name] = log.Counts()
+			if counts[name] == nil {
+				counts[name] = rejected.Counts{}
+			}
+			counts[name].Add(log.Counts())
 			return nil
 		})
 		for _, status := range e.jobStatuses() {

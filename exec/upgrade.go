@@ -31,6 +31,9 @@ func (s *statement) upgradeJob(record *catalog.Relation) error {
 		if current == nil || current.Job == nil || current.JobID() != record.JobID() || !slices.EqualFunc(current.Job.Pins, record.Job.Pins, catalog.Pin.Equal) {
 			return catalog.Changed(record)
 		}
+		if err := s.checkInCluster(current); err != nil {
+			return err
+		}
 		next, settings := *current, *current.Job
 		settings.Pins, next.Job = upgrade.Pins, &settings
 		tx.PutRelation(&next)

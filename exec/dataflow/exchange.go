@@ -99,7 +99,7 @@ type route struct {
 type router struct {
 	routes []*route
 	sender int
-	keys   codec.Encoded
+	Partitioner
 	carrier
 	clock *meter.Clock
 	probe *meter.Probe
@@ -113,7 +113,7 @@ func (r *router) route(b vector.Batch, send func(*link, vector.Batch) error) err
 	defer r.probe.Leave(r.probe.Receive(b))
 	for _, route := range r.routes {
 		links := route.links[r.sender]
-		for task, part := range r.partition(b, route.keys, len(links)) {
+		for task, part := range r.Partition(b, route.keys, len(links)) {
 			if part.Len == 0 {
 				continue
 			}
@@ -125,7 +125,11 @@ func (r *router) route(b vector.Batch, send func(*link, vector.Batch) error) err
 	return nil
 }
 
-func (r *router) partition(b vector.Batch, keys []int, tasks int) []vector.Batch {
+// Partitioner divides batches by key group. It belongs to one goroutine.
+type Partitioner struct{ keys codec.Encoded }
+
+// Partition returns the rows of b that each of the given number of tasks owns.
+func (r *Partitioner) Partition(b vector.Batch, keys []int, tasks int) []vector.Batch {
 	if tasks == 1 {
 		return []vector.Batch{b}
 	}

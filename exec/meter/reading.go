@@ -62,6 +62,17 @@ type Reading struct {
 	heldAll, heldRecently holding
 }
 
+// Merge adds the same operator of another shard.
+func (r *Reading) Merge(other Reading) {
+	r.add(other.Counts)
+	if r.Tasks == 0 || other.Tasks > 0 && other.watermark < r.watermark {
+		r.watermark = other.watermark
+	}
+	r.Tasks, r.QueueFill, r.Load = r.Tasks+other.Tasks, max(r.QueueFill, other.QueueFill), max(r.Load, other.Load)
+	r.StateBytes, r.PeakStateBytes, r.StoredBytes = r.StateBytes+other.StateBytes, r.PeakStateBytes+other.PeakStateBytes, r.StoredBytes+other.StoredBytes
+	r.IsBottleneck = r.IsBottleneck || other.IsBottleneck
+}
+
 // FunctionReading is what one operator has had of one revision.
 type FunctionReading struct {
 	*catalog.Function

@@ -101,6 +101,14 @@ func (s *scan) SavePositions(w state.Writer) {
 	}
 }
 
+// Positions returns how far a scan had read each partition at a checkpoint.
+func Positions(scope state.Scope) (map[string][]byte, error) {
+	var request connector.Request
+	partitions, _, err := restore(scope)
+	resumeAt(&request, partitions)
+	return request.Positions, err
+}
+
 // CheckReplay fails unless all that a scan had read at a checkpoint can be read again.
 func CheckReplay(ctx context.Context, n *plan.Scan, scope state.Scope) error {
 	replayer, ok := n.Source.(connector.Replayer)

@@ -100,7 +100,7 @@ func openScan(ctx context.Context, n *plan.Scan, settings Settings) (_ *scan, er
 	}()
 	if n.Arrival != nil && n.Watermark != nil {
 		s.tracker, s.lastTurn = newTracker(n.Watermark.IdleTimeout), make(chan struct{})
-		s.tracker.combined = s.watermark
+		s.tracker.combined, s.tracker.siblings = s.watermark, settings.Siblings
 		close(s.lastTurn)
 		if settings.TakesTurns {
 			request.Reached = s.reached

@@ -62,6 +62,8 @@ type Settings struct {
 	Meter *meter.Operator
 	// Warn tells a job's operator of something that is no error.
 	Warn func(message string)
+	// Siblings is nil unless other shards of a cluster read other partitions.
+	Siblings Siblings
 	// Gauge is nil for a query that is no job.
 	Gauge *Gauge
 	// Arrived, which comes with a Gauge, is told when rows from outside that have been sent on were read.

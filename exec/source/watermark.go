@@ -11,6 +11,13 @@ import (
 // maxAhead is how far past the clock an event time may be and still move the watermark.
 const maxAhead = 24 * time.Hour
 
+// Siblings are the other readers of a source whose partitions several share, and that has an idle timeout.
+type Siblings interface {
+	// Tell passes on this reader's watermark, or if all its partitions are quiet, the highest that its rows have set. It returns
+	// the least watermark of the readers that are not quiet, which is EndOfTime if all are, and the highest of all.
+	Tell(watermark int64, quiet bool) (least, highest int64)
+}
+
 // tracker combines the watermarks of a source's partitions. Events reach it one at a time, in order.
 type tracker struct {
 	idleTimeout time.Duration
@@ -20,6 +27,7 @@ type tracker struct {
 	// highest is the greatest watermark that a row has set, and lastData when the last chunk came.
 	highest  int64
 	lastData time.Time
+	siblings Siblings // nil if it has all partitions
 }
 
 type partitionClock struct {
@@ -83,10 +91,12 @@ func (t *tracker) combine(now time.Time) {
 		if p.idle {
 			continue
 		}
-		if p.watermark <= t.combined {
-			return
+		if least = min(least, p.watermark); least <= t.combined {
+			break
 		}
-		least = min(least, p.watermark)
+	}
+	if t.siblings != nil {
+		least = t.consult(least, now)
 	}
 	if least == dataflow.EndOfTime {
 		least = t.highest
@@ -95,6 +105,22 @@ func (t *tracker) combine(now time.Time) {
 		}
 	}
 	t.combined = max(t.combined, least)
+}
+
+// consult returns the least watermark that holds the source's: that of its own partitions, or if none does, that of its siblings'.
+func (t *tracker) consult(own int64, now time.Time) (least int64) {
+	if own != dataflow.EndOfTime {
+		t.siblings.Tell(max(own, t.combined), false)
+		return own
+	}
+	least, highest := t.siblings.Tell(t.highest, true)
+	if least != dataflow.EndOfTime || highest > t.highest {
+		t.lastData = now.Add(-t.idleTimeout) // theirs is no older
+	}
+	if least == dataflow.EndOfTime {
+		t.highest = highest
+	}
+	return least
 }
 
 // rowWatermarks returns, for each of times, the watermark that the ones before it set, from start on; and then the last.

@@ -27,11 +27,12 @@ func commands() []command {
 	return []command{
 		{
 			name: "run", arguments: "FILE...", summary: "run scripts until they and their jobs end, or until SIGINT or SIGTERM",
-			examples: []string{"--data state run pipeline.sql"}, ownFlags: httpFlags(), unusedFlags: []string{"connect"}, take: (*invocation).takeRun,
+			examples: []string{"--data state run pipeline.sql"}, ownFlags: slices.Concat(httpFlags(), clusterFlags),
+			unusedFlags: []string{"connect"}, take: (*invocation).takeRun,
 		},
 		{
 			name: "serve", arguments: "[FILE...]", summary: "run scripts, then serve the PostgreSQL protocol and HTTP",
-			examples: []string{"--data state serve pipeline.sql"}, ownFlags: append(httpFlags(), "listen"),
+			examples: []string{"--data state serve pipeline.sql"}, ownFlags: slices.Concat(httpFlags(), clusterFlags, []string{"listen"}),
 			unusedFlags: []string{"command", "file", "connect"}, take: (*invocation).takeServe,
 		},
 		{
@@ -124,7 +125,11 @@ func suggestFlag(err error, flags *pflag.FlagSet) error {
 		return err
 	}
 	var names []string
-	flags.VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
+	flags.VisitAll(func(f *pflag.Flag) {
+		if !slices.Contains(clusterFlags, f.Name) || flags.Changed("cluster") || strings.HasPrefix(f.Name, "cluster") {
+			names = append(names, f.Name)
+		}
+	})
 	if alike := spelling.Alike(unknown.GetSpecifiedName(), names); len(alike) > 0 {
 		return fmt.Errorf("%w; perhaps you meant --%s", err, alike[0])
 	}

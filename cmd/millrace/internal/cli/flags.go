@@ -87,6 +87,7 @@ func (in *invocation) flags() *pflag.FlagSet {
 
 	f.StringVar(&in.connect, "connect", "", "run on the server at `URL`, such as postgres://admin@127.0.0.1:5433")
 	in.server.define(f)
+	defineCluster(f, &in.engine.Cluster)
 
 	f.BoolFunc("csv", "print CSV", setFormat(output.CSV))
 	f.BoolFunc("json", "print one JSON object a line", setFormat(output.JSON))
@@ -151,7 +152,7 @@ func parseArguments(args []string, logTo io.Writer) (*invocation, error) {
 	if flags.Changed("workers") && in.engine.Workers < 1 {
 		return nil, errors.New("--workers must be at least 1")
 	}
-	if err := cmp.Or(in.takeCommand(flags), checkConnect(flags), in.openLog(flags, logTo)); err != nil {
+	if err := cmp.Or(in.takeCommand(flags), checkConnect(flags), checkCluster(flags), in.openLog(flags, logTo)); err != nil {
 		return nil, err
 	}
 	return in, in.server.check()

@@ -103,7 +103,7 @@ func (c completer) arguments(command string, word token) []string {
 	case `\df`, `\sf`, `\ef`, `\diff`:
 		return names(word, c.userFunctions())
 	case `\top`:
-		return names(word, c.column("SELECT query_name FROM sys.job_stats"))
+		return names(word, c.column("SELECT DISTINCT query_name FROM sys.job_stats"))
 	case `\h`:
 		return keywordsLike(word, keywords())
 	case `\pset`:

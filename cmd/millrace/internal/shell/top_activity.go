@@ -46,8 +46,9 @@ func (a *activity) read(ctx context.Context) error {
 		chosen = quoteText(a.only) + " IN (query_name, query_id::TEXT)"
 		pinned = "(name, arguments, revision) IN (SELECT name, arguments, revision FROM sys.function_pins WHERE " + chosen + ")"
 	}
+	// In a cluster, the rows of other servers have no query_id.
 	err := a.jobs.read(ctx, a.shell, `SELECT * FROM (
-		SELECT query_id AS key, query_id, query_name, state, error, rows_read, rows_written, lag_seconds FROM sys.job_stats
+		SELECT query_id AS key, query_id, query_name, state, error, rows_read, rows_written, lag_seconds FROM sys.job_stats WHERE query_id IS NOT NULL
 		UNION ALL SELECT id, id, 'query ' || id, state, error, sum(messages_sent) FILTER (WHERE cardinality(inputs) = 0),
 			sum(messages_sent) FILTER (WHERE operator_id = 0), NULL
 		FROM sys.queries LEFT JOIN sys.operators ON query_id = id WHERE kind = 'live query' GROUP BY id, state, error) AS j
@@ -60,7 +61,7 @@ func (a *activity) read(ctx context.Context) error {
 	}
 	err = a.operators.read(ctx, a.shell, `SELECT query_id || '/' || operator_id AS key, query_id, operator_id, name, tasks, is_bottleneck,
 		array_to_string(inputs, ' ') AS inputs, array_to_string(functions, ' ') AS functions, messages_sent, "load", blocked_seconds, state_bytes
-		FROM sys.operators WHERE `+chosen+` ORDER BY operator_id`)
+		FROM sys.operators WHERE query_id IS NOT NULL AND `+chosen+` ORDER BY operator_id`)
 	if err != nil {
 		return err
 	}

@@ -7,14 +7,15 @@ const patience = 15_000; // milliseconds
 // $1 is the name of the job that is shown in full, and $2 its id, or that of a live query.
 const chosen = '(query_name = $1 OR query_id = $2)';
 
+// In a cluster, the rows of other servers have no query_id.
 const queries = {
   clock: 'extract(epoch FROM now())::FLOAT AS now',
-  jobs: 'extract(epoch FROM now() - last_checkpoint_at)::FLOAT AS checkpoint_age, * FROM sys.job_stats',
+  jobs: 'extract(epoch FROM now() - last_checkpoint_at)::FLOAT AS checkpoint_age, * FROM sys.job_stats WHERE query_id IS NOT NULL',
   live: `id AS query_id, q.name AS query_name, kind, state, rows_read, rows_written FROM sys.queries q
     LEFT JOIN (SELECT query_id, sum(messages_sent) FILTER (WHERE cardinality(inputs) = 0) AS rows_read,
       sum(messages_sent) FILTER (WHERE operator_id = 0) AS rows_written FROM sys.operators GROUP BY 1) o
     ON query_id = id WHERE kind = 'live query'`,
-  operators: `* FROM sys.operators WHERE is_bottleneck OR ${chosen} ORDER BY operator_id`,
+  operators: `* FROM sys.operators WHERE query_id IS NOT NULL AND (is_bottleneck OR ${chosen}) ORDER BY operator_id`,
   history: `extract(epoch FROM sampled_at)::FLOAT AS at, rows_in_per_second, rows_out_per_second, lag_seconds, watermark_lag_seconds
     FROM sys.query_history WHERE ${chosen} ORDER BY sampled_at`,
   functions: 'name, arguments, argument_types, "returns", "language", revision, description FROM sys.functions ORDER BY name, arguments',
