@@ -35,7 +35,7 @@ func main() {
 
 type options struct {
 	millrace, peers, postgres, definitions, nexmark, loops, state, shapes, cache string
-	overhead, scaling, wide, chart, suites, jobs, engines                        string
+	overhead, scaling, cluster, wide, chart, suites, jobs, engines, withS3       string
 	timeout                                                                      time.Duration
 	rows, events                                                                 int64
 	seed                                                                         uint64
@@ -54,10 +54,12 @@ func parseOptions(args []string) (options, error) {
 	flags.StringVar(&o.postgres, "postgres", engine.PostgresDir(), "the `directory` with PostgreSQL's initdb and postgres, for the clients suite")
 	flags.StringVar(&o.definitions, "definitions", "testdata/bench", "the `directory` with a folder for each job")
 	flags.StringVar(&o.nexmark, "nexmark", "testdata/nexmark", "the `directory` of the Nexmark queries")
-	flags.StringVar(&o.suites, "suites", "", "comma-separated `names` among jobs, formats, wide, loops, state, overhead, clients, iceberg, nexmark, latency and scaling (default all)")
+	flags.StringVar(&o.suites, "suites", "", "comma-separated `names` among jobs, formats, wide, loops, state, overhead, clients, iceberg, nexmark, latency, scaling and cluster (default all)")
 	flags.StringVar(&o.state, "state", "testdata/state", "the `directory` with a folder for each job of the state suite")
 	flags.StringVar(&o.overhead, "overhead", "testdata/overhead", "the `directory` with a folder for each job of the overhead suite")
 	flags.StringVar(&o.scaling, "scaling", "testdata/scaling", "the `directory` with a folder for each job of the scaling suite")
+	flags.StringVar(&o.cluster, "cluster", "testdata/cluster", "the `directory` with a folder for each job of the cluster suite")
+	flags.StringVar(&o.withS3, "with-s3", ".ci/with-s3", "the `command` that runs another beside an object store, for the cluster suite")
 	flags.StringVar(&o.wide, "wide", "testdata/wide", "the `directory` with the inputs and queries of the wide suite")
 	flags.StringVar(&o.chart, "chart", "", "a `file` to draw the ratios of the suites jobs and nexmark in, as SVG")
 	flags.StringVar(&o.shapes, "shapes", "testdata/shapes", "the `directory` with a folder for each shape of rows in the formats suite")
@@ -156,6 +158,10 @@ func chooseSuites(o options) ([]suite, error) {
 	if err != nil {
 		return nil, err
 	}
+	clustered, err := job.Load(o.cluster)
+	if err != nil {
+		return nil, err
+	}
 	cases, err := job.LoadCases(o.wide)
 	if err != nil {
 		return nil, err
@@ -163,7 +169,7 @@ func chooseSuites(o options) ([]suite, error) {
 	suites := []suite{
 		{"jobs", jobs, runJobs}, {"formats", transfers, runFormats}, {"wide", cases, runWide}, {"loops", loopJobs(), runLoops}, {"state", stateful, runState},
 		{"overhead", metered, runOverhead}, {"clients", job.Clients(), runClients}, {"iceberg", job.Lakes(), runIceberg}, {"nexmark", queries, runNexmark},
-		{"latency", latencyJobs, runLatency}, {"scaling", scaled, runScaling},
+		{"latency", latencyJobs, runLatency}, {"scaling", scaled, runScaling}, {"cluster", clustered, runCluster},
 	}
 	suites, err = choose("suite", o.suites, suites, func(s suite) string { return s.name })
 	if err != nil {

@@ -73,7 +73,7 @@ func TestRun(t *testing.T) {
 				"-millrace", os.Args[0], "-peers", peers, "-cache", t.TempDir(),
 				"-definitions", "../../testdata/bench", "-jobs", c.jobs, "-rows", "10", "-repeats", "1",
 				"-engines", cmp.Or(c.engines, "millrace,duckdb,flink"), "-loops", "../../testdata/loops", "-state", "../../testdata/state", "-shapes", "../../testdata/shapes",
-				"-scaling", "../../testdata/scaling", "-wide", "../../testdata/wide",
+				"-scaling", "../../testdata/scaling", "-cluster", "../../testdata/cluster", "-wide", "../../testdata/wide",
 				"-overhead", "../../testdata/overhead", "-nexmark", "../../testdata/nexmark", "-events", "10", "-timeout", cmp.Or(c.timeout, "1m"),
 			}, &report, io.Discard)
 			if (err != nil) != (c.wantErr != "") || err != nil && !strings.Contains(err.Error(), c.wantErr) {
