@@ -88,10 +88,14 @@ func (s *statement) checkInCluster(r *catalog.Relation) error {
 	return cmp.Or(checkShared(r), s.pins.Verify())
 }
 
-// newClusterJobID returns an ID that rises with time, and that no other job has had, on any server.
-func newClusterJobID() uint64 {
+// newJobID returns an ID that no other job has had, on any server. It is above those of the jobs that there are, whatever the clocks say.
+func (m *member) newJobID() uint64 {
 	const randomBits = 20
-	return uint64(time.Now().UnixMilli())<<randomBits | rand.Uint64N(1<<randomBits) //nolint:gosec // it need only differ
+	least := uint64(time.Now().UnixMilli())
+	for _, r := range inOrderOfCreation(m.engine.catalog.Snapshot().Relations()) {
+		least = max(least, r.JobID()>>randomBits+1)
+	}
+	return least<<randomBits | rand.Uint64N(1<<randomBits) //nolint:gosec // it need only differ
 }
 
 // createInCluster stores a job that runner has planned. Its shards then start on whichever servers they are assigned to.
@@ -104,6 +108,11 @@ func (s *statement) createInCluster(how creation, runner *statement, binder *bin
 	if err := runner.spread(record, view, shards); err != nil {
 		return err
 	}
+	var views []*catalog.Relation
+	how.also = func(tx *catalog.Tx) (err error) {
+		views, err = addFeeds(tx, record, view.Root)
+		return err
+	}
 	topics, created := m.Job(record.JobID()), false
 	err := topics.Create(s.ctx, record.Job.Spread.Shards)
 	if err == nil {
@@ -113,7 +122,10 @@ func (s *statement) createInCluster(how creation, runner *statement, binder *bin
 	if !created && !errors.Is(err, cluster.ErrOutcomeUnknown) {
 		_ = topics.Delete(context.WithoutCancel(s.ctx)) // they are empty
 	}
-	return err
+	if !created {
+		return err
+	}
+	return m.awaitChange(s.ctx, views)
 }
 
 // spread checks that a cluster can run a job, and notes how in its record.
@@ -130,7 +142,11 @@ func (s *statement) spread(record *catalog.Relation, view *physical.View, shards
 		}
 		switch source := scan.Source.(type) {
 		case *clusterView:
-			err = errViewNotLive
+			if scan.Preload {
+				err = shuffle.Refusal("a lookup in a materialized view", "every shard would need all its rows").WithHint("Look rows up in its source, or join it without FOR SYSTEM_TIME.")
+			}
+			writers := source.record.Job.Spread.Writers
+			spread.Inputs[scan.Name], most = catalog.SpreadInput{Readers: writers}, max(most, writers)
 		case connector.Divisible:
 			var input catalog.SpreadInput
 			input.Readers, input.Origin, err = source.Survey(s.ctx)
@@ -150,9 +166,9 @@ func (s *statement) spread(record *catalog.Relation, view *physical.View, shards
 		return err
 	}
 	if !slices.ContainsFunc(stages.Scans, func(scan *plan.Scan) bool { return spread.Inputs[scan.Name].Readers > 0 }) {
-		return shuffle.Refusal("a job that reads no Kafka source", "servers divide a job by the partitions of its topics")
+		return shuffle.Refusal("a job that reads no Kafka source and no materialized view", "servers divide a job by the partitions of its topics")
 	}
-	spread.Shards, spread.Hops = stages.Shards(), len(stages.Edges)
+	spread.Shards, spread.Writers, spread.Hops = stages.Shards(), stages.Writers, len(stages.Edges)
 	if create, isSink := s.node.(*ast.CreateSink); isSink {
 		_, err = s.openDirect(create, record, true)
 	}
@@ -191,8 +207,7 @@ func (s *statement) checkSinkChange(alter *ast.AlterOptions, create *ast.CreateS
 	return err
 }
 
-// change commits edit, and has the jobs of records start again from what it leaves, after revise, unless that is nil, has changed how.
-// It returns when every shard has done so.
+// change commits edit, and has the jobs of records start again from what it leaves, as revise says. It returns when every shard has.
 func (m *member) change(ctx context.Context, records []*catalog.Relation, edit func(*catalog.Tx) error, revise func(*catalog.Spread)) error {
 	var changed []*catalog.Relation
 	err := m.engine.catalog.Update(func(tx *catalog.Tx) error {
@@ -207,36 +222,41 @@ func (m *member) change(ctx context.Context, records []*catalog.Relation, edit f
 		}
 		return nil
 	})
-	for _, r := range changed {
-		if err == nil {
-			if late := m.onEveryShard(ctx, r, false); late != nil && ctx.Err() == nil {
-				err = sqlerr.From(late).Within("the change is made, and %s is yet to take it up", r)
-			}
-		}
+	if err != nil {
+		return err
 	}
-	return err
+	return m.awaitChange(ctx, changed)
 }
 
-// restart gives a job its next generation, which has not failed.
+// awaitChange returns when every shard of some jobs runs from their records, or later ones. They are changed whether or not it waits.
+func (m *member) awaitChange(ctx context.Context, records []*catalog.Relation) error {
+	for _, r := range records {
+		if late := m.onEveryShard(ctx, r, false); late != nil && ctx.Err() == nil && m.job(r.JobID()) != nil {
+			return sqlerr.From(late).Within("the change is made, and %s is yet to take it up", r)
+		}
+	}
+	return nil
+}
+
+func clearFailure(spread *catalog.Spread) { spread.Failure = nil }
+
+// restart gives a job its next generation.
 func restart(tx *catalog.Tx, r *catalog.Relation, revise func(*catalog.Spread)) (*catalog.Relation, error) {
 	current := tx.Relation(r.Name)
 	if current == nil || current.Job == nil || current.JobID() != r.JobID() {
 		return nil, epoch.Dropped(r)
 	}
 	next, settings, spread := *current, *current.Job, *current.Job.Spread
-	next.Job, settings.Spread, spread.Generation, spread.Failure = &settings, &spread, spread.Generation+1, nil
-	if revise != nil {
-		revise(&spread)
-	}
+	next.Job, settings.Spread, spread.Generation = &settings, &spread, spread.Generation+1
+	revise(&spread)
 	tx.PutRelation(&next)
 	return &next, nil
 }
 
 func (m *member) setPaused(ctx context.Context, record *catalog.Relation, paused bool) error {
-	failure := record.Job.Spread.Failure
 	return m.change(ctx, []*catalog.Relation{record}, func(*catalog.Tx) error { return nil }, func(spread *catalog.Spread) {
-		if spread.Paused = paused; paused {
-			spread.Failure = failure
+		if spread.Paused = paused; !paused {
+			clearFailure(spread)
 		}
 	})
 }
@@ -254,9 +274,13 @@ func (m *member) fail(record *catalog.Relation, failure error) error {
 	})
 }
 
-// deleteJob frees what a job that has been dropped has in Kafka and in the bucket.
-func (s *statement) deleteJob(r *catalog.Relation) {
-	if err := s.session.engine.cluster.Job(r.JobID()).Delete(s.ctx); err != nil {
-		s.warn(fmt.Sprintf("%s is dropped, and some of its state is left: %s", r, sqlerr.From(err).Message))
+// deleteJobs frees what jobs that have been dropped have in Kafka and in the bucket, once the views that fed them have stopped that.
+func (s *statement) deleteJobs(dropped, feeders []*catalog.Relation) {
+	m := s.session.engine.cluster
+	_ = m.awaitChange(s.ctx, feeders) // one that is late fails to commit, and then starts again
+	for _, r := range dropped {
+		if err := m.Job(r.JobID()).Delete(s.ctx); err != nil {
+			s.warn(fmt.Sprintf("%s is dropped, and some of its state is left: %s", r, sqlerr.From(err).Message))
+		}
 	}
 }

@@ -10,9 +10,10 @@ import (
 	"github.com/millrace-sql/millrace/exec/shuffle"
 	"github.com/millrace-sql/millrace/exec/source"
 	"github.com/millrace-sql/millrace/planner/plan"
+	"github.com/millrace-sql/millrace/sql/expr"
+	"github.com/millrace-sql/millrace/sql/types"
 	"github.com/millrace-sql/millrace/sql/vector"
 	"github.com/millrace-sql/millrace/storage/connector"
-	"github.com/millrace-sql/millrace/storage/kv"
 	"github.com/millrace-sql/millrace/storage/state"
 )
 
@@ -52,14 +53,21 @@ func (r *shardRun) newFlow() error {
 	// Nothing shows before a checkpoint, so those are the only epochs.
 	f.graph.EndEpoch = f.graph.MarkMoved
 	f.describe(r.view.Root)
-	for _, edge := range stages.Edges {
-		if r.number < edge.Receivers && err == nil {
-			f.shard.receivers[edge.Node], err = f.shard.inbox.Receive(edge, int(f.ids[edge.Node]), f.storedScope(edge.Node))
+	receive := func(node plan.Node, receivers int, columns []types.Type, senders int) {
+		if r.number < receivers && err == nil {
+			f.shard.receivers[node], err = f.shard.inbox.Receive(int(f.ids[node]), columns, senders, f.storedScope(node))
 		}
 	}
+	for _, edge := range stages.Edges {
+		receive(edge.Node, edge.Receivers, expr.TypesOf(edge.Input().Columns()), edge.Senders)
+	}
 	for _, scan := range stages.Scans {
-		if whole, ok := scan.Source.(connector.Divisible); ok {
-			scan.Source = whole.Share(r.number, f.shard.readers(scan))
+		readers := f.shard.readers(scan)
+		switch whole := scan.Source.(type) {
+		case connector.Divisible:
+			scan.Source = whole.Share(r.number, readers)
+		case *clusterView:
+			receive(scan, readers, fedColumns(whole.record), shuffle.Feeders(whole.record.Job.Spread.Writers, r.number, readers))
 		}
 	}
 	return err
@@ -117,7 +125,6 @@ func (f *flow) startShard() (wait func() error, _ error) {
 
 func (f *flow) addShardStages() error {
 	r := f.shard.run
-	engine := r.job.member.engine
 	var inputs []dataflow.Edge
 	var lanes []shuffle.Lane
 	for _, edge := range f.shard.Edges {
@@ -139,12 +146,16 @@ func (f *flow) addShardStages() error {
 		if inputs = append(inputs, dataflow.Edge{From: from}); r.record.Rows == nil {
 			lanes = append(lanes, &r.sink)
 		} else {
-			lanes = append(lanes, shuffle.NewView(engine.store, r.copy.Prefix(kv.SpaceViews), len(r.record.Columns), r.view.Order.Orders()))
+			lanes = append(lanes, r.viewLane())
 		}
 	}
-	f.shard.outbox = shuffle.NewOutbox(f.graph.Context(), lanes, int(min(max(engine.config.Memory/outboxShare, leastOutboxBytes), mostOutboxBytes)))
+	f.shard.outbox = shuffle.NewOutbox(f.graph.Context(), lanes, r.outboxBytes())
 	f.graph.AddStage(1, inputs, func(state.Share, dataflow.Sink) (dataflow.Operator, error) { return f.shard.outbox, nil })
 	return nil
+}
+
+func (r *shardRun) outboxBytes() int {
+	return int(min(max(r.job.member.engine.config.Memory/outboxShare, leastOutboxBytes), mostOutboxBytes))
 }
 
 // passThrough, as the final Sink of a stage, has it count as the output, and leaves its rows to a later stage.
@@ -154,7 +165,7 @@ type passThrough struct{ dataflow.Sink }
 func (f *flow) addReceiver(node plan.Node) *dataflow.Stage {
 	receiver := f.shard.receivers[node]
 	return f.graph.AddSource(receiver, dataflow.SourceOptions{Workers: 1}, func(out dataflow.Sink) (dataflow.Worker, error) {
-		return func(_ context.Context, piece dataflow.Piece) error { return receiver.Read(piece, out) }, nil
+		return func(_ context.Context, piece dataflow.Piece) error { return receiver.Read(piece, out.Push) }, nil
 	})
 }
 

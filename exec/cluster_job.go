@@ -99,10 +99,11 @@ func (m *member) job(id uint64) *clusterJob {
 	return m.jobs[id]
 }
 
+// allJobs returns them in the order of their creation.
 func (m *member) allJobs() []*clusterJob {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return slices.SortedFunc(maps.Values(m.jobs), func(a, b *clusterJob) int { return cmp.Compare(a.statement.id, b.statement.id) })
+	return slices.SortedFunc(maps.Values(m.jobs), func(a, b *clusterJob) int { return cmp.Compare(a.statement.job.id, b.statement.job.id) })
 }
 
 // Take implements cluster.Owner.

@@ -178,10 +178,19 @@ func (m *member) askOnce(ctx context.Context, j *clusterJob, request peerRequest
 func (m *member) flush(ctx context.Context) error {
 	jobs := m.allJobs()
 	failures := make([]error, len(jobs))
+	flushed := make([]chan struct{}, len(jobs))
 	var flushes sync.WaitGroup
 	for i, j := range jobs {
+		flushed[i] = make(chan struct{})
 		flushes.Go(func() {
+			defer close(flushed[i])
 			record := j.Record()
+			// A view was created before the jobs that it feeds.
+			for k, earlier := range jobs[:i] {
+				if _, reads := record.Job.Spread.Inputs[earlier.statement.name]; reads {
+					<-flushed[k]
+				}
+			}
 			for round := 0; round <= record.Job.Spread.Hops && failures[i] == nil; round++ {
 				failures[i] = m.onEveryShard(ctx, record, true)
 			}

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"github.com/millrace-sql/millrace/exec/job"
 	"github.com/millrace-sql/millrace/exec/logging"
 	"github.com/millrace-sql/millrace/exec/shuffle"
@@ -33,6 +35,9 @@ type shardMark struct {
 	Since map[string]int64 `json:"since,omitempty"`
 	// Origins has where the shard began in the sources that are not divided.
 	Origins map[string][]byte `json:"origins,omitempty"`
+	// Fills is by a view's feeds. Watermark is nil unless that has one for them.
+	Fills     map[string]feedFill `json:"fills,omitempty"`
+	Watermark *int64              `json:"watermark,omitempty"`
 }
 
 // shardRun is a shard under one claim and one record.
@@ -49,9 +54,10 @@ type shardRun struct {
 	flow      *flow
 	state     *state.Job
 
-	marking         sync.Mutex
-	mark            shardMark
-	isNew, isMarked bool
+	// marking guards the mark's origins. isMarked says that the checkpoint has it as it is.
+	marking  sync.Mutex
+	mark     shardMark
+	isMarked bool
 
 	// flushes takes requests for a checkpoint. ended is closed, after err is set, when the dataflow has stopped.
 	flushes     chan chan error
@@ -94,9 +100,8 @@ func (r *shardRun) plan() (err error) {
 func (r *shardRun) release() { r.statement.pins.Release() }
 
 func (r *shardRun) loadMark() error {
-	r.isNew = true
 	return r.job.member.engine.store.Scan(r.copy.Prefix(kv.SpaceJobs), func(_, value []byte) error {
-		r.isNew, r.isMarked = false, true
+		r.isMarked = true
 		return json.Unmarshal(value, &r.mark)
 	})
 }
@@ -119,16 +124,41 @@ func (r *shardRun) origin(source string, proposed []byte) ([]byte, error) {
 
 // markPins commits the revisions that the run is to use and where it starts, if they are not those of the last checkpoint.
 func (r *shardRun) markPins() (err error) {
-	if !r.isNew && slices.EqualFunc(r.mark.Pins, r.record.Job.Pins, catalog.Pin.Equal) {
+	if slices.EqualFunc(r.mark.Pins, r.record.Job.Pins, catalog.Pin.Equal) {
 		return nil
 	}
-	if r.mark.Pins, r.isMarked = r.record.Job.Pins, false; !r.isNew {
+	if r.mark.Pins != nil {
 		if r.mark.Since, err = r.flow.positions(); err != nil {
 			return err
 		}
 	}
-	commit := r.claim.NewCommit(r.ctx)
-	return r.commit(commit, r.state.NewReplicatedCheckpoint(commit))
+	r.mark.Pins = r.record.Job.Pins
+	return r.commitMark(nil)
+}
+
+// commitMark commits the mark and some records, while no rows flow.
+func (r *shardRun) commitMark(records []*kgo.Record) error {
+	commit, batch := r.claim.NewCommit(r.ctx), r.job.member.engine.store.NewBatch()
+	commit.Records, r.isMarked = records, false
+	if err := batch.Observe(r.writeMark, commit.Write); err != nil {
+		return err
+	}
+	return r.commit(commit, func() error {
+		if err := commit.Commit(); err != nil {
+			return err
+		}
+		return batch.Apply()
+	})
+}
+
+func (r *shardRun) writeMark(batch kv.Batch) {
+	r.marking.Lock()
+	defer r.marking.Unlock()
+	if !r.isMarked {
+		mark, _ := json.Marshal(r.mark) // it has only numbers and text
+		batch.Set(r.copy.Prefix(kv.SpaceJobs), mark)
+		r.isMarked = true
+	}
 }
 
 func (r *shardRun) flowUntilStopped(cancel func()) (err error) {
@@ -226,7 +256,13 @@ func (r *shardRun) checkpoint(reason job.Reason) error {
 	var saved func()
 	changes.Write(func(batch kv.Batch) { saved = r.flow.rejections.save(r.checkpoints, batch) })
 	changes.AfterCommit(saved)
-	if err := r.commit(commit, changes); err != nil {
+	if cut.Watermark != nil && (r.mark.Watermark == nil || *cut.Watermark > *r.mark.Watermark) {
+		r.marking.Lock()
+		r.mark.Watermark, r.isMarked = cut.Watermark, false
+		r.marking.Unlock()
+	}
+	changes.Write(r.writeMark)
+	if err := r.commit(commit, changes.Commit); err != nil {
 		r.job.count(func(c *job.Counts) { c.CheckpointFailures++ })
 		return err
 	}
@@ -236,16 +272,10 @@ func (r *shardRun) checkpoint(reason job.Reason) error {
 	return nil
 }
 
-func (r *shardRun) commit(commit *cluster.Commit, changes *state.Checkpoint) error {
-	r.marking.Lock()
-	if !r.isMarked {
-		mark, _ := json.Marshal(r.mark) // it has only numbers and text
-		changes.Write(func(batch kv.Batch) { batch.Set(r.copy.Prefix(kv.SpaceJobs), mark) })
-		r.isMarked = true
-	}
-	r.marking.Unlock()
+// commit calls write, which commits a checkpoint and then puts it in the copy.
+func (r *shardRun) commit(commit *cluster.Commit, write func() error) error {
 	r.committing.Lock()
-	err := changes.Commit()
+	err := write()
 	if err != nil {
 		r.update(func(now *shardStatus) { now.record = nil }) // the copy may have a part of it
 	}

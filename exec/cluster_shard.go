@@ -186,6 +186,9 @@ func (s *shard) runOnce(record *catalog.Relation, superseded <-chan struct{}) (e
 	if err := r.loadMark(); err != nil {
 		return err
 	}
+	if err := r.fillFeeds(); err != nil {
+		return err
+	}
 	if rests {
 		s.update(func(now *shardStatus) { now.record, now.fault, now.mark = record, nil, r.mark })
 		select {

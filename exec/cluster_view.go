@@ -1,7 +1,6 @@
 package exec
 
 import (
-	"bytes"
 	"context"
 	"io"
 
@@ -13,12 +12,6 @@ import (
 	"github.com/millrace-sql/millrace/storage/kv"
 )
 
-// replyBytes is about how much of a view goes in one reply.
-const replyBytes = 256 << 10
-
-var errViewNotLive = shuffle.Refusal("a job or a live query over a materialized view", "its shards keep their rows, and not their changes").
-	WithHint("Read a plain view with the same query, or have a sink write it to a topic and read that.")
-
 // clusterView is the connector.Source of a materialized view in a cluster. It asks the owner of each shard in turn.
 type clusterView struct {
 	statement *statement
@@ -29,7 +22,8 @@ func (v *clusterView) Describe() string { return "the shards of " + v.record.Str
 
 func (v *clusterView) Open(ctx context.Context, request connector.Request) (connector.Reader, error) {
 	if request.Live {
-		return nil, errViewNotLive
+		return nil, shuffle.Refusal("a live query over a materialized view", "a view's changes go only to jobs").
+			WithHint("Read a plain view with the same query, or have a sink write the changes to a topic.")
 	}
 	if v.record.Job.Spread.Paused {
 		v.statement.noticeIsPaused(v.record)
@@ -100,16 +94,8 @@ func (s *shard) sendRows(send func(peerReply) error) (isDone bool, _ error) {
 		return false, nil
 	}
 	defer snapshot.Release()
-	var rows [][]byte
-	size := 0
-	err := shuffle.ScanView(snapshot, s.copy.Prefix(kv.SpaceViews), func(row []byte) (err error) {
-		if rows, size = append(rows, bytes.Clone(row)), size+len(row)+1; size >= replyBytes {
-			err, rows, size = send(peerReply{Rows: rows}), rows[:0], 0
-		}
-		return err
+	err := shuffle.ScanView(snapshot, s.copy.Prefix(kv.SpaceViews), shuffle.Cursor{}, func(rows [][]byte, _ shuffle.Cursor) error {
+		return send(peerReply{Rows: rows})
 	})
-	if err == nil && len(rows) > 0 {
-		err = send(peerReply{Rows: rows})
-	}
 	return err == nil, err
 }

@@ -88,6 +88,8 @@ func (s *statement) createTable(create *ast.CreateTable) (*Result, error) {
 type creation struct {
 	name                 ast.ObjectName
 	ifNotExists, replace bool
+	// also, unless it is nil, makes another change along with a new record.
+	also func(*catalog.Tx) error
 }
 
 // claim reports whether a CREATE is to go on, in the given state of the catalog.
@@ -122,13 +124,17 @@ func (s *statement) putRelation(c creation, record *catalog.Relation, binder *bi
 				return err.At(c.name.Pos)
 			}
 		}
-		if err := cmp.Or(tx.CheckUses(record.Uses, binder.Catalog), s.checkInCluster(record)); err != nil {
+		if err := tx.CheckUses(record.Uses, binder.Catalog); err != nil && s.session.engine.cluster != nil {
+			return catalog.ErrOvertaken // a record that another server has put is never the same one
+		} else if err := cmp.Or(err, s.checkInCluster(record)); err != nil {
 			return err
 		}
 		if existing := tx.Relation(record.Name); existing != nil {
 			return tx.Alter(existing, record)
 		}
-		tx.PutRelation(record)
+		if tx.PutRelation(record); c.also != nil {
+			return c.also(tx)
+		}
 		return nil
 	})
 	if taken != nil {

@@ -32,7 +32,7 @@ func (s *statement) drop(drop *ast.Drop) error {
 		}
 	}
 	var notices, cascaded []string
-	var stored []*catalog.Relation
+	var stored, feeders []*catalog.Relation
 	finish := func() {}
 	err := engine.catalog.Update(func(tx *catalog.Tx) error {
 		var targets []catalog.Object
@@ -67,6 +67,7 @@ func (s *statement) drop(drop *ast.Drop) error {
 		retired, err := engine.functions.Retire(functions, func() error { return tx.Drop(targets, dependents, drop.Cascade) })
 		if err == nil {
 			finish = retired
+			feeders, err = removeFeeds(tx, stored)
 		}
 		return err
 	})
@@ -81,14 +82,14 @@ func (s *statement) drop(drop *ast.Drop) error {
 		s.notice("drop cascades to %s", object)
 	}
 	s.auditCascade(cascaded)
+	if engine.cluster != nil {
+		s.deleteJobs(stored, feeders)
+		return nil
+	}
 	// Each job goes before what it reads.
 	slices.SortFunc(stored, func(a, b *catalog.Relation) int { return cmp.Compare(b.JobID(), a.JobID()) })
 	for _, r := range stored {
-		if engine.cluster != nil {
-			s.deleteJob(r)
-		} else {
-			err = cmp.Or(err, engine.dropRows(r))
-		}
+		err = cmp.Or(err, engine.dropRows(r))
 	}
 	return err
 }

@@ -119,11 +119,16 @@ func (f *flow) describe(root plan.Node) {
 
 // number gives each node the ID of its state.
 func (f *flow) number(root plan.Node) {
-	f.ids, f.last = map[plan.Node]state.OperatorID{}, map[plan.Node]bool{}
-	plan.Walk(root, func(node plan.Node) { f.ids[node] = state.OperatorID(len(f.ids)) })
+	f.ids, f.last = numbered(root), map[plan.Node]bool{}
 	for node := root; isWith(node) || len(node.Inputs()) == 1; node = *node.Inputs()[0] {
 		f.last[node] = true
 	}
+}
+
+func numbered(root plan.Node) map[plan.Node]state.OperatorID {
+	ids := map[plan.Node]state.OperatorID{}
+	plan.Walk(root, func(node plan.Node) { ids[node] = state.OperatorID(len(ids)) })
+	return ids
 }
 
 // join starts the flow's readers of stored rows. A flow without any keeps its own epochs, unless it is a job.
@@ -233,7 +238,7 @@ func (f *flow) addSource(leaf plan.Node, chain []plan.Node) (*dataflow.Stage, er
 	reject := func(row source.Rejection) { f.rejections.addAt(counted.checkpoints, row) }
 	reading := f.meters.Beside(f.meterOf(leaf))
 	reader := f.newTask(whole, reading.Clock(), f.rejections.add)
-	input, err := source.Open(f.graph.Context(), leaf, source.Settings{
+	input, err := f.openSource(leaf, source.Settings{
 		Live: f.live, TakesTurns: f.takesTurns, Job: f.statement.job != nil, Workers: f.workers, Siblings: f.siblingsOf(leaf),
 		BatchRows: engine.config.BatchRows, ChunkBytes: engine.config.ChunkBytes, ScanRows: engine.scanRows, SlowStart: !f.statement.pins.IsEmpty(),
 		Eval: reader.Eval, Scope: reader.Scope(leaf), Reject: reject, Warn: f.statement.warnOfSource, CatchesUp: f.catchesUp,
@@ -268,6 +273,13 @@ func (f *flow) addSource(leaf plan.Node, chain []plan.Node) (*dataflow.Stage, er
 		first = f.statement.progress.counting(first)
 		return func(ctx context.Context, piece dataflow.Piece) error { return worker.Read(ctx, piece, first) }, err
 	}), nil
+}
+
+func (f *flow) openSource(leaf plan.Node, settings source.Settings) (source.Source, error) {
+	if f.shard != nil && f.shard.receivers[leaf] != nil {
+		return fed{f.shard.receivers[leaf], leaf.(*plan.Scan)}, nil
+	}
+	return source.Open(f.graph.Context(), leaf, settings)
 }
 
 // buildChain returns the operator of the last of nodes, whose output passes through the others to out.

@@ -171,7 +171,7 @@ func (s *statement) createJob(how creation, node ast.Statement, set *options.Set
 	}
 	id, shards := engine.lastRelationID.Add(1), shardsOf(set)
 	if engine.cluster != nil {
-		id = newClusterJobID()
+		id = engine.cluster.newJobID()
 	}
 	runner, err := engine.beginJob(id, how.name.Name, node, s.session.Zone(), settings.StateTTL)
 	if err != nil {

@@ -55,7 +55,7 @@ func (e *Engine) resumeJob(ctx context.Context, record *catalog.Relation) error 
 // changeJobs stops the jobs of records at a checkpoint, commits edit, and starts each from the record that is then in the catalog.
 func (e *Engine) changeJobs(ctx context.Context, records []*catalog.Relation, edit func(*catalog.Tx) error) error {
 	if e.cluster != nil {
-		return e.cluster.change(ctx, records, edit, nil)
+		return e.cluster.change(ctx, records, edit, clearFailure)
 	}
 	jobs, err := e.jobsOf(records...)
 	if err != nil {

@@ -112,15 +112,21 @@ func testChaos(r *rig) {
 		FROM TUMBLE(paid, ts, INTERVAL '5 seconds') GROUP BY window_start, region, tier(amount) EMIT ON WINDOW CLOSE
 		WITH (%s, checkpoint_interval = '200ms', shards = 4);
 		CREATE SINK copies AS SELECT id, tier(amount) FROM orders WITH (%s, checkpoint_interval = '200ms');
-		CREATE MATERIALIZED VIEW totals AS SELECT method, count(*), sum(amount), max(note) FROM orders LEFT JOIN payments USING (id) GROUP BY method;`
+		CREATE MATERIALIZED VIEW totals AS SELECT method, count(*), sum(amount), max(note) FROM orders LEFT JOIN payments USING (id) GROUP BY method;
+		CREATE MATERIALIZED VIEW notes AS SELECT id, note FROM orders;`
+	// Its view has more rows than one transaction takes, and loses a server as it sends them.
+	const reader = "CREATE MATERIALIZED VIEW noted AS SELECT id % 7, count(*), max(note) FROM notes GROUP BY 1"
 	s, windows, copies := r.newShop(), r.newTopic(), r.newTopic()
-	a, b, c := r.join(), r.join("--data", r.t.TempDir()), r.join()
+	a, b, c := r.join("--memory", "128MB"), r.join("--memory", "128MB", "--data", r.t.TempDir()), r.join()
 	a.run("%s", s.sources())
 	b.run(jobs, r.kafka(windows), r.kafka(copies))
 	s.sell(10_000)
 	stop := s.keepSelling()
 	c.awaitOwners("windows", 3, 4)
 
+	b.run("FLUSH")
+	go func() { _, _ = b.try(reader) }()
+	a.comesToGive("SELECT count(*) FROM sys.relations WHERE name = 'noted'", "1")
 	a.kill()
 	b.awaitOwners("windows", 2, 4)
 	d := r.join()
@@ -146,6 +152,8 @@ func testChaos(r *rig) {
 
 	alone, wantWindows, wantCopies := r.serve(), r.newTopic(), r.newTopic()
 	alone.run(s.sources()+jobs+"FLUSH", r.kafka(wantWindows), r.kafka(wantCopies))
+	alone.run("%s; FLUSH", reader)
+	sameRows(r.t, "the notes", c.run("SELECT * FROM noted"), alone.run("SELECT * FROM noted"))
 	sameRows(r.t, "the windows", r.committed(windows), r.committed(wantWindows))
 	sameRows(r.t, "the copies", r.committed(copies), r.committed(wantCopies))
 	sameRows(r.t, "the totals", c.run("SELECT * FROM totals"), alone.run("SELECT * FROM totals"))
@@ -166,11 +174,14 @@ func testOperators(r *rig) {
 	definitions := s.sources() + fmt.Sprintf("CREATE SOURCE regions (region TEXT PRIMARY KEY, zone INTEGER) WITH (%s, key_format = 'text');", r.kafka(regions)) + string(script)
 	a, b, alone := r.join(), r.join(), r.serve()
 	s.sell(3000)
-	a.run("%s; FLUSH", definitions)
+	// The later views read earlier ones, which have rows by then.
+	first, later, _ := strings.Cut(definitions, "-- These read views.")
+	a.run("%s; FLUSH; ALTER MATERIALIZED VIEW leaders PAUSE; %s; ALTER MATERIALIZED VIEW leaders RESUME; FLUSH", first, later)
+	alone.run("%s; FLUSH; %s; FLUSH", first, later)
 	a.leave()
 	s.sell(3000)
-	b.run("FLUSH")
-	alone.run("%s; FLUSH", definitions)
+	b.run("DROP MATERIALIZED VIEW short_lived; FLUSH")
+	alone.run("DROP MATERIALIZED VIEW short_lived; FLUSH")
 	for _, view := range alone.run("SHOW MATERIALIZED VIEWS") {
 		sameRows(r.t, view, b.run("SELECT * FROM %s", view), alone.run("SELECT * FROM %s", view))
 	}
@@ -330,17 +341,17 @@ func testRefusals(r *rig) {
 	a.run("CREATE SOURCE s (n INTEGER) WITH (%s); CREATE MATERIALIZED VIEW v AS SELECT n FROM s", r.kafka(topic))
 	for sql, reason := range map[string]string{
 		"CREATE TABLE t (n INTEGER)": "its rows would be on one server",
-		"CREATE SOURCE f (n INTEGER) WITH (connector = 'file', path = '" + file + "')":                      "the local path",
-		"CREATE SOURCE i (n INTEGER) WITH (connector = 'stdin', format = 'csv')":                            "standard input",
-		"CREATE VIEW w AS SELECT * FROM '" + file + "'":                                                     "the local path",
-		"CREATE SINK k FROM s WITH (connector = 'file', path = '" + r.t.TempDir() + "', format = 'csv')":    "the local path",
-		"CREATE SINK k FROM s WITH (connector = 'stdout')":                                                  "one Kafka transaction",
-		"CREATE SINK k FROM v WITH (connector = 'blackhole')":                                               "over a materialized view",
-		"SELECT * FROM v EMIT CHANGES":                                                                      "over a materialized view",
-		"CREATE SINK k AS SELECT * FROM s LIMIT 1 WITH (connector = 'blackhole')":                           "LIMIT",
-		"CREATE MATERIALIZED VIEW w AS SELECT 1":                                                            "reads no Kafka source",
-		"CREATE SINK k AS SELECT n, count(*) AS c FROM s GROUP BY n WITH (key = 'c', " + r.kafka("x") + ")": "does not make unique",
-		"ALTER MATERIALIZED VIEW v REBUILD":                                                                 "REBUILD",
+		"CREATE SOURCE f (n INTEGER) WITH (connector = 'file', path = '" + file + "')":                         "the local path",
+		"CREATE SOURCE i (n INTEGER) WITH (connector = 'stdin', format = 'csv')":                               "standard input",
+		"CREATE VIEW w AS SELECT * FROM '" + file + "'":                                                        "the local path",
+		"CREATE SINK k FROM s WITH (connector = 'file', path = '" + r.t.TempDir() + "', format = 'csv')":       "the local path",
+		"CREATE SINK k FROM s WITH (connector = 'stdout')":                                                     "one Kafka transaction",
+		"CREATE MATERIALIZED VIEW w AS SELECT s.n FROM s JOIN v FOR SYSTEM_TIME AS OF proctime() ON s.n = v.n": "a lookup in a materialized view",
+		"SELECT * FROM v EMIT CHANGES":                                                                         "over a materialized view",
+		"CREATE SINK k AS SELECT * FROM s LIMIT 1 WITH (connector = 'blackhole')":                              "LIMIT",
+		"CREATE MATERIALIZED VIEW w AS SELECT 1":                                                               "reads no Kafka source",
+		"CREATE SINK k AS SELECT n, count(*) AS c FROM s GROUP BY n WITH (key = 'c', " + r.kafka("x") + ")":    "does not make unique",
+		"ALTER MATERIALIZED VIEW v REBUILD":                                                                    "REBUILD",
 	} {
 		a.refuses(sql, "0A000", reason)
 	}

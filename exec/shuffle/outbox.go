@@ -25,6 +25,8 @@ type Cut struct {
 	Shuffled Traffic
 	// Write, unless it is nil, adds the changes of a view. It is called once the checkpoint before has committed.
 	Write func(write func(func(kv.Batch))) error
+	// Watermark, unless it is nil, is the one that a view's readers are to have.
+	Watermark *int64
 	// Done is closed by whoever commits it.
 	Done chan struct{}
 }

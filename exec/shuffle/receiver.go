@@ -7,7 +7,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/millrace-sql/millrace/exec/dataflow"
-	"github.com/millrace-sql/millrace/sql/expr"
 	"github.com/millrace-sql/millrace/sql/types"
 	"github.com/millrace-sql/millrace/sql/vector"
 	"github.com/millrace-sql/millrace/storage/state"
@@ -43,15 +42,15 @@ type Receiver struct {
 }
 
 // Receive adds the edge with the given ID, as its checkpoint has it.
-func (in *Inbox) Receive(edge *Edge, id int, scope state.Scope) (*Receiver, error) {
+func (in *Inbox) Receive(id int, columns []types.Type, senders int, scope state.Scope) (*Receiver, error) {
 	const queued = 4
 	r := &Receiver{
-		inbox: in, scope: scope, columns: expr.TypesOf(edge.Input().Columns()), parcels: make(chan *parcel, queued), hurry: make(chan struct{}, 1),
-		gathering: make([][]*kgo.Record, edge.Senders), watermarks: slices.Repeat([]int64{dataflow.StartOfTime}, edge.Senders),
+		inbox: in, scope: scope, columns: columns, parcels: make(chan *parcel, queued), hurry: make(chan struct{}, 1),
+		gathering: make([][]*kgo.Record, senders), watermarks: slices.Repeat([]int64{dataflow.StartOfTime}, senders),
 	}
 	err := scope.Restore(func(_, value []byte) error {
 		numbers := readNumbers(value)
-		if len(numbers) != 2+edge.Senders {
+		if len(numbers) != 2+senders {
 			return damaged(nil)
 		}
 		r.committed, r.watermarks = position{numbers[0], numbers[1]}, numbers[2:]
@@ -108,7 +107,7 @@ func (r *Receiver) Next(ctx context.Context) (dataflow.Piece, error) {
 }
 
 // Read pushes the rows of a piece.
-func (r *Receiver) Read(piece dataflow.Piece, out dataflow.Sink) error {
+func (r *Receiver) Read(piece dataflow.Piece, push func(vector.Batch) error) error {
 	for _, record := range piece.(*parcel).records {
 		for data := record.Value; len(data) > 0; {
 			b, rest, err := vector.ReadBuffers(r.columns, data)
@@ -116,7 +115,7 @@ func (r *Receiver) Read(piece dataflow.Piece, out dataflow.Sink) error {
 				return damaged(err)
 			}
 			if data = rest; b.Len > 0 {
-				if err := out.Push(b); err != nil {
+				if err := push(b); err != nil {
 					return err
 				}
 			}

@@ -21,6 +21,8 @@ type Sender struct {
 	topic string
 	header
 	keys []int
+	// first is the partition of the first receiver.
+	first int
 	dataflow.Partitioner
 	// open has the value of the next record for each receiver, and closed the records before it.
 	open   [][]byte
@@ -37,6 +39,17 @@ func NewSender(topic string, edge *Edge, id, shard int, keys []int) *Sender {
 		open: make([][]byte, edge.Receivers), closed: make([][]*kgo.Record, edge.Receivers), sent: dataflow.StartOfTime,
 	}
 }
+
+// NewFeed returns the sender by which a shard of a view feeds a job, of which the given number of shards read the view.
+// Each shard has one reader, so that the changes to a row keep their order.
+func NewFeed(topic string, id, shard, readers int) *Sender {
+	s := NewSender(topic, &Edge{Receivers: 1}, id, shard/readers, nil)
+	s.first = shard % readers
+	return s
+}
+
+// Feeders returns how many of a view's writers feed one of its readers.
+func Feeders(writers, reader, readers int) int { return (writers - reader + readers - 1) / readers }
 
 // Push implements Lane.
 func (s *Sender) Push(b vector.Batch) (bytes int, _ error) {
@@ -61,7 +74,7 @@ func (s *Sender) add(receiver int, b vector.Batch) {
 
 func (s *Sender) close(receiver int, flags int64) {
 	s.flags = flags
-	record := &kgo.Record{Topic: s.topic, Partition: int32(receiver), Key: s.encode(), Value: s.open[receiver]}
+	record := &kgo.Record{Topic: s.topic, Partition: int32(s.first + receiver), Key: s.encode(), Value: s.open[receiver]}
 	s.closed[receiver], s.open[receiver] = append(s.closed[receiver], record), nil
 	s.traffic.Bytes += int64(len(record.Key))
 }

@@ -27,11 +27,8 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// collected is a dataflow.Sink of the first column.
-type collected struct {
-	dataflow.Sink
-	numbers []int64
-}
+// collected has the first column of each batch.
+type collected struct{ numbers []int64 }
 
 func (c *collected) Push(b vector.Batch) error {
 	c.numbers = append(c.numbers, vector.Values[int64](b.Columns[0])...)
@@ -94,7 +91,7 @@ func runOnce(t *testing.T, store *kv.Store, edge *Edge, partition []*kgo.Record,
 	must(t, err)
 	defer func() { must(t, job.Close()) }()
 	inbox := NewInbox(int64(len(partition)))
-	receiver, err := inbox.Receive(edge, 1, state.Scope{Share: state.Share{Tasks: 1}, Stored: job})
+	receiver, err := inbox.Receive(1, expr.TypesOf(edge.Input().Columns()), edge.Senders, state.Scope{Share: state.Share{Tasks: 1}, Stored: job})
 	must(t, err)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
@@ -111,7 +108,7 @@ func runOnce(t *testing.T, store *kv.Store, edge *Edge, partition []*kgo.Record,
 	for parcels > 0 && receiver.finished.seen < int64(len(partition)) {
 		piece, err := receiver.Next(ctx)
 		must(t, err)
-		must(t, receiver.Read(piece, out))
+		must(t, receiver.Read(piece, out.Push))
 		progress, err := receiver.Finish(piece)
 		must(t, err)
 		if watermark = progress.Watermark; progress.Moved {

@@ -39,10 +39,10 @@ type Stages struct {
 	Edges []*Edge
 	// Writers counts the shards that run the last stage.
 	Writers int
-	// Local has the exchanges that stay within a shard. Those in Copied are part of the right side of a lookup, which
-	// each shard of that computes whole, so that it knows when it has been loaded.
-	Local, Copied map[plan.Node]bool
-	// Scans are those that are not copied.
+	// Local has the exchanges that stay within a shard, and all of the right side of a lookup.
+	// Each shard computes that whole, so that it knows when it has been loaded.
+	Local map[plan.Node]bool
+	// Scans are those that are not local.
 	Scans []*plan.Scan
 
 	shards  int
@@ -52,7 +52,7 @@ type Stages struct {
 // Divide finds the stages of a plan. readers says how many shards read a scan. isOrdered says that the order of the output counts.
 func Divide(root plan.Node, shards int, isOrdered bool, readers func(*plan.Scan) int) (_ *Stages, err error) {
 	defer sqlerr.Recover(&err)
-	s := &Stages{Local: map[plan.Node]bool{}, Copied: map[plan.Node]bool{}, shards: shards, readers: readers}
+	s := &Stages{Local: map[plan.Node]bool{}, shards: shards, readers: readers}
 	// One process gathers its output last. Each shard writes its own, unless an operator needs all the rows.
 	for node := root; !isOrdered && node != nil; {
 		switch n := node.(type) {
@@ -131,7 +131,7 @@ func (s *Stages) copy(top plan.Node) {
 			panic(Refusal("a lookup in a subquery that the job reads twice", "each shard keeps its own copy of what it looks up").
 				WithHint("Define the subquery twice, or as NOT MATERIALIZED."))
 		}
-		s.Local[node], s.Copied[node] = true, true
+		s.Local[node] = true
 	})
 }
 

@@ -1,6 +1,7 @@
 package shuffle
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"maps"
@@ -9,6 +10,7 @@ import (
 	"github.com/millrace-sql/millrace/sql/codec"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/sql/vector"
+	"github.com/millrace-sql/millrace/storage/catalog"
 	"github.com/millrace-sql/millrace/storage/kv"
 )
 
@@ -21,10 +23,14 @@ const changeBytes = 200
 //
 // with the numbers as varints. So compaction leaves a record for each row.
 type View struct {
-	store   *kv.Store
-	prefix  []byte
-	columns int
-	orders  []codec.Order
+	// Feeds get the changes too.
+	Feeds []*Sender
+
+	store     *kv.Store
+	prefix    []byte
+	record    *catalog.Relation
+	orders    []codec.Order
+	watermark *int64
 
 	changes    map[string]change
 	keys, rows codec.Encoded
@@ -33,22 +39,29 @@ type View struct {
 
 type change struct{ copies, keyBytes int64 }
 
-// NewView returns a lane for batches that have the view's columns, and then those of its order.
-func NewView(store *kv.Store, prefix []byte, columns int, orders []codec.Order) *View {
-	return &View{store: store, prefix: prefix, columns: columns, orders: orders, changes: map[string]change{}}
+// NewView returns a lane for the batches of a physical.View.
+func NewView(store *kv.Store, prefix []byte, record *catalog.Relation, orders []codec.Order) *View {
+	return &View{store: store, prefix: prefix, record: record, orders: orders, changes: map[string]change{}}
 }
 
 // Push implements Lane.
-func (v *View) Push(b vector.Batch) (bytes int, _ error) {
+func (v *View) Push(b vector.Batch) (size int, _ error) {
+	columns := len(v.record.Columns)
+	for _, feed := range v.Feeds {
+		more, err := feed.Push(vector.Batch{Columns: slices.Concat(b.Columns[:columns], b.Columns[columns+len(v.orders):]), Len: b.Len, Weights: b.Weights})
+		if size += more; err != nil {
+			return 0, err
+		}
+	}
 	v.keys.Reset()
-	v.keys.AddKeys(b.Columns[v.columns:][:len(v.orders)], v.orders, b.Len)
+	v.keys.AddKeys(b.Columns[columns:][:len(v.orders)], v.orders, b.Len)
 	v.rows.Reset()
-	v.rows.AddRows(b.Columns[:v.columns], b.Len)
+	v.rows.AddRows(b.Columns[:columns], b.Len)
 	for row := range b.Len {
 		v.key = append(append(append(v.key[:0], v.prefix...), v.keys.At(row)...), v.rows.At(row)...)
 		c, isKnown := v.changes[string(v.key)]
 		if !isKnown {
-			bytes += len(v.key) + changeBytes
+			size += len(v.key) + changeBytes
 		}
 		if c = (change{c.copies + b.Weights.At(row), int64(len(v.keys.At(row)))}); c.copies == 0 {
 			delete(v.changes, string(v.key))
@@ -56,16 +69,27 @@ func (v *View) Push(b vector.Batch) (bytes int, _ error) {
 			v.changes[string(v.key)] = c
 		}
 	}
-	return bytes, nil
+	return size, nil
 }
 
 // Advance implements Lane.
-func (*View) Advance(int64) {}
+func (v *View) Advance(watermark int64) {
+	if len(v.record.Rows.Clocks) == 0 {
+		return
+	}
+	v.watermark = &watermark
+	for _, feed := range v.Feeds {
+		feed.Advance(watermark)
+	}
+}
 
 // Cut implements Lane.
 func (v *View) Cut(into *Cut) {
+	for _, feed := range v.Feeds {
+		feed.Cut(into)
+	}
 	changes := v.changes
-	v.changes = map[string]change{}
+	into.Watermark, v.changes = v.watermark, map[string]change{}
 	into.Write = func(write func(func(kv.Batch))) error { return v.write(changes, write) }
 }
 
@@ -96,20 +120,36 @@ func (v *View) write(changes map[string]change, write func(func(kv.Batch))) (err
 	return errors.Join(err, stored.Close())
 }
 
-// ScanView visits each copy of each encoded row that a shard has, in the view's order. A row is valid only during its visit.
-func ScanView(snapshot *kv.Snapshot, prefix []byte, visit func(row []byte) error) error {
-	stored, err := snapshot.Range(prefix, kv.Successor(prefix))
+// Cursor is a place among a shard's rows: after so many copies of the row with that key. The zero Cursor is the start.
+type Cursor struct {
+	Key    []byte `json:"key,omitempty"`
+	Copies int64  `json:"copies,omitempty"`
+}
+
+// ScanView visits the encoded rows that a shard has after a cursor, in the view's order and some at a time, each time with the cursor after them.
+func ScanView(snapshot *kv.Snapshot, prefix []byte, at Cursor, visit func(rows [][]byte, after Cursor) error) error {
+	stored, err := snapshot.Range(slices.Concat(prefix, at.Key), kv.Successor(prefix))
 	if err != nil {
 		return err
 	}
+	var rows [][]byte
+	size := 0
 	for more := stored.First(); more && err == nil; more = stored.Next() {
-		numbers, key := readNumbers(stored.Value()), stored.Key()[len(prefix):]
-		if len(numbers) != 2 || uint64(numbers[1]) > uint64(len(key)) {
+		if key := stored.Key()[len(prefix):]; !bytes.Equal(key, at.Key) {
+			at = Cursor{Key: bytes.Clone(key)}
+		}
+		numbers := readNumbers(stored.Value())
+		if len(numbers) != 2 || uint64(numbers[1]) > uint64(len(at.Key)) {
 			err = sqlerr.New(sqlerr.DataCorrupted, "a stored row of the view is damaged")
 		}
-		for i := int64(0); err == nil && i < numbers[0]; i++ {
-			err = visit(key[numbers[1]:])
+		for err == nil && at.Copies < numbers[0] {
+			if rows, size, at.Copies = append(rows, at.Key[numbers[1]:]), size+len(at.Key)+1, at.Copies+1; size >= recordBytes {
+				err, rows, size = visit(rows, at), nil, 0
+			}
 		}
+	}
+	if err == nil && rows != nil {
+		err = visit(rows, at)
 	}
 	return errors.Join(err, stored.Close())
 }

@@ -200,7 +200,7 @@ func (w *ScanWorker) addArrival(ctx context.Context) error {
 func (w *ScanWorker) inheritArrival() {
 	watermarks := w.decoded.Watermarks
 	if watermarks == nil {
-		watermarks = slices.Repeat([]int64{dataflow.StartOfTime}, w.decoded.Batch.Len)
+		watermarks = vector.Values[int64](NeverLate(w.decoded.Batch.Len))
 	}
 	for i, p := range w.parts {
 		w.parts[i].Batch = p.withArrival(watermarks[p.first:][:p.Len])
@@ -208,5 +208,15 @@ func (w *ScanWorker) inheritArrival() {
 }
 
 func (p part) withArrival(watermarks []int64) vector.Batch {
-	return p.With(vector.Of(types.BigInt, watermarks, nil), vector.Of(types.Integer, vector.Range(p.first, p.first+p.Len), nil))
+	return WithArrival(p.Batch, vector.Of(types.BigInt, watermarks, nil), p.first)
+}
+
+// WithArrival adds the columns of plan.Arrival to rows whose ordinals begin at first.
+func WithArrival(b vector.Batch, watermarks *vector.Vector, first int) vector.Batch {
+	return b.With(watermarks, vector.Of(types.Integer, vector.Range(first, first+b.Len), nil))
+}
+
+// NeverLate returns the watermarks of rows that were stored.
+func NeverLate(rows int) *vector.Vector {
+	return vector.Of(types.BigInt, slices.Repeat([]int64{dataflow.StartOfTime}, rows), nil)
 }

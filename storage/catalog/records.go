@@ -119,20 +119,31 @@ type Job struct {
 type Spread struct {
 	// Shards is the number of parts that are assigned to servers. It never changes.
 	Shards int `json:"shards"`
+	// Writers is how many of the first shards have a part of the output.
+	Writers int `json:"writers"`
 	// Hops is at least the most exchanges that a row passes.
 	Hops int `json:"hops"`
-	// Inputs has each source whose partitions the shards divide, by name.
+	// Inputs has each source or view that the shards divide, by name.
 	Inputs map[string]SpreadInput `json:"inputs"`
+	// Feeds has each place where another job reads a view.
+	Feeds []Feed `json:"feeds,omitempty"`
 	// Generation rises whenever the shards are to stop and start again.
 	Generation int      `json:"generation"`
 	Paused     bool     `json:"paused,omitempty"`
 	Failure    *Failure `json:"failure,omitempty"`
 }
 
-// SpreadInput is a source that the first Readers of a job's shards read, from Origin on.
+// SpreadInput is what the first Readers of a job's shards read: a source from Origin on, or a view.
 type SpreadInput struct {
 	Readers int    `json:"readers"`
-	Origin  []byte `json:"origin"`
+	Origin  []byte `json:"origin,omitempty"`
+}
+
+// Feed is a scan of a view in another job's plan. Edge is its number there, and Receivers counts the shards that run it.
+type Feed struct {
+	Job       uint64 `json:"job"`
+	Edge      int    `json:"edge"`
+	Receivers int    `json:"receivers"`
 }
 
 // Failure is an error as it is stored.

@@ -31,3 +31,19 @@ SELECT c.* FROM counts c JOIN (SELECT window_start, max(n) AS n FROM counts GROU
 
 CREATE MATERIALIZED VIEW together AS
 SELECT kind, count(*) FROM (SELECT region AS kind FROM orders UNION ALL SELECT method FROM payments UNION ALL VALUES ('none')) AS everything GROUP BY kind
+;
+
+CREATE MATERIALIZED VIEW timed AS SELECT ts, region FROM orders;
+
+-- These read views.
+CREATE MATERIALIZED VIEW of_timed AS
+SELECT window_start, region, count(*) FROM TUMBLE(timed, ts, INTERVAL '5 seconds') GROUP BY 1, 2 EMIT ON WINDOW CLOSE;
+
+CREATE MATERIALIZED VIEW of_windows WITH (shards = 2) AS
+SELECT window_start, sum(count) FROM of_timed GROUP BY 1 EMIT ON WINDOW CLOSE;
+
+CREATE MATERIALIZED VIEW of_leaders WITH (shards = 2) AS SELECT a.place, count(*), sum(b.id) FROM leaders a JOIN leaders b USING (region) GROUP BY 1;
+
+CREATE MATERIALIZED VIEW of_repeated WITH (shards = 7) AS SELECT tier, count(*), max(sum) FROM repeated JOIN in_order USING (region) GROUP BY 1;
+
+CREATE MATERIALIZED VIEW short_lived AS SELECT * FROM of_leaders
