@@ -32,8 +32,8 @@ type peerRequest struct {
 
 	Job    uint64
 	Shards []int
-	// Rows asks for those of the view's one shard.
-	Rows bool
+	// Rows asks for those of the view's one shard, and Follow for their changes too, without end.
+	Rows, Follow bool
 	// Otherwise, the server says which of the shards have reached Generation, after flushing them if Flush is set.
 	Generation int
 	Flush      bool
@@ -43,8 +43,7 @@ type peerRequest struct {
 type peerReply struct {
 	Columns []string
 	Table   [][]types.Datum
-	// Rows are encoded.
-	Rows [][]byte
+	View    *viewPart
 	// Done has the shards that are done with. Fault, unless it is nil, is what keeps another from that.
 	Done  []int
 	Fault *catalog.Failure
@@ -91,7 +90,7 @@ func (m *member) answer(ctx context.Context, request peerRequest, send func(peer
 
 func (s *shard) answer(ctx context.Context, request peerRequest, send func(peerReply) error) (isDone bool, _ error) {
 	if request.Rows {
-		return s.sendRows(send)
+		return s.sendRows(ctx, request.Follow, func(part viewPart) error { return send(peerReply{View: &part}) })
 	}
 	now := s.status()
 	if now.record == nil || now.record.Job.Spread.Generation < request.Generation {
@@ -110,7 +109,8 @@ func (m *member) onEveryShard(ctx context.Context, record *catalog.Relation, flu
 }
 
 // askOwners repeats a request until the owners of its shards are done with each. rows gets what a request for rows gives.
-func (m *member) askOwners(ctx context.Context, record *catalog.Relation, request peerRequest, rows func([][]byte) error) error {
+func (m *member) askOwners(ctx context.Context, record *catalog.Relation, request peerRequest, rows func(*viewPart) error) error {
+	var broken error // why an answer that had begun has ended
 	for untroubled := time.Now(); ; {
 		j := m.job(record.JobID())
 		if j == nil {
@@ -120,20 +120,28 @@ func (m *member) askOwners(ctx context.Context, record *catalog.Relation, reques
 			return spread.Failure.Err()
 		} else if spread.Paused && request.Flush {
 			return nil
+		} else if broken != nil {
+			return broken
 		}
-		hasRows := false
-		done, trouble := m.askOnce(ctx, j, request, func(some [][]byte) error {
-			hasRows = true
-			return rows(some)
+		hasRows, began := false, time.Now()
+		done, trouble := m.askOnce(ctx, j, request, func(part *viewPart) error {
+			hasRows = hasRows || part.Rows != nil
+			return rows(part)
 		})
 		request.Shards = slices.DeleteFunc(slices.Clone(request.Shards), func(shard int) bool { return slices.Contains(done, shard) })
 		switch {
 		case len(request.Shards) == 0:
 			return nil
-		case hasRows || trouble != nil && time.Since(untroubled) > m.Timeout+ownerPatience:
+		case hasRows:
+			broken = sqlerr.New(sqlerr.ConnectionFailure, "shard %d of %s has stopped answering the query", request.Shards[0], record).WithHint("Run the query again.")
+			if trouble != nil {
+				broken = sqlerr.From(broken).WithDetail("%s", sqlerr.From(trouble).Message)
+			}
+			_, _ = m.log.CatchUp(ctx) // a drop or a failure explains it better
+		case trouble == nil, time.Since(began) > m.Timeout+ownerPatience:
+			untroubled = time.Now() // its state is being restored, or it was at work
+		case time.Since(untroubled) > m.Timeout+ownerPatience:
 			return trouble
-		case trouble == nil:
-			untroubled = time.Now() // its state is being restored, however long that takes
 		}
 		if !pause(ctx, ownerPoll) {
 			return ctx.Err()
@@ -141,7 +149,7 @@ func (m *member) askOwners(ctx context.Context, record *catalog.Relation, reques
 	}
 }
 
-func (m *member) askOnce(ctx context.Context, j *clusterJob, request peerRequest, rows func([][]byte) error) (done []int, trouble error) {
+func (m *member) askOnce(ctx context.Context, j *clusterJob, request peerRequest, rows func(*viewPart) error) (done []int, trouble error) {
 	owners, trouble := j.Owners(ctx)
 	byOwner := map[cluster.Node][]int{}
 	for _, shard := range request.Shards {
@@ -158,8 +166,8 @@ func (m *member) askOnce(ctx context.Context, j *clusterJob, request peerRequest
 		request.Shards = byOwner[owner]
 		asks.Go(func() error {
 			return cluster.Ask(ctx, m.Cluster, owner, request, func(reply peerReply) error {
-				if reply.Rows != nil {
-					return rows(reply.Rows)
+				if reply.View != nil {
+					return rows(reply.View)
 				}
 				mu.Lock()
 				defer mu.Unlock()

@@ -248,19 +248,14 @@ func (r *shardRun) checkpoint(reason job.Reason) error {
 	defer close(cut.Done)
 	r.flow.shard.inbox.Cut(cut)
 	commit.Records, cut.Records = cut.Records, nil
-	if cut.Write != nil {
-		if err := cut.Write(changes.Write); err != nil {
+	if cut.Changes != nil {
+		if err := r.writeView(cut.Changes, changes); err != nil {
 			return err
 		}
 	}
 	var saved func()
 	changes.Write(func(batch kv.Batch) { saved = r.flow.rejections.save(r.checkpoints, batch) })
 	changes.AfterCommit(saved)
-	if cut.Watermark != nil && (r.mark.Watermark == nil || *cut.Watermark > *r.mark.Watermark) {
-		r.marking.Lock()
-		r.mark.Watermark, r.isMarked = cut.Watermark, false
-		r.marking.Unlock()
-	}
 	changes.Write(r.writeMark)
 	if err := r.commit(commit, changes.Commit); err != nil {
 		r.job.count(func(c *job.Counts) { c.CheckpointFailures++ })
@@ -270,6 +265,17 @@ func (r *shardRun) checkpoint(reason job.Reason) error {
 	r.update(func(now *shardStatus) { now.shuffled.Add(cut.Shuffled) })
 	r.trim()
 	return nil
+}
+
+func (r *shardRun) writeView(changes *shuffle.Changes, to *state.Checkpoint) error {
+	if watermark := changes.Watermark; watermark != nil && (r.mark.Watermark == nil || *watermark > *r.mark.Watermark) {
+		r.marking.Lock()
+		r.mark.Watermark, r.isMarked = watermark, false
+		r.marking.Unlock()
+	}
+	watermark := r.mark.Watermark
+	to.AfterCommit(func() { r.followers.publish(changes, watermark) })
+	return changes.Write(to.Write)
 }
 
 // commit calls write, which commits a checkpoint and then puts it in the copy.

@@ -14,7 +14,6 @@ import (
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/storage/catalog"
 	"github.com/millrace-sql/millrace/storage/cluster"
-	"github.com/millrace-sql/millrace/storage/kv"
 )
 
 const (
@@ -39,6 +38,7 @@ type shard struct {
 
 	// committing is held while the copy changes by a checkpoint.
 	committing sync.Mutex
+	followers  followers
 	mu         sync.Mutex
 	now        shardStatus
 }
@@ -91,24 +91,13 @@ func (s *shard) update(change func(*shardStatus)) {
 	change(&s.now)
 }
 
-// snapshot returns the store with the copy as one checkpoint left it, or nil if the copy is not whole.
-func (s *shard) snapshot() *kv.Snapshot {
-	s.committing.Lock()
-	defer s.committing.Unlock()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.now.record == nil {
-		return nil
-	}
-	return s.job.member.engine.store.Snapshot()
-}
-
 func (s *shard) tell(event string) {
 	s.log.Log(s.ctx, s.job.member.engine.config.EventLevel(), event)
 }
 
 func (s *shard) keep() {
 	defer close(s.stopped)
+	defer s.followers.cutOff()
 	s.tell("a shard has been assigned")
 	for delay, isFirst := firstShardRetry, true; s.stopping.Err() == nil && (isFirst || s.awaitAssignment()); isFirst = false {
 		began := time.Now()
@@ -185,6 +174,9 @@ func (s *shard) runOnce(record *catalog.Relation, superseded <-chan struct{}) (e
 	}
 	if err := r.loadMark(); err != nil {
 		return err
+	}
+	if s.followers.resume(s.copy.Restores, r.mark.Watermark); spread.Failure != nil {
+		s.followers.cutOff()
 	}
 	if err := r.fillFeeds(); err != nil {
 		return err

@@ -3,16 +3,21 @@ package exec
 import (
 	"context"
 	"io"
+	"slices"
+	"time"
 
+	"golang.org/x/sync/errgroup"
+
+	"github.com/millrace-sql/millrace/exec/dataflow"
 	"github.com/millrace-sql/millrace/exec/shuffle"
+	"github.com/millrace-sql/millrace/planner/plan"
 	"github.com/millrace-sql/millrace/sql/codec"
 	"github.com/millrace-sql/millrace/sql/types"
 	"github.com/millrace-sql/millrace/storage/catalog"
 	"github.com/millrace-sql/millrace/storage/connector"
-	"github.com/millrace-sql/millrace/storage/kv"
 )
 
-// clusterView is the connector.Source of a materialized view in a cluster. It asks the owner of each shard in turn.
+// clusterView is the connector.Source by which a query reads a materialized view in a cluster. It asks the owner of each shard.
 type clusterView struct {
 	statement *statement
 	record    *catalog.Relation
@@ -20,82 +25,132 @@ type clusterView struct {
 
 func (v *clusterView) Describe() string { return "the shards of " + v.record.String() }
 
-func (v *clusterView) Open(ctx context.Context, request connector.Request) (connector.Reader, error) {
-	if request.Live {
-		return nil, shuffle.Refusal("a live query over a materialized view", "a view's changes go only to jobs").
-			WithHint("Read a plain view with the same query, or have a sink write the changes to a topic.")
+// checkViewScan refuses what the owners of a view do not tell a live query.
+func checkViewScan(node plan.Node) error {
+	if scan, ok := node.(*plan.Scan); ok && scan.Arrival != nil {
+		if _, isView := scan.Source.(*clusterView); isView {
+			return shuffle.Refusal("a live query that closes windows over a materialized view", "the view does not keep which of its rows came late").
+				WithHint("Make it a materialized view or a sink, or read the source.")
+		}
 	}
-	if v.record.Job.Spread.Paused {
+	return nil
+}
+
+func (v *clusterView) Open(ctx context.Context, request connector.Request) (connector.Reader, error) {
+	spread := v.record.Job.Spread
+	if spread.Paused {
 		v.statement.noticeIsPaused(v.record)
 	}
-	r := &viewReader{columns: types.OfFields(v.record.Columns), wanted: request.Columns, events: make(chan connector.Event, 2)}
+	r := &viewReader{
+		record: v.record, request: request, parts: make(chan shardPart), watermarks: slices.Repeat([]int64{dataflow.StartOfTime}, spread.Writers),
+		queue: []connector.Event{{Kind: connector.PartitionOpened, Partition: v.record.Name}}, unfilled: map[int]bool{},
+	}
 	ctx, r.cancel = context.WithCancel(ctx)
-	r.events <- connector.Event{Kind: connector.PartitionOpened, Partition: v.record.Name}
+	asks, ctx := errgroup.WithContext(ctx)
+	if !request.Live {
+		asks.SetLimit(1)
+	}
+	for shard := range spread.Writers {
+		r.unfilled[shard] = true
+	}
 	go func() {
-		defer close(r.events)
-		for shard := 0; shard < v.record.Job.Spread.Shards && r.err == nil; shard++ {
-			asked := peerRequest{Job: v.record.JobID(), Shards: []int{shard}, Rows: true}
-			r.err = v.statement.session.engine.cluster.askOwners(ctx, v.record, asked, func(rows [][]byte) error {
-				select {
-				case r.events <- connector.Event{Kind: connector.PartitionData, Partition: v.record.Name, Chunk: rows}:
-					return nil
-				case <-ctx.Done():
-					return ctx.Err()
-				}
+		defer close(r.parts)
+		for shard := range spread.Writers {
+			asked := peerRequest{Job: v.record.JobID(), Shards: []int{shard}, Rows: true, Follow: request.Live}
+			asks.Go(func() error {
+				return v.statement.session.engine.cluster.askOwners(ctx, v.record, asked, func(part *viewPart) error {
+					select {
+					case r.parts <- shardPart{part, shard}:
+						return nil
+					case <-ctx.Done():
+						return ctx.Err()
+					}
+				})
 			})
 		}
+		r.err = asks.Wait()
 	}()
 	return r, nil
 }
 
+type shardPart struct {
+	*viewPart
+	shard int
+}
+
 // viewReader is its own decoder, as that keeps nothing.
 type viewReader struct {
-	columns []types.Type
-	wanted  []int
+	record  *catalog.Relation
+	request connector.Request
 	cancel  func()
-	// events is closed once err is set.
-	events chan connector.Event
-	err    error
+	// parts is closed once err is set.
+	parts chan shardPart
+	err   error
+
+	queue      []connector.Event
+	watermarks []int64
+	// unfilled has the shards that have yet to send all the rows that they had.
+	unfilled map[int]bool
 }
 
 func (r *viewReader) Next(ctx context.Context) (connector.Event, error) {
-	select {
-	case event, ok := <-r.events:
-		if ok {
-			return event, nil
-		} else if r.err != nil {
-			return event, r.err
+	for len(r.queue) == 0 {
+		select {
+		case part, ok := <-r.parts:
+			if !ok && r.err != nil {
+				return connector.Event{}, r.err
+			} else if !ok {
+				return connector.Event{}, io.EOF
+			}
+			r.take(part)
+		case <-time.After(time.Second):
+			r.take(shardPart{viewPart: &viewPart{}})
+		case <-ctx.Done():
+			return connector.Event{}, ctx.Err()
 		}
-		return event, io.EOF
-	case <-ctx.Done():
-		return connector.Event{}, ctx.Err()
+	}
+	event := r.queue[0]
+	r.queue = r.queue[1:]
+	return event, nil
+}
+
+func (r *viewReader) take(part shardPart) {
+	if part.Rows != nil {
+		r.queue = append(r.queue, connector.Event{Kind: connector.PartitionData, Partition: r.record.Name, Chunk: part.viewPart})
+	}
+	if part.HasWatermark {
+		r.watermarks[part.shard] = part.Watermark
+		r.queue = append(r.queue, connector.Event{Kind: connector.WatermarkReached, Watermark: slices.Min(r.watermarks)})
+	}
+	if part.IsCurrent {
+		delete(r.unfilled, part.shard)
+	}
+	if len(r.unfilled) == 0 {
+		r.queue = append(r.queue, connector.Event{Kind: connector.CaughtUp})
 	}
 }
 
 func (r *viewReader) NewDecoder() connector.Decoder { return r }
 
 func (r *viewReader) Decode(chunk connector.Chunk) (connector.Decoded, error) {
-	rows := chunk.([][]byte)
-	b := codec.DecodeRows(r.columns, len(rows), func(i int) []byte { return rows[i] })
-	return connector.Decoded{Batch: b.Pick(r.wanted), Lines: b.Len, Unit: "row", Locate: func(row int) (int, string) { return row + 1, "" }}, nil
+	part := chunk.(*viewPart)
+	rows := part.Rows
+	if r.record.Rows.AppendOnly && part.Weights != nil { // such a stream has no weights
+		rows = nil
+		for i, row := range part.Rows {
+			rows = append(rows, slices.Repeat([][]byte{row}, int(part.Weights[i]))...)
+		}
+	}
+	b := codec.DecodeRows(types.OfFields(r.record.Columns), len(rows), func(i int) []byte { return rows[i] })
+	if !r.record.Rows.AppendOnly {
+		b.Weights = part.Weights
+	}
+	return connector.Decoded{Batch: b.Pick(r.request.Columns), Lines: b.Len, Unit: "row", Locate: func(row int) (int, string) { return row + 1, "" }}, nil
 }
 
 func (r *viewReader) Close() error {
 	r.cancel()
-	for range r.events { //nolint:revive // it ends when the asking has
+	for range r.parts { //nolint:revive // it ends when the asking has
 	}
 	return nil
-}
-
-// sendRows reports false, having sent nothing, if the shard's copy is not whole.
-func (s *shard) sendRows(send func(peerReply) error) (isDone bool, _ error) {
-	snapshot := s.snapshot()
-	if snapshot == nil {
-		return false, nil
-	}
-	defer snapshot.Release()
-	err := shuffle.ScanView(snapshot, s.copy.Prefix(kv.SpaceViews), shuffle.Cursor{}, func(rows [][]byte, _ shuffle.Cursor) error {
-		return send(peerReply{Rows: rows})
-	})
-	return err == nil, err
 }

@@ -62,7 +62,7 @@ func (s *statement) newFlow(live bool) *flow {
 
 // start runs the plan, whose last stage has one task, into out.
 func (f *flow) start(root plan.Node, out dataflow.Sink) (wait func() error, err error) {
-	if err := f.holdInCluster(); err != nil {
+	if err := f.admitInCluster(root); err != nil {
 		return nil, errors.Join(err, f.graph.Close())
 	}
 	f.describe(root)

@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"net/http"
 	"os"
@@ -28,6 +29,7 @@ func TestCluster(t *testing.T) {
 		"keeps a revision through a rolling restart":   testRollingRestart,
 		"counts the live queries of living servers":    testHolds,
 		"closes windows when partitions are quiet":     testQuietPartitions,
+		"follows a view in a live query":               testLiveView,
 		"fails, pauses and drops a job on all servers": testControl,
 		"refuses what it cannot run, and strangers":    testRefusals,
 	} {
@@ -336,6 +338,43 @@ func testControl(r *rig) {
 	}
 }
 
+func testLiveView(r *rig) {
+	s, a, b := r.newShop(), r.join(), r.join()
+	a.run(`%sCREATE MATERIALIZED VIEW v WITH (checkpoint_interval = '20ms') AS SELECT region, count(*) AS n FROM orders GROUP BY region;
+		CREATE MATERIALIZED VIEW timed AS SELECT ts FROM orders`, s.sources())
+	b.refuses("SELECT count(*) FROM TUMBLE(timed, ts, INTERVAL '1 second') GROUP BY window_start EMIT ON WINDOW CLOSE", "0A000", "closes windows")
+	s.sell(500)
+	b.awaitOwners("v", 2, 3)
+	b.run("FLUSH")
+	conn, err := b.connect(r.t.Context(), "admin")
+	r.must(err)
+	changes := conn.ExecParams(r.t.Context(), "SELECT * FROM v EMIT CHANGES", nil, nil, nil, nil)
+	defer time.AfterFunc(patience, b.kill).Stop()
+	standing := map[string]bool{}
+	// The query outlasts a new run of each shard.
+	for _, step := range []string{"FLUSH", "ALTER MATERIALIZED VIEW v PAUSE; ALTER MATERIALIZED VIEW v RESUME; FLUSH", "FLUSH"} {
+		s.sell(500)
+		want := a.run("%s; SELECT * FROM v", step)
+		for slices.Sort(want); !slices.Equal(slices.Sorted(maps.Keys(standing)), want); {
+			if !changes.NextRow() {
+				_, err := changes.Close()
+				r.t.Fatalf("the query has ended at %v: %v", standing, err)
+			}
+			change := changes.Values()
+			row, isAdded := fmt.Sprintf("%s|%s", change[1], change[2]), string(change[0]) == "+"
+			if standing[row] == isAdded {
+				r.t.Fatalf("%s%s comes after %v", change[0], row, standing)
+			} else if standing[row] = true; !isAdded {
+				delete(standing, row)
+			}
+		}
+	}
+	a.run("DROP MATERIALIZED VIEW v")
+	if _, err := changes.Close(); err == nil || !strings.Contains(err.Error(), "dropped") {
+		r.t.Errorf("the query ends with %v", err)
+	}
+}
+
 func testRefusals(r *rig) {
 	a, topic, file := r.join(), r.newTopic(), writeFile(r.t, "rows.csv", []byte("n\n1\n"))
 	a.run("CREATE SOURCE s (n INTEGER) WITH (%s); CREATE MATERIALIZED VIEW v AS SELECT n FROM s", r.kafka(topic))
@@ -347,7 +386,6 @@ func testRefusals(r *rig) {
 		"CREATE SINK k FROM s WITH (connector = 'file', path = '" + r.t.TempDir() + "', format = 'csv')":       "the local path",
 		"CREATE SINK k FROM s WITH (connector = 'stdout')":                                                     "one Kafka transaction",
 		"CREATE MATERIALIZED VIEW w AS SELECT s.n FROM s JOIN v FOR SYSTEM_TIME AS OF proctime() ON s.n = v.n": "a lookup in a materialized view",
-		"SELECT * FROM v EMIT CHANGES":                                                                         "over a materialized view",
 		"CREATE SINK k AS SELECT * FROM s LIMIT 1 WITH (connector = 'blackhole')":                              "LIMIT",
 		"CREATE MATERIALIZED VIEW w AS SELECT 1":                                                               "reads no Kafka source",
 		"CREATE SINK k AS SELECT n, count(*) AS c FROM s GROUP BY n WITH (key = 'c', " + r.kafka("x") + ")":    "does not make unique",

@@ -7,7 +7,6 @@ import (
 
 	"github.com/millrace-sql/millrace/exec/dataflow"
 	"github.com/millrace-sql/millrace/sql/vector"
-	"github.com/millrace-sql/millrace/storage/kv"
 )
 
 // Lane gathers what one stage of a shard gives between two checkpoints.
@@ -23,10 +22,8 @@ type Lane interface {
 type Cut struct {
 	Records  []*kgo.Record
 	Shuffled Traffic
-	// Write, unless it is nil, adds the changes of a view. It is called once the checkpoint before has committed.
-	Write func(write func(func(kv.Batch))) error
-	// Watermark, unless it is nil, is the one that a view's readers are to have.
-	Watermark *int64
+	// Changes is nil unless the shard has rows of a view.
+	Changes *Changes
 	// Done is closed by whoever commits it.
 	Done chan struct{}
 }

@@ -88,13 +88,35 @@ func (v *View) Cut(into *Cut) {
 	for _, feed := range v.Feeds {
 		feed.Cut(into)
 	}
-	changes := v.changes
-	into.Watermark, v.changes = v.watermark, map[string]change{}
-	into.Write = func(write func(func(kv.Batch))) error { return v.write(changes, write) }
+	into.Changes, v.changes = &Changes{v.watermark, v, v.changes}, map[string]change{}
 }
 
-func (v *View) write(changes map[string]change, write func(func(kv.Batch))) (err error) {
+// Changes is what one checkpoint does to a shard's rows.
+type Changes struct {
+	// Watermark, unless it is nil, is the one that the view's readers are to have.
+	Watermark *int64
+
+	view  *View
+	byKey map[string]change
+}
+
+// Rows returns the encoded rows that change, and by how many copies. Those that go come first.
+func (c *Changes) Rows() (rows [][]byte, weights vector.Weights) {
+	keys := slices.Sorted(maps.Keys(c.byKey))
+	for _, goes := range []bool{true, false} {
+		for _, key := range keys {
+			if change := c.byKey[key]; change.copies < 0 == goes {
+				rows, weights = append(rows, []byte(key[len(c.view.prefix):][change.keyBytes:])), append(weights, change.copies)
+			}
+		}
+	}
+	return rows, weights
+}
+
+// Write adds the changes to a checkpoint, once the one before has committed.
+func (c *Changes) Write(write func(func(kv.Batch))) (err error) {
 	const keysPerWrite = 1024
+	v, changes := c.view, c.byKey
 	snapshot := v.store.Snapshot()
 	defer snapshot.Release()
 	stored, err := snapshot.Range(v.prefix, kv.Successor(v.prefix))

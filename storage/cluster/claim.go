@@ -38,6 +38,8 @@ type Copy struct {
 	shard int
 	store *kv.Store
 	ID    uint64
+	// Restores counts the times that it has changed other than by its own commits.
+	Restores int
 	// next is the offset after the last record that the store has, and current when there was no later one.
 	next    int64
 	current time.Time
@@ -55,6 +57,7 @@ func (c *Copy) Drop() error {
 		batch.DeletePrefix(c.Prefix(space))
 	}
 	c.next = 0
+	c.Restores++
 	if err := batch.Apply(); err != nil {
 		return err
 	}
@@ -156,6 +159,9 @@ func (c *Copy) restore(ctx context.Context, mark *kgo.Record) error {
 			default:
 				batch.Set(append(c.Prefix(r.Key[0]), r.Key[1:]...), r.Value)
 			}
+		}
+		if !batch.IsEmpty() {
+			c.Restores++
 		}
 		if err := batch.Apply(); err != nil {
 			return err

@@ -96,7 +96,12 @@ func Serve[Request, Reply any](c *Cluster, answer func(ctx context.Context, requ
 		replies, end := gob.NewEncoder(w), frame[Reply]{IsEnd: true}
 		err := gob.NewDecoder(http.MaxBytesReader(w, r.Body, maxRequestBytes)).Decode(&request)
 		if err == nil {
-			err = answer(r.Context(), request, func(reply Reply) error { return replies.Encode(frame[Reply]{Reply: reply}) })
+			err = answer(r.Context(), request, func(reply Reply) error {
+				if err := replies.Encode(frame[Reply]{Reply: reply}); err != nil {
+					return err
+				}
+				return http.NewResponseController(w).Flush()
+			})
 		}
 		if err != nil {
 			end.Failure = new(catalog.FailureOf(err))
