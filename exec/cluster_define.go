@@ -133,7 +133,7 @@ func (s *statement) spread(record *catalog.Relation, view *physical.View, shards
 	spread, most := &catalog.Spread{Inputs: map[string]catalog.SpreadInput{}}, 0
 	plan.Walk(view.Root, func(node plan.Node) {
 		if changes, ok := node.(*plan.KeyChanges); ok && changes.Checks {
-			err = cmp.Or[error](err, shuffle.Refusal("a key that the query does not make unique", "its old row and its new one could come from two servers, in either order").
+			err = cmp.Or[error](err, shuffle.Refusal("a key that the query's last grouping does not make unique", "its old row and its new one could come from two servers, in either order").
 				WithHint("Group by the columns of the key, or choose one row for each with DISTINCT ON."))
 		}
 		scan, ok := node.(*plan.Scan)

@@ -42,7 +42,7 @@ type Outbox struct {
 	committed chan struct{}
 }
 
-// NewOutbox returns an outbox that holds about twice fullBytes at most, until ctx ends.
+// NewOutbox returns an outbox that asks for a checkpoint at fullBytes, until ctx ends. It holds all that comes before the barrier.
 func NewOutbox(ctx context.Context, lanes []Lane, fullBytes int) *Outbox {
 	o := &Outbox{ctx: ctx, lanes: lanes, fullBytes: fullBytes, Full: make(chan struct{}, 1), Cuts: make(chan *Cut, 1), committed: make(chan struct{})}
 	close(o.committed)

@@ -5,7 +5,7 @@
 // which a checkpoint cuts, and begins at a source or at the shard's Inbox.
 //
 // What one shard commits for one edge and one receiver is a parcel, of one or more records. It is delivered whole, so the
-// receiver's checkpoints never fall between a row's retraction and its replacement. The key of a record is
+// receiver's checkpoints never fall between a row's retraction and its replacement, if both took the same way. The key of a record is
 //
 //	edge | sender | flags | watermark
 //

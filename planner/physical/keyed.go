@@ -27,7 +27,8 @@ func byKey(in stream, changes plan.KeyChanges) stream {
 }
 
 // isUnique reports whether no two rows of a logical node can agree in the given columns. It knows only the common reasons.
-func isUnique(node plan.Node, columns expr.ColumnSet) bool {
+// If isSharded, that must hold on the way too, so no later operator may divide the rows by other columns.
+func isUnique(node plan.Node, columns expr.ColumnSet, isSharded bool) bool {
 	covers := func(key []*expr.Column) bool {
 		return !slices.ContainsFunc(key, func(c *expr.Column) bool { return !columns[c.ID] })
 	}
@@ -37,11 +38,12 @@ func isUnique(node plan.Node, columns expr.ColumnSet) bool {
 	case *plan.Upsert:
 		return covers(n.Key)
 	case *plan.TopN:
-		return n.Ranking == plan.RowNumber && n.Count == 1 && covers(n.Partition) || isUnique(n.Input, columns)
+		return n.Ranking == plan.RowNumber && n.Count == 1 && covers(n.Partition) ||
+			(!isSharded || covers(n.Partition)) && isUnique(n.Input, columns, isSharded)
 	case *plan.Filter:
-		return isUnique(n.Input, columns)
+		return isUnique(n.Input, columns, isSharded)
 	case *plan.With:
-		return isUnique(n.Body, columns)
+		return isUnique(n.Body, columns, isSharded)
 	case *plan.Project:
 		passed := expr.ColumnSet{}
 		for _, a := range n.Assignments {
@@ -49,7 +51,7 @@ func isUnique(node plan.Node, columns expr.ColumnSet) bool {
 				passed.Add(a.Expr)
 			}
 		}
-		return isUnique(n.Input, passed)
+		return isUnique(n.Input, passed, isSharded)
 	}
 	return false
 }
