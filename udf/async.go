@@ -17,6 +17,7 @@ import (
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/sql/types"
 	"github.com/millrace-sql/millrace/sql/vector"
+	"github.com/millrace-sql/millrace/sql/wait"
 )
 
 // maxRetryDelay is where a delay stops doubling.
@@ -218,10 +219,5 @@ func backOff(ctx context.Context, first time.Duration, attempt int) error {
 	for ; attempt > 1 && delay < maxRetryDelay; attempt-- {
 		delay = min(2*delay, maxRetryDelay)
 	}
-	select {
-	case <-time.After(delay + rand.N(delay/2+1)): //nolint:gosec // the spread guards no secret
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	return wait.Sleep(ctx, delay+rand.N(delay/2+1)) //nolint:gosec // the spread guards no secret
 }

@@ -109,7 +109,7 @@ func (r *run) commit(ctx context.Context, commit *state.Checkpoint, n uint64, ab
 		r.job.tell("a job has recovered")
 	}
 	r.hasPublished = true
-	r.job.supervisor.update(func() { r.job.published++ })
+	r.job.supervisor.mu.Update(func() { r.job.published++ })
 	return nil
 }
 
@@ -137,7 +137,7 @@ func (r *run) awaitInputs(ctx context.Context, progress epoch.Progress) error {
 	for id, at := range progress.Inputs {
 		for read, behind := s.Job(id), true; read != nil && behind; {
 			var theirs *run
-			err := s.await(ctx, func() bool {
+			err := s.mu.Await(ctx, func() bool {
 				behind, theirs = read.last.View.Entries < at.Next && !r.wasInterrupted(), read.run
 				return !behind || theirs != nil
 			})
@@ -177,7 +177,7 @@ func (j *Job) adopt(next checkpoint) (err error) {
 			return err
 		}
 	}
-	j.supervisor.update(func() {
+	j.supervisor.mu.Update(func() {
 		if next.Number > j.last.Number {
 			j.history = WithCheckpoint(j.history, next.Checkpoint)
 		}

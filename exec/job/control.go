@@ -57,7 +57,7 @@ func (j *Job) Create(ctx context.Context, store func() error) error {
 	if err := store(); err != nil {
 		return err
 	}
-	s.update(func() { j.isListed = true })
+	s.mu.Update(func() { j.isListed = true })
 	j.tell("a job has been created")
 	close(j.admitted)
 	if err := j.saveOrigins(); err != nil {
@@ -65,7 +65,7 @@ func (j *Job) Create(ctx context.Context, store func() error) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, startWait)
 	defer cancel()
-	_ = s.await(ctx, func() bool {
+	_ = s.mu.Await(ctx, func() bool {
 		return j.run == nil || j.last.Number > 0 || j.run.flow.Started == nil || len(j.run.flow.Readers) == 0
 	})
 	return nil
@@ -74,20 +74,20 @@ func (j *Job) Create(ctx context.Context, store func() error) error {
 // startNew returns when the job's first run has started, or with why it could not.
 func (j *Job) startNew(ctx context.Context) (failure error) {
 	s := j.supervisor
-	s.update(func() { j.isNew = true })
+	s.mu.Update(func() { j.isNew = true })
 	j.start()
-	waited := s.await(ctx, func() bool { return !j.isNew || j.keeper == nil || j.waits })
-	s.update(func() { failure, j.isNew = j.refusal, false })
+	waited := s.mu.Await(ctx, func() bool { return !j.isNew || j.keeper == nil || j.waits })
+	s.mu.Update(func() { failure, j.isNew = j.refusal, false })
 	return cmp.Or(waited, failure)
 }
 
 // halt stops the job at a checkpoint, if it can. Its readers then wait until it is started. The caller has its control.
 func (j *Job) halt(ctx context.Context, wait patience) {
-	j.supervisor.update(func() { j.isHalted = true })
+	j.supervisor.mu.Update(func() { j.isHalted = true })
 	var r *run
 	writes, cancel := context.WithTimeout(ctx, wait.writes)
 	defer cancel()
-	_ = j.supervisor.await(writes, func() bool {
+	_ = j.supervisor.mu.Await(writes, func() bool {
 		r = j.run
 		return r != nil || j.keeper == nil || j.waits
 	})
@@ -102,9 +102,9 @@ func (j *Job) halt(ctx context.Context, wait patience) {
 		barrier, cancel := context.WithTimeout(context.WithoutCancel(ctx), wait.barrier)
 		defer cancel()
 		if err := r.ask(barrier, AtStop); err == errRunEnded { //nolint:errorlint // it is never wrapped
-			_ = j.supervisor.await(barrier, func() bool { return j.keeper == nil || j.waits || j.run != nil })
+			_ = j.supervisor.mu.Await(barrier, func() bool { return j.keeper == nil || j.waits || j.run != nil })
 		} else if disk.IsFull(err) {
-			j.supervisor.update(func() { j.fault = err })
+			j.supervisor.mu.Update(func() { j.fault = err })
 		}
 	}
 	j.abort()
@@ -121,7 +121,7 @@ func (j *Job) close() {
 		j.tellShutdown(before)
 	}
 	// The jobs that read it are not to wait for it.
-	j.supervisor.update(func() { j.paused = true })
+	j.supervisor.mu.Update(func() { j.paused = true })
 	j.start()
 }
 
@@ -171,7 +171,7 @@ func (j *Job) setStatus(next status, paused bool, event string) error {
 			return err
 		}
 	}
-	j.supervisor.update(func() { j.stored, j.paused = next, paused })
+	j.supervisor.mu.Update(func() { j.stored, j.paused = next, paused })
 	j.tell(event)
 	return nil
 }
@@ -217,7 +217,7 @@ func (s *Supervisor) Change(ctx context.Context, jobs []*Job, change func() (*ca
 		return err
 	}
 	for _, j := range jobs {
-		s.update(func() {
+		s.mu.Update(func() {
 			if record := changed.Relation(j.record.Name); record != nil && record.Job != nil && record.JobID() == j.id {
 				j.record = record
 			}
@@ -241,7 +241,7 @@ func (j *Job) salvage(ctx context.Context) {
 	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
-		if j.supervisor.await(ctx, func() bool { return r.completed >= failure.Completed }) == nil {
+		if j.supervisor.mu.Await(ctx, func() bool { return r.completed >= failure.Completed }) == nil {
 			_ = r.ask(ctx, AtStop) // the run itself tells how that went
 		}
 	}()
@@ -262,7 +262,7 @@ func (j *Job) Drop(batch kv.Batch, end func()) error {
 	}
 	end()
 	j.tell("a job has been dropped")
-	s.update(func() { delete(s.jobs, j.id) })
+	s.mu.Update(func() { delete(s.jobs, j.id) })
 	j.release()
 	batch.DeletePrefix(keyPrefix(j.id))
 	storage := j.checkpoint().Storage

@@ -54,7 +54,7 @@ func (r *run) followLeader(ctx context.Context, follower Follower) {
 	leader := s.Job(follower.Leader())
 	for seen := uint64(0); leader != nil; {
 		var state State
-		err := s.await(ctx, func() bool {
+		err := s.mu.Await(ctx, func() bool {
 			before := seen
 			seen = leader.published
 			state, _ = leader.state()

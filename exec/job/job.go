@@ -111,7 +111,7 @@ func (s *Supervisor) Add(ctx context.Context, record *catalog.Relation, runner R
 	if record.Rows != nil {
 		j.view = s.Epochs.NewView(j.id, j.last.View.Entries, j.last.epoch())
 	}
-	s.update(func() { s.jobs[j.id] = j })
+	s.mu.Update(func() { s.jobs[j.id] = j })
 	return j, nil
 }
 
@@ -123,7 +123,7 @@ func (j *Job) End() {
 	if j.view != nil {
 		j.view.Fail(context.Cause(j.ctx))
 	}
-	j.supervisor.update(func() { j.isHalted = false })
+	j.supervisor.mu.Update(func() { j.isHalted = false })
 }
 
 // State is what a job is doing.
@@ -191,7 +191,7 @@ func (j *Job) Checkpoints() []Checkpoint {
 
 // Wait returns when the job has finished, failed or been dropped, or ctx has ended. It returns the error of a job that has failed.
 func (j *Job) Wait(ctx context.Context) (failure error) {
-	_ = j.supervisor.await(ctx, func() bool {
+	_ = j.supervisor.mu.Await(ctx, func() bool {
 		state, err := j.state()
 		if state == Failed {
 			failure = err
@@ -207,7 +207,7 @@ func (j *Job) withRun(ctx context.Context, use func(*run) error) error {
 	var r *run
 	for {
 		var trouble error
-		if err := j.supervisor.await(ctx, func() bool {
+		if err := j.supervisor.mu.Await(ctx, func() bool {
 			if trouble = j.trouble(); trouble != nil || j.keeper == nil && !j.isHalted {
 				r = nil
 				return true

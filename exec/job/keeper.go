@@ -40,7 +40,7 @@ type keeper struct {
 func (j *Job) start() {
 	s := j.supervisor
 	pinning := j.runner.Pin(j.Record())
-	s.update(func() {
+	s.mu.Update(func() {
 		j.isHalted, j.fault = false, nil
 		if err := j.trouble(); err != nil || j.ctx.Err() != nil || s.Inert {
 			if err != nil && j.view != nil {
@@ -56,7 +56,7 @@ func (j *Job) start() {
 			defer close(k.done)
 			defer cancel()
 			j.keep(ctx, k, pinning)
-			s.update(func() { j.keeper, j.waits, j.blockedBy = nil, false, nil })
+			s.mu.Update(func() { j.keeper, j.waits, j.blockedBy = nil, false, nil })
 		}()
 	})
 }
@@ -80,7 +80,7 @@ func (j *Job) wake() {
 
 // retryNow cuts short the wait of a job that has had a passing fault.
 func (j *Job) retryNow() {
-	j.supervisor.update(func() {
+	j.supervisor.mu.Update(func() {
 		if j.waits && j.blockedBy == nil {
 			j.wake()
 		}
@@ -90,7 +90,7 @@ func (j *Job) retryNow() {
 // abort stops the job where it is, and returns when its keeper has.
 func (j *Job) abort() {
 	var k *keeper
-	j.supervisor.update(func() { k, j.isHalted = j.keeper, true })
+	j.supervisor.mu.Update(func() { k, j.isHalted = j.keeper, true })
 	if k != nil {
 		k.cancel()
 		<-k.done
@@ -131,7 +131,7 @@ func (j *Job) keep(ctx context.Context, k *keeper, pinning error) {
 		switch {
 		case r.wasInterrupted():
 			j.rewind(err)
-			s.update(j.block)
+			s.mu.Update(j.block)
 			j.tell("a job goes back to its checkpoint, as a view that it reads has")
 		case IsPassing(err) && (time.Since(since) < retryFor || isAwaited(err)):
 			j.warn("a job will be retried", err, "delay", delay)
@@ -151,7 +151,7 @@ func (j *Job) keep(ctx context.Context, k *keeper, pinning error) {
 			<-k.retry
 		case <-k.retry:
 		case <-ctx.Done():
-			s.update(func() { j.waits, j.blockedBy = false, nil })
+			s.mu.Update(func() { j.waits, j.blockedBy = false, nil })
 			return
 		}
 		pinning = j.runner.Pin(r.record)
@@ -160,7 +160,7 @@ func (j *Job) keep(ctx context.Context, k *keeper, pinning error) {
 
 // refuse reports whether err has kept a new job from starting at all, which is for its creator to hear.
 func (j *Job) refuse(err error) (refused bool) {
-	j.supervisor.update(func() {
+	j.supervisor.mu.Update(func() {
 		if refused = j.isNew; refused {
 			j.refusal = err
 		}
@@ -208,7 +208,7 @@ func (j *Job) rewind(cause error) { j.rewindAnd(cause, func() {}) }
 
 // rewindAnd is rewind, at once with a change to the job's state.
 func (j *Job) rewindAnd(cause error, change func()) {
-	j.supervisor.update(func() {
+	j.supervisor.mu.Update(func() {
 		if j.view != nil {
 			j.view.Rewind(j.last.View.Entries, j.last.epoch(), cause)
 		}

@@ -55,7 +55,7 @@ func (j *Job) rebuild(ctx context.Context, r Rebuild) error {
 			return err
 		}
 	}
-	j.supervisor.update(func() { shadow.paused, shadow.shadowed = false, j })
+	j.supervisor.mu.Update(func() { shadow.paused, shadow.shadowed = false, j })
 	close(shadow.admitted)
 	if err := shadow.beginShadow(ctx); err != nil {
 		return err
@@ -175,11 +175,11 @@ func (j *Job) swap(r Rebuild, afresh []*Job, differs bool) (err error) {
 	if difference != nil {
 		j.view.Log().Publish(difference)
 	}
-	j.supervisor.update(func() { j.record, r.Shadow.last.Storage = r.Record, old.Storage })
+	j.supervisor.mu.Update(func() { j.record, r.Shadow.last.Storage = r.Record, old.Storage })
 	ended := sqlerr.New(sqlerr.ObjectNotInRequiredState, "%s has been rebuilt, and this query cannot take back the rows that it had from it", r.Record).
 		WithHint("Run the query again.")
 	for changed, at := range checkpoints {
-		j.supervisor.update(func() { changed.stored.Failure = nil })
+		j.supervisor.mu.Update(func() { changed.stored.Failure = nil })
 		if err = cmp.Or(err, changed.adopt(at)); !differs {
 			changed.rewind(ended)
 		}

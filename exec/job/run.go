@@ -168,7 +168,7 @@ func (r *run) flowUntilStopped() (err error) {
 	wait, err := r.pipeline.Start(r.flow, r.state, isRestart, r)
 	// The flow stays until the last commit has returned, to learn if what it has read is taken back.
 	defer s.Epochs.Leave(r.flow)
-	s.update(func() {
+	s.mu.Update(func() {
 		j.reads = nil
 		for _, reader := range r.flow.Readers {
 			if read := s.jobs[reader.Relation.Rows.ID]; read != nil {
@@ -192,7 +192,7 @@ func (r *run) flowUntilStopped() (err error) {
 		cancel()
 		<-r.stopped
 		awaitFollower()
-		s.update(func() { j.run = nil })
+		s.mu.Update(func() { j.run = nil })
 	}()
 	return r.takeCheckpoints()
 }
@@ -283,7 +283,7 @@ func (r *run) takeInAll(ctx context.Context) error {
 
 // reach returns when an epoch has reached the output.
 func (r *run) reach(ctx context.Context, epoch uint64) (err error) {
-	waited := r.job.supervisor.await(ctx, func() bool {
+	waited := r.job.supervisor.mu.Await(ctx, func() bool {
 		if r.job.run != r {
 			err = errRunEnded
 		}
@@ -324,7 +324,7 @@ func (r *run) Barrier(b dataflow.Barrier) (err error) {
 		return err
 	}
 	r.delivered(b.Epoch, b.Final)
-	r.job.supervisor.update(func() { r.completed = max(r.completed, b.Epoch) })
+	r.job.supervisor.mu.Update(func() { r.completed = max(r.completed, b.Epoch) })
 	switch {
 	case b.Final:
 		r.final, err = r.prepare(true)

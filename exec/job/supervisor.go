@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/millrace-sql/millrace/exec/epoch"
+	"github.com/millrace-sql/millrace/sql/wait"
 	"github.com/millrace-sql/millrace/storage/catalog"
 	"github.com/millrace-sql/millrace/storage/kv"
 	"github.com/millrace-sql/millrace/storage/state"
@@ -40,10 +41,8 @@ type Supervisor struct {
 	Config
 
 	// mu guards the state of every job too. It is taken before the coordinator's lock, and never held while waiting.
-	mu   sync.Mutex
+	mu   wait.Mutex
 	jobs map[uint64]*Job
-	// changed, which a waiter makes, is closed when the state of any job changes.
-	changed chan struct{}
 }
 
 // NewSupervisor returns a supervisor without jobs.
@@ -67,36 +66,6 @@ func (s *Supervisor) Jobs() []*Job {
 
 func inOrder(jobs []*Job) []*Job {
 	return slices.SortedFunc(slices.Values(jobs), func(a, b *Job) int { return cmp.Compare(a.id, b.id) })
-}
-
-// update runs change under the lock, and wakes the waiters.
-func (s *Supervisor) update(change func()) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if change(); s.changed != nil {
-		close(s.changed)
-		s.changed = nil
-	}
-}
-
-// await calls done, under the lock, until it returns true.
-func (s *Supervisor) await(ctx context.Context, done func() bool) error {
-	for {
-		s.mu.Lock()
-		if done() {
-			s.mu.Unlock()
-			return nil
-		} else if s.changed == nil {
-			s.changed = make(chan struct{})
-		}
-		changed := s.changed
-		s.mu.Unlock()
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
 }
 
 // ResumeAll is called once, when the jobs of all the stored relations have been added. It removes what
@@ -137,7 +106,7 @@ func (s *Supervisor) ResumeAll(relations []*catalog.Relation) (lastID uint64, er
 		return 0, err
 	}
 	for _, j := range all {
-		s.update(func() { j.isListed = true })
+		s.mu.Update(func() { j.isListed = true })
 		close(j.admitted)
 		j.tellRecovery()
 		if state, _ := j.State(); (state != Running || j.last.Finished) && !s.Inert {

@@ -4,13 +4,13 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/millrace-sql/millrace/exec/job"
 	"github.com/millrace-sql/millrace/sql/expr"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/sql/vector"
+	"github.com/millrace-sql/millrace/sql/wait"
 	"github.com/millrace-sql/millrace/storage/lake/upkeep"
 )
 
@@ -31,14 +31,12 @@ type Config struct {
 type Scheduler struct {
 	config Config
 
-	mu    sync.Mutex
+	mu    wait.Mutex
 	tasks []*task
 	// endedAt is when the last task did.
 	endedAt time.Time
 	// isUnsaved says that the last checkpoint is behind, and hasEnded that no more tasks are to start.
 	isUnsaved, hasEnded bool
-	// changed is closed and replaced at each change.
-	changed chan struct{}
 }
 
 // checkpoint is the stored form of a Scheduler.
@@ -58,7 +56,7 @@ func NewScheduler(config Config, saved []byte) (*Scheduler, error) {
 	now := time.Now()
 	// A clock that has been set back must not put tasks off for as long.
 	upToNow := func(t time.Time) time.Time { return slices.MinFunc([]time.Time{t, now}, time.Time.Compare) }
-	s := &Scheduler{config: config, endedAt: upToNow(from.EndedAt), isUnsaved: saved == nil, changed: make(chan struct{})}
+	s := &Scheduler{config: config, endedAt: upToNow(from.EndedAt), isUnsaved: saved == nil}
 	for _, trigger := range config.Triggers {
 		p, found := from.Tasks[trigger.Task]
 		if !found {
@@ -70,41 +68,9 @@ func NewScheduler(config Config, saved []byte) (*Scheduler, error) {
 	return s, nil
 }
 
-// update runs change under the lock, and wakes the waiters.
-func (s *Scheduler) update(change func()) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	change()
-	close(s.changed)
-	s.changed = make(chan struct{})
-}
-
-// await calls done, under the lock, until it returns true: after each change, and at the time that it gives, unless that is zero.
-func (s *Scheduler) await(ctx context.Context, done func() (bool, time.Time)) error {
-	for ctx.Err() == nil {
-		s.mu.Lock()
-		isDone, again := done()
-		changed := s.changed
-		s.mu.Unlock()
-		if isDone {
-			return nil
-		}
-		var timer <-chan time.Time
-		if !again.IsZero() {
-			timer = time.After(time.Until(again))
-		}
-		select {
-		case <-changed:
-		case <-timer:
-		case <-ctx.Done():
-		}
-	}
-	return ctx.Err()
-}
-
 // Push adds a monitor's rows to the counters of every task, and evaluates the conditions that have yet to hold.
 func (s *Scheduler) Push(b vector.Batch) (err error) {
-	s.update(func() {
+	s.mu.Update(func() {
 		now := time.Now()
 		for row := 0; row < b.Len && err == nil; row++ {
 			err = s.count(countersOf(s.config.Columns, b, row), now)
@@ -153,10 +119,10 @@ func later(a, b time.Time) time.Time { return slices.MaxFunc([]time.Time{a, b}, 
 
 // Work implements job.Follower.
 func (s *Scheduler) Work(ctx context.Context) {
-	for {
+	for ctx.Err() == nil {
 		var t *task
 		var why Cause
-		if s.await(ctx, func() (bool, time.Time) {
+		if s.mu.AwaitTimed(ctx, func() (bool, time.Time) {
 			var at time.Time
 			if t, at = s.next(); t == nil || s.hasEnded {
 				return false, time.Time{}
@@ -174,7 +140,7 @@ func (s *Scheduler) Work(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
-		s.update(func() {
+		s.mu.Update(func() {
 			if s.endedAt, s.isUnsaved = time.Now(), true; err == nil {
 				t.succeed(s.endedAt)
 			} else {
@@ -196,7 +162,7 @@ func (s *Scheduler) owed(asOf time.Time) (isOwed, isRunning bool) {
 
 // retryNow ends the wait of the tasks that have failed, and returns the time.
 func (s *Scheduler) retryNow() (now time.Time) {
-	s.update(func() {
+	s.mu.Update(func() {
 		now = time.Now()
 		for _, t := range s.tasks {
 			t.retryAt = time.Time{}
@@ -208,10 +174,10 @@ func (s *Scheduler) retryNow() (now time.Time) {
 // Settle implements job.Follower.
 func (s *Scheduler) Settle(ctx context.Context) (isIdle bool, _ error) {
 	asOf := s.retryNow()
-	err := s.await(ctx, func() (bool, time.Time) {
+	err := s.mu.Await(ctx, func() bool {
 		isOwed, isRunning := s.owed(asOf)
 		isIdle = !isOwed
-		return isIdle || !isRunning && s.freeAt().After(time.Now()), time.Time{}
+		return isIdle || !isRunning && s.freeAt().After(time.Now())
 	})
 	return isIdle, err
 }
@@ -219,9 +185,9 @@ func (s *Scheduler) Settle(ctx context.Context) (isIdle bool, _ error) {
 // Drain implements job.Follower.
 func (s *Scheduler) Drain(ctx context.Context) error {
 	asOf := s.retryNow()
-	return s.await(ctx, func() (bool, time.Time) {
+	return s.mu.Await(ctx, func() bool {
 		isOwed, _ := s.owed(asOf)
-		return !isOwed, time.Time{}
+		return !isOwed
 	})
 }
 
@@ -235,7 +201,7 @@ func (s *Scheduler) Leader() uint64 {
 
 // End implements job.Follower.
 func (s *Scheduler) End() {
-	s.update(func() { s.hasEnded = true })
+	s.mu.Update(func() { s.hasEnded = true })
 	s.config.Feed.end()
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/millrace-sql/millrace/sql/parser/lexer"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/sql/types"
+	"github.com/millrace-sql/millrace/sql/wait"
 	"github.com/millrace-sql/millrace/storage/catalog"
 )
 
@@ -268,12 +269,10 @@ func (t functionTable) defineSession() {
 	t.def("pg_my_temp_schema", oidType, always(0), nil)
 	t.def("pg_sleep", textType, func(c call) any {
 		const longest = 1e9 // seconds, which a Duration holds
-		select {
-		case <-time.After(time.Duration(min(c.args[0].Float(), longest) * float64(time.Second))):
-			return ""
-		case <-c.env.Context.Done():
-			return c.env.Context.Err()
+		if err := wait.Sleep(c.env.Context, time.Duration(min(c.args[0].Float(), longest)*float64(time.Second))); err != nil {
+			return err
 		}
+		return ""
 	}, takes(types.Double)).isVolatile = true
 }
 

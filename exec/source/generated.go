@@ -16,6 +16,7 @@ import (
 	"github.com/millrace-sql/millrace/sql/tablefunc"
 	"github.com/millrace-sql/millrace/sql/types"
 	"github.com/millrace-sql/millrace/sql/vector"
+	"github.com/millrace-sql/millrace/sql/wait"
 	"github.com/millrace-sql/millrace/storage/state"
 )
 
@@ -36,10 +37,8 @@ type generated struct {
 
 func (g *generated) Next(ctx context.Context) (_ dataflow.Piece, err error) {
 	if g.idle {
-		select {
-		case <-time.After(seriesPoll):
-		case <-ctx.Done():
-			return nil, ctx.Err()
+		if err := wait.Sleep(ctx, seriesPoll); err != nil {
+			return nil, err
 		}
 	}
 	if g.cursor == nil {

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/millrace-sql/millrace/exec"
+	"github.com/millrace-sql/millrace/sql/wait"
 )
 
 // Options says how to run and judge a script. The zero value suits Millrace's own scripts.
@@ -128,7 +129,7 @@ func (r *runner) runRecord(ctx context.Context, rec *record) (err error) {
 	case "sleep":
 		var d time.Duration
 		d, err = time.ParseDuration(rec.argument)
-		sleep(ctx, d)
+		_ = wait.Sleep(ctx, d)
 	case "halt":
 		return errHalt
 	}
@@ -143,7 +144,7 @@ func (r *runner) retry(ctx context.Context, rec *record) Outcome {
 		if settled || n >= rec.attempts || r.missing.mentionedIn(strings.Join(rec.body, " ")) {
 			return outcome
 		}
-		sleep(ctx, rec.backoff)
+		_ = wait.Sleep(ctx, rec.backoff)
 	}
 }
 
@@ -166,11 +167,4 @@ func (r *runner) control(name, value string) error {
 		return fmt.Errorf("unknown control %q", name+" "+value)
 	}
 	return nil
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
 }

@@ -1,15 +1,16 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
-	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/millrace-sql/millrace/sql/sqlerr"
+	"github.com/millrace-sql/millrace/sql/wait"
 	"github.com/millrace-sql/millrace/storage/catalog"
 )
 
@@ -63,15 +64,13 @@ type Log struct {
 	stop     func()
 	stopped  chan struct{}
 
-	mu sync.Mutex
+	mu wait.Mutex
 	// next is the offset after the last command, and version that after the last which counted.
 	next, version int64
 	// failure is why no more can be applied.
 	failure error
 	// outcomes has an entry for each command of this server that is awaited.
 	outcomes map[string]*outcome
-	// moved is closed when any of those changes.
-	moved chan struct{}
 }
 
 type outcome struct {
@@ -85,7 +84,7 @@ func (c *Cluster) OpenLog(ctx context.Context, apply func(*Command) error) (*Log
 	if err != nil {
 		return nil, err
 	}
-	l := &Log{cluster: c, producer: producer, apply: apply, stopped: make(chan struct{}), outcomes: map[string]*outcome{}, moved: make(chan struct{})}
+	l := &Log{cluster: c, producer: producer, apply: apply, stopped: make(chan struct{}), outcomes: map[string]*outcome{}}
 	following, stop := context.WithCancel(context.WithoutCancel(ctx))
 	l.stop = stop
 	go l.follow(following)
@@ -104,15 +103,12 @@ func (c *Cluster) OpenLog(ctx context.Context, apply func(*Command) error) (*Log
 
 func (l *Log) follow(ctx context.Context) {
 	defer close(l.stopped)
-	defer l.update(func() { l.failure = errLogClosed })
+	defer l.mu.Update(func() { l.failure = errLogClosed })
 	for ctx.Err() == nil {
 		if err := l.read(ctx); ctx.Err() == nil {
 			l.cluster.Log.Error("could not follow the cluster's commands", "error", sqlerr.From(err).Message)
 		}
-		select {
-		case <-time.After(retryDelay):
-		case <-ctx.Done():
-		}
+		_ = wait.Sleep(ctx, retryDelay) // the loop looks at the context
 	}
 }
 
@@ -129,7 +125,7 @@ func (l *Log) read(ctx context.Context) error {
 		for _, record := range records {
 			// To skip a command would be to disagree with the other servers from then on.
 			if err := l.take(record); err != nil {
-				l.update(func() { l.failure = err })
+				l.mu.Update(func() { l.failure = err })
 				return err
 			}
 		}
@@ -152,7 +148,7 @@ func (l *Log) take(record *kgo.Record) error {
 	case !isCommand:
 		// No server takes this for a command, so they still agree.
 		l.cluster.Log.Warn("the cluster's topic has a message that is no command", "topic", topic, "offset", record.Offset)
-		l.update(func() { l.next++ })
+		l.mu.Update(func() { l.next++ })
 		return nil
 	}
 	counts := command.Version == l.version || command.Version == AnyVersion
@@ -171,7 +167,7 @@ func (l *Log) take(record *kgo.Record) error {
 			return err
 		}
 	}
-	l.update(func() {
+	l.mu.Update(func() {
 		if l.next, l.failure = l.next+1, nil; counts {
 			l.version = l.next
 		}
@@ -182,33 +178,25 @@ func (l *Log) take(record *kgo.Record) error {
 	return nil
 }
 
-func (l *Log) update(change func()) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	change()
-	close(l.moved)
-	l.moved = make(chan struct{})
-}
-
 // await calls done, under the lock, until it returns true.
 func (l *Log) await(ctx context.Context, done func() bool) error {
-	for {
-		l.mu.Lock()
-		isDone, failure, moved := done(), l.failure, l.moved
-		l.mu.Unlock()
-		if isDone {
-			return nil
-		} else if failure != nil {
-			return failure
+	var failure error
+	var deadline time.Time
+	seen := int64(-1)
+	err := l.mu.AwaitTimed(ctx, func() (bool, time.Time) {
+		switch {
+		case done():
+			return true, deadline
+		case l.failure != nil:
+			failure = l.failure
+		case l.next != seen:
+			seen, deadline = l.next, time.Now().Add(patience)
+		case !time.Now().Before(deadline):
+			failure = sqlerr.New(sqlerr.UnableToConnect, "topic %s has given no command for %s", l.cluster.commandsTopic(), patience)
 		}
-		select {
-		case <-moved:
-		case <-time.After(patience):
-			return sqlerr.New(sqlerr.UnableToConnect, "topic %s has given no command for %s", l.cluster.commandsTopic(), patience)
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
+		return failure != nil, deadline
+	})
+	return cmp.Or(err, failure)
 }
 
 // CatchUp returns once every command that the log has now is applied, with the version that has been reached.
@@ -232,8 +220,8 @@ func (l *Log) Append(ctx context.Context, command Command) error {
 		return err
 	}
 	own := &outcome{command: &command}
-	l.update(func() { l.outcomes[command.ID] = own })
-	defer l.update(func() { delete(l.outcomes, command.ID) })
+	l.mu.Update(func() { l.outcomes[command.ID] = own })
+	defer l.mu.Update(func() { delete(l.outcomes, command.ID) })
 	// A record that may have been sent cannot be called back, so the producer may go on for longer than the caller waits.
 	refused := make(chan error, 1)
 	waiting, stop := context.WithCancel(ctx)

@@ -19,6 +19,7 @@ import (
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/millrace-sql/millrace/sql/sqlerr"
+	"github.com/millrace-sql/millrace/sql/wait"
 	"github.com/millrace-sql/millrace/storage/lake/internal/lazyfunctions"
 )
 
@@ -149,10 +150,8 @@ func (t *Table) Commit(ctx context.Context, change func(current *table.Table, tx
 		if !lostRace || attempt == commitAttempts {
 			return committed, t.Explain(err)
 		}
-		select {
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case <-time.After(rand.N(backoff)):
+		if err := wait.Sleep(ctx, rand.N(backoff)); err != nil {
+			return nil, err
 		}
 	}
 }

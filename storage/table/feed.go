@@ -4,20 +4,18 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"sync"
 
+	"github.com/millrace-sql/millrace/sql/wait"
 	"github.com/millrace-sql/millrace/storage/connector"
 )
 
 // Feed is a queue of one relation's changes for one live reader. Adding never
 // blocks, so the writer calls Drain to bound it.
 type Feed struct {
-	mu      sync.Mutex
+	mu      wait.Mutex
 	events  []connector.Event
 	backlog int
 	end     error
-	// changed, which a waiter makes, is closed when any of the above changes.
-	changed chan struct{}
 }
 
 // eventBytes is what an event counts for beyond its rows. It also bounds how many epochs a reader can lag.
@@ -48,7 +46,7 @@ func (f *Feed) add(event connector.Event) {
 	defer f.mu.Unlock()
 	if f.end == nil {
 		f.events, f.backlog = append(f.events, event), f.backlog+weight(event)
-		f.notify()
+		f.mu.Notify()
 	}
 }
 
@@ -62,52 +60,24 @@ func (f *Feed) End(err error) {
 	if err != io.EOF { //nolint:errorlint // an error that wraps EOF is no clean end
 		f.events, f.backlog = nil, 0
 	}
-	f.notify()
+	f.mu.Notify()
 }
 
 // Drain returns when at most limit bytes are queued.
 func (f *Feed) Drain(ctx context.Context, limit int) error {
-	return f.await(ctx, func() bool { return f.backlog <= limit })
+	return f.mu.Await(ctx, func() bool { return f.backlog <= limit })
 }
 
 func (f *Feed) next(ctx context.Context) (event connector.Event, err error) {
-	waited := f.await(ctx, func() bool {
+	waited := f.mu.Await(ctx, func() bool {
 		if len(f.events) == 0 {
 			err = f.end
 			return err != nil
 		}
 		event, f.events[0] = f.events[0], connector.Event{}
 		f.events, f.backlog = f.events[1:], f.backlog-weight(event)
-		f.notify()
+		f.mu.Notify()
 		return true
 	})
 	return event, cmp.Or(waited, err)
-}
-
-// await calls done, under the lock, until it returns true.
-func (f *Feed) await(ctx context.Context, done func() bool) error {
-	for {
-		f.mu.Lock()
-		if done() {
-			f.mu.Unlock()
-			return nil
-		}
-		if f.changed == nil {
-			f.changed = make(chan struct{})
-		}
-		changed := f.changed
-		f.mu.Unlock()
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-}
-
-func (f *Feed) notify() {
-	if f.changed != nil {
-		close(f.changed)
-		f.changed = nil
-	}
 }

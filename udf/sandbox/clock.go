@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/millrace-sql/millrace/sql/sqlerr"
+	"github.com/millrace-sql/millrace/sql/wait"
 )
 
 // checkInterval is how often the limits are checked while a guest only calls the host.
@@ -115,9 +116,6 @@ func (in *Instance) Wait(wait func(ctx context.Context)) {
 
 func (in *Instance) sleep(nanoseconds int64) {
 	in.Wait(func(ctx context.Context) {
-		select {
-		case <-time.After(time.Duration(nanoseconds)):
-		case <-ctx.Done():
-		}
+		_ = wait.Sleep(ctx, time.Duration(nanoseconds)) // Wait enforces the limits
 	})
 }

@@ -31,6 +31,7 @@ import (
 
 	"github.com/millrace-sql/millrace/sql/options"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
+	"github.com/millrace-sql/millrace/sql/wait"
 )
 
 const (
@@ -138,12 +139,10 @@ func (c *client) retry(ctx context.Context, try func(context.Context) error) err
 		case !isTransient(err), !c.hasSeenTopic.Load() && isMisaddressed(err):
 			return err
 		}
-		select {
-		case <-time.After(retryDelay):
-			earlier = err
-		case <-ctx.Done():
+		if wait.Sleep(ctx, retryDelay) != nil {
 			return err
 		}
+		earlier = err
 	}
 }
 

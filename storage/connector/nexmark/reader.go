@@ -10,6 +10,7 @@ import (
 
 	"github.com/millrace-sql/millrace/sql/builtin"
 	"github.com/millrace-sql/millrace/sql/vector"
+	"github.com/millrace-sql/millrace/sql/wait"
 	"github.com/millrace-sql/millrace/storage/connector"
 )
 
@@ -92,10 +93,8 @@ func (r *reader) await(ctx context.Context) error {
 		r.available = r.table.rowsBefore(r.table.event(r.next) + burstEvents)
 		return ctx.Err()
 	}
-	select {
-	case <-time.After(min(max(time.Until(r.nextDue()), minWait), maxWait)):
-	case <-ctx.Done():
-		return ctx.Err()
+	if err := wait.Sleep(ctx, min(max(time.Until(r.nextDue()), minWait), maxWait)); err != nil {
+		return err
 	}
 	r.available = r.rowsDue()
 	return nil

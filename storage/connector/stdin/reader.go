@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/millrace-sql/millrace/sql/sqlerr"
+	"github.com/millrace-sql/millrace/sql/wait"
 	"github.com/millrace-sql/millrace/storage/connector"
 	"github.com/millrace-sql/millrace/storage/connector/pipe"
 	"github.com/millrace-sql/millrace/storage/format"
@@ -96,11 +97,7 @@ func (r *reader) isWithoutInput() bool {
 // nextChunk returns nil at the end, or if a live reader has nothing now.
 func (r *reader) nextChunk(ctx context.Context) (connector.Chunk, error) {
 	if r.quiet && r.isWithoutInput() {
-		select {
-		case <-time.After(heartbeat):
-		case <-ctx.Done():
-		}
-		return nil, ctx.Err()
+		return nil, wait.Sleep(ctx, heartbeat)
 	}
 	patience := briefly
 	if r.quiet || !r.request.Live {

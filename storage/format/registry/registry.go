@@ -19,6 +19,7 @@ import (
 
 	"github.com/millrace-sql/millrace/sql/options"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
+	"github.com/millrace-sql/millrace/sql/wait"
 	"github.com/millrace-sql/millrace/storage/trust"
 )
 
@@ -167,10 +168,7 @@ func (c *Client) call(ctx context.Context, purpose string, requests func(*sr.Cli
 		if attempt == attempts || fault.Code != sqlerr.ConnectionFailure {
 			return fault.Within("could not %s at schema registry %s", purpose, c)
 		}
-		select {
-		case <-time.After(time.Duration(attempt) * firstPause):
-		case <-ctx.Done():
-		}
+		_ = wait.Sleep(ctx, time.Duration(attempt)*firstPause) // the next attempt fails with the context
 	}
 }
 

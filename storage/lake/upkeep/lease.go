@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/millrace-sql/millrace/sql/sqlerr"
+	"github.com/millrace-sql/millrace/sql/wait"
 	"github.com/millrace-sql/millrace/storage/lake"
 )
 
@@ -47,7 +48,7 @@ func (l *lease) hold(ctx context.Context) (held context.Context, release func(),
 	go func() {
 		defer close(done)
 		defer expiry.Stop()
-		for sleep(held, l.term/6) == nil {
+		for wait.Sleep(held, l.term/6) == nil {
 			began := time.Now()
 			if err := l.advance(token); err == nil {
 				expiry.Reset(validity - time.Since(began))
@@ -83,8 +84,8 @@ func (l *lease) take(ctx context.Context, token []byte) (time.Time, error) {
 				return now, err
 			}
 		}
-		if err := sleep(ctx, l.term/60); err != nil {
-			return time.Time{}, err
+		if wait.Sleep(ctx, l.term/60) != nil {
+			return time.Time{}, context.Cause(ctx)
 		}
 	}
 }
@@ -135,13 +136,4 @@ func (l *lease) survey() (highest int, isFree bool, older []string, err error) {
 		}
 	}
 	return highest, isFree, older, err
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(d):
-		return nil
-	}
 }

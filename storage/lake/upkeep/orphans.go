@@ -15,6 +15,7 @@ import (
 	"github.com/apache/iceberg-go/table"
 	"github.com/dustin/go-humanize"
 
+	"github.com/millrace-sql/millrace/sql/wait"
 	"github.com/millrace-sql/millrace/storage/lake"
 )
 
@@ -47,8 +48,8 @@ func (r run) deleteOrphans(ctx context.Context, location string) (string, error)
 		return "", err
 	}
 	if slices.ContainsFunc(unknown, func(f listed) bool { return f.modified.Before(cutoff) && began.Sub(f.modified) < commitGrace }) {
-		if err := sleep(ctx, commitGrace-time.Since(began)); err != nil {
-			return "", err
+		if wait.Sleep(ctx, commitGrace-time.Since(began)) != nil {
+			return "", context.Cause(ctx)
 		}
 		if current, unknown, err = r.unknown(ctx, unknown); err != nil {
 			return "", err

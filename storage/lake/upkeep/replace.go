@@ -17,6 +17,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/millrace-sql/millrace/sql/sqlerr"
+	"github.com/millrace-sql/millrace/sql/wait"
 	"github.com/millrace-sql/millrace/storage/lake"
 )
 
@@ -141,8 +142,8 @@ func (r run) replace(ctx context.Context, change replacement) (err error) {
 		} else if !errors.Is(err, table.ErrCommitFailed) {
 			return err
 		}
-		if err := sleep(ctx, rand.N(commitJitter)); err != nil {
-			return err
+		if wait.Sleep(ctx, rand.N(commitJitter)) != nil {
+			return context.Cause(ctx)
 		}
 	}
 	return sqlerr.New(sqlerr.SerializationFailure, "other writers kept a rewrite from being committed for %s", commitPatience)

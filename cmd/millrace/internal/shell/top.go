@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/millrace-sql/millrace/cmd/millrace/internal/terminal"
+	"github.com/millrace-sql/millrace/sql/wait"
 )
 
 const (
@@ -33,10 +34,8 @@ func (s *Shell) top(ctx context.Context, args []string) error {
 		return s.followTop(ctx, watched)
 	}
 	if watched.hasRunningJob() {
-		select {
-		case <-time.After(firstTopInterval):
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := wait.Sleep(ctx, firstTopInterval); err != nil {
+			return err
 		}
 		if err := watched.read(ctx); err != nil {
 			return err
