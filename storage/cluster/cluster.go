@@ -21,6 +21,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net"
 	"os"
@@ -42,6 +43,13 @@ const (
 	// LeastTimeout leaves room for a few heartbeats.
 	LeastTimeout = 4 * heartbeat
 )
+
+var brokerHints = map[sqlerr.Code]string{
+	sqlerr.InsufficientPrivilege: `A server needs all rights on the topics, the groups and the transactional IDs that start with "millrace." and the cluster's name, and Write on the topics of sinks.`,
+	// One transaction has a sink's messages and the cluster's own records, and its error does not say which was refused.
+	sqlerr.ProgramLimitExceeded: fmt.Sprintf("A definition, a shuffled row or a view's row can have up to %d MB in a cluster, and no setting raises that. "+
+		"If it is a sink's message that is too large, raise its topic's max.message.bytes, and resume the sink.", maxRecordBytes>>20),
+}
 
 // Config says how a server reaches its cluster.
 type Config struct {
@@ -82,7 +90,7 @@ func Open(ctx context.Context, config Config) (_ *Cluster, err error) {
 	}
 	config.Timeout = cmp.Or(config.Timeout, DefaultTimeout)
 	c := &Cluster{Config: config}
-	if c.brokers, err = kafka.NewBrokers(config.Brokers, config.Log); err != nil {
+	if c.brokers, err = kafka.NewBrokers(config.Brokers, brokerHints, config.Log); err != nil {
 		return nil, err
 	}
 	defer func() {

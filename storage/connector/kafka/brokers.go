@@ -1,8 +1,8 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"log/slog"
 	"strings"
 
@@ -16,11 +16,13 @@ import (
 // Brokers is a connection to a Kafka cluster, for uses other than a source or a sink. It is safe for concurrent use.
 type Brokers struct {
 	*kadm.Client
-	own *client
+	own   *client
+	hints map[sqlerr.Code]string
 }
 
-// NewBrokers reads the options by which a source connects, other than its topic. The caller closes the result.
-func NewBrokers(opts *options.Set, log *slog.Logger) (_ *Brokers, err error) {
+// NewBrokers reads the options by which a source connects, other than its topic.
+// In failures, hints replace those that are meant for a source or a sink. The caller closes the result.
+func NewBrokers(opts *options.Set, hints map[sqlerr.Code]string, log *slog.Logger) (_ *Brokers, err error) {
 	c := cluster{log: log, brokers: options.Get(opts, "brokers", nil, parseBrokers), timeout: opts.Duration("timeout", defaultTimeout)}
 	if c.security, err = newSecurity(opts); err != nil {
 		return nil, err
@@ -31,7 +33,7 @@ func NewBrokers(opts *options.Set, log *slog.Logger) (_ *Brokers, err error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Brokers{kadm.NewClient(own.Client), own}, nil
+	return &Brokers{kadm.NewClient(own.Client), own, hints}, nil
 }
 
 // Address returns that of one broker.
@@ -56,14 +58,7 @@ func (b *Brokers) Try(ctx context.Context, what string, try func(context.Context
 
 // Failure words err as Try does, with an SQLSTATE that tells whether to try again.
 func (b *Brokers) Failure(ctx context.Context, what string, err error) error {
-	if _, isWorded := errors.AsType[*sqlerr.Error](err); err == nil || isWorded {
-		return err
-	} else if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	code, hint := classify(err)
-	if code == sqlerr.InsufficientPrivilege {
-		hint = `A server needs all rights on the topics, the groups and the transactional IDs that start with "millrace." and the cluster's name, and Write on the topics of sinks.`
-	}
-	return sqlerr.New(code, "could not %s at %s: %v", what, strings.Join(b.own.brokers, ","), err).WithHint("%s", hint)
+	return worded(ctx, err, func(code sqlerr.Code, hint string) error {
+		return sqlerr.New(code, "could not %s at %s: %v", what, strings.Join(b.own.brokers, ","), err).WithHint("%s", cmp.Or(b.hints[code], hint))
+	})
 }

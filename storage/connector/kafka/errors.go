@@ -40,18 +40,24 @@ func isMisaddressed(err error) bool {
 	return !isRefusal || errors.Is(err, kerr.UnknownTopicOrPartition)
 }
 
-// failure words err as "could not <verb> topic ...", with an SQLSTATE that tells a job whether to try again.
-func (c cluster) failure(ctx context.Context, verb string, err error) error {
+// worded gives err an SQLSTATE that tells a job whether to try again, and has word add the text. It leaves an error that has both.
+func worded(ctx context.Context, err error, word func(code sqlerr.Code, hint string) error) error {
 	if _, isWorded := errors.AsType[*sqlerr.Error](err); err == nil || isWorded {
 		return err
 	} else if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	code, hint := classify(err)
-	if code == sqlerr.UndefinedFile {
-		return sqlerr.New(code, "%s does not exist", c).WithHint("%s", hint)
-	}
-	return sqlerr.New(code, "could not %s %s: %v", verb, c, err).WithHint("%s", hint)
+	return word(classify(err))
+}
+
+// failure words err as "could not <verb> topic ...".
+func (c cluster) failure(ctx context.Context, verb string, err error) error {
+	return worded(ctx, err, func(code sqlerr.Code, hint string) error {
+		if code == sqlerr.UndefinedFile {
+			return sqlerr.New(code, "%s does not exist", c).WithHint("%s", hint)
+		}
+		return sqlerr.New(code, "could not %s %s: %v", verb, c, err).WithHint("%s", hint)
+	})
 }
 
 func classify(err error) (_ sqlerr.Code, hint string) {
