@@ -81,8 +81,9 @@ func (e *Engine) reachCluster() error {
 		return err
 	}
 	m := &member{engine: e}
+	brokers := options.NewSet(config.Brokers).FromFlags("--broker-option", "--broker-secret")
 	m.Cluster, err = cluster.Open(context.Background(), cluster.Config{
-		Name: config.Name, Brokers: options.NewSet(config.Brokers).WithSecrets(secret.Store{Dir: e.config.SecretsDir}.ResolveInAnyCase),
+		Name: config.Name, Brokers: brokers.WithSecrets(secret.Store{Dir: e.config.SecretsDir}.ResolveInAnyCase),
 		Objects: objects, Listen: config.Listen, Advertise: config.Advertise, Timeout: config.Timeout, Log: e.config.Logger,
 	})
 	if err == nil {

@@ -37,6 +37,8 @@ type Set struct {
 	// substituted has, by an option's name, the choice that Substitute adds to it.
 	substituted map[string]string
 	isForKey    bool
+	// plainFlag and secretFlag are empty for options that were written in SQL.
+	plainFlag, secretFlag string
 }
 
 // NewSet returns a set of the given options.
@@ -59,7 +61,7 @@ func Get[T any](s *Set, name string, fallback T, parse func(string) (T, error)) 
 		return fallback
 	}
 	if s.list[i].IsSecret {
-		s.fail(misplacedSecret(s.list[i]))
+		s.fail(s.misplacedSecret(s.list[i]))
 		return fallback
 	}
 	value, err := parse(s.list[i].Value)

@@ -50,11 +50,17 @@ func (s *Set) WithSecrets(resolve Resolver) *Set {
 	return s
 }
 
+// FromFlags says which flags have given the plain options and the secrets, so that hints name those and not SQL. It returns s.
+func (s *Set) FromFlags(plain, secret string) *Set {
+	s.plainFlag, s.secretFlag = plain, secret
+	return s
+}
+
 // Secret returns an option that must be written as SECRET name.
 func (s *Set) Secret(name string) Secret {
 	secret := s.StringOrSecret(name)
 	if secret.IsSet() && !secret.option.IsSecret {
-		s.fail(LiteralSecret(name, secret.option.Pos))
+		s.fail(s.literalSecret(*secret.option))
 		return Secret{}
 	}
 	return secret
@@ -68,7 +74,7 @@ func (s *Set) StringOrSecret(name string) Secret {
 	case i < 0:
 		return Secret{}
 	case s.list[i].IsSecret && s.resolve == nil:
-		s.fail(misplacedSecret(s.list[i]))
+		s.fail(s.misplacedSecret(s.list[i]))
 		return Secret{}
 	}
 	return Secret{option: &s.list[i], resolve: s.resolve}
@@ -77,9 +83,23 @@ func (s *Set) StringOrSecret(name string) Secret {
 // LiteralSecret is the refusal of a secret that is written out as the value of an option.
 func LiteralSecret(option string, pos sqlerr.Pos) *sqlerr.Error {
 	return sqlerr.New(sqlerr.InvalidParameterValue, "option %q takes a reference to a secret, not the secret itself", option).At(pos).
-		WithHint("Write %s = SECRET name, and put the value in the variable MILLRACE_SECRET_name, or in the file name in --secrets-dir.", option)
+		WithHint("Write %s = SECRET name, %s", option, whereSecretsGo)
 }
 
-func misplacedSecret(o Option) error {
-	return sqlerr.New(sqlerr.InvalidParameterValue, "option %q cannot be a secret", o.Name).At(o.Pos).WithHint("Write its value in quotes.")
+const whereSecretsGo = "and put the value in the variable MILLRACE_SECRET_name, or in the file name in --secrets-dir."
+
+func (s *Set) literalSecret(o Option) error {
+	err := LiteralSecret(o.Name, o.Pos)
+	if s.secretFlag != "" {
+		return err.WithHint("Give %s %s=name, %s", s.secretFlag, o.Name, whereSecretsGo)
+	}
+	return err
+}
+
+func (s *Set) misplacedSecret(o Option) error {
+	err := sqlerr.New(sqlerr.InvalidParameterValue, "option %q cannot be a secret", o.Name).At(o.Pos)
+	if s.plainFlag != "" {
+		return err.WithHint("Give its value with %s.", s.plainFlag)
+	}
+	return err.WithHint("Write its value in quotes.")
 }

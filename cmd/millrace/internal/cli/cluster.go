@@ -14,12 +14,14 @@ import (
 
 var clusterFlags = []string{"cluster", "brokers", "broker-option", "broker-secret", "peer-listen", "peer-advertise", "cluster-timeout"}
 
+var errNoPair = errors.New("expected a name, = and a value")
+
 func defineCluster(f *pflag.FlagSet, config *exec.ClusterConfig) {
 	addOption := func(isSecret bool) func(string) error {
 		return func(pair string) error {
 			name, value, found := strings.Cut(pair, "=")
 			if !found {
-				return errors.New("expected a name, = and a value")
+				return errNoPair
 			}
 			config.Brokers = append(config.Brokers, options.Option{Name: name, Value: value, IsSecret: isSecret})
 			return nil
@@ -32,6 +34,14 @@ func defineCluster(f *pflag.FlagSet, config *exec.ClusterConfig) {
 	f.StringVar(&config.Listen, "peer-listen", "", "serve the other servers on `ADDRESS` (default: a free port, facing the brokers)")
 	f.StringVar(&config.Advertise, "peer-advertise", "", "have the other servers connect to `ADDRESS` (default: that one)")
 	f.DurationVar(&config.Timeout, "cluster-timeout", cluster.DefaultTimeout, "move the work of a server that has been silent for `DURATION`")
+}
+
+// hidePair takes the argument out of the error for a broker's option that has no =, as it may be a password.
+func hidePair(err error) error {
+	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok && errors.Is(err, errNoPair) {
+		return fmt.Errorf("invalid argument for --%s: %w", invalid.GetFlag().Name, errNoPair)
+	}
+	return err
 }
 
 func checkCluster(flags *pflag.FlagSet) error {

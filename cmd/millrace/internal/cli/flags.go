@@ -142,7 +142,7 @@ func parseArguments(args []string, logTo io.Writer) (*invocation, error) {
 	flags := in.flags()
 	switch err := flags.Parse(args); {
 	case err != nil:
-		return nil, suggestFlag(err, flags)
+		return nil, suggestFlag(hidePair(err), flags)
 	case in.help:
 		in.topic, _ = findCommand(flags.Arg(0))
 		return in, nil
