@@ -96,6 +96,7 @@ func (e *Engine) reachCluster() error {
 // join builds the catalog from the cluster's commands, and takes a share of its jobs.
 func (m *member) join() (err error) {
 	began := time.Now()
+	m.background.Go(func() { m.KeepContact(m.ctx) })
 	if m.log, err = m.OpenLog(m.ctx, m.apply); err != nil {
 		return err
 	}
@@ -110,6 +111,14 @@ func (m *member) join() (err error) {
 	m.background.Go(m.forgetTheDead)
 	m.engine.tell("the server has joined its cluster", began, "cluster", m.Name, "node", m.Self.Name, "address", m.Self.Address)
 	return m.followJobs()
+}
+
+// CheckReady fails if the engine is in a cluster whose brokers have stopped answering. It does not wait.
+func (e *Engine) CheckReady() error {
+	if e.cluster == nil {
+		return nil
+	}
+	return e.cluster.CheckContact()
 }
 
 // forgetTheDead frees, now and then, what servers that are no longer members still have. What fails is tried again at the next turn.

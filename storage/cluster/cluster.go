@@ -27,6 +27,7 @@ import (
 	"os"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -81,6 +82,7 @@ type Cluster struct {
 	bucket     *objectstore.Bucket
 	peers      *peers
 	membership *kgo.Client
+	answeredAt atomic.Pointer[time.Time]
 }
 
 // Open reaches the brokers and the bucket, and listens. The server is no member before Join. The caller closes the result.
@@ -106,6 +108,7 @@ func Open(ctx context.Context, config Config) (_ *Cluster, err error) {
 		return nil, err
 	}
 	c.brokers.Trust()
+	c.noteAnswer()
 	if c.bucket, err = (objectstore.Access{}).Connect(ctx, config.Objects.Bucket); err != nil {
 		return nil, err
 	}

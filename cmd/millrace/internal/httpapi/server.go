@@ -221,6 +221,9 @@ func (s *server) readiness(c *call) error {
 		if c.r.Context().Err() != nil {
 			return errShutdown
 		}
+		if err := s.Engine.CheckReady(); err != nil {
+			return withStatus(http.StatusServiceUnavailable, err)
+		}
 		return c.reply(http.StatusOK, map[string]string{"status": "ready"})
 	default:
 		return sqlerr.New(cannotConnectNow, "the database system is starting up")
