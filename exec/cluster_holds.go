@@ -46,7 +46,7 @@ func (m *member) applyHolds(command *cluster.Command) {
 	// The query's text may have what only its own server is to know.
 	pins := m.engine.functions.NewPins(udf.Holder{QueryID: hold.Query, Name: fmt.Sprintf("a live query on server %s", hold.Node)})
 	if hold.Node != m.Self.Name {
-		_ = pins.Restore(hold.Pins) // its author has seen them, at this very version
+		_ = pins.Restore(hold.Pins) // had one been removed, the hold would not count
 	}
 	m.holds.mu.Lock()
 	defer m.holds.mu.Unlock()
@@ -93,7 +93,7 @@ func (s *statement) releaseInCluster() {
 }
 
 func (m *member) release(ctx context.Context, holders []cluster.Holder) error {
-	return m.log.Append(ctx, cluster.Command{Version: cluster.AnyVersion, Release: holders})
+	return m.log.Append(ctx, cluster.Command{Release: holders})
 }
 
 // expireHolds ends the holds of servers that are no longer members, and those of this one's queries that have ended.

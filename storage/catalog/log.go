@@ -8,7 +8,7 @@ import (
 type Log interface {
 	// CatchUp returns once all that the log has now is applied, with a version that names that state.
 	CatchUp() (version int64, _ error)
-	// Append returns once edits are applied. It fails with ErrOvertaken unless the log was still at version.
+	// Append returns once edits are applied. It fails with ErrOvertaken if a change that conflicts with them has come since version.
 	Append(version int64, edits []Edit) error
 }
 

@@ -26,14 +26,11 @@ const (
 var ErrOutcomeUnknown = sqlerr.New(sqlerr.ConnectionFailure, "it is not known whether the cluster has made the change").
 	WithHint("Look at the definition once the brokers answer, or run the statement again with IF NOT EXISTS or IF EXISTS.")
 
-// AnyVersion is for a command that depends on no other.
-const AnyVersion = -1
-
 // Command is an entry of the log. It is stored as JSON.
 type Command struct {
 	Format int    `json:"format"`
 	ID     string `json:"id"`
-	// Version is the one that its author had reached. If another command has counted since, this one does not, on any server.
+	// Version is the offset up to which its author had applied the log. See conflicts for what may come between.
 	Version int64 `json:"version"`
 
 	// Key is set in the first command, to the public half of the cluster's key.
@@ -65,8 +62,9 @@ type Log struct {
 	stopped  chan struct{}
 
 	mu wait.Mutex
-	// next is the offset after the last command, and version that after the last which counted.
-	next, version int64
+	// next is the offset after the last command. Only the goroutine that follows changes it and conflicts.
+	next      int64
+	conflicts conflicts
 	// failure is why no more can be applied.
 	failure error
 	// outcomes has an entry for each command of this server that is awaited.
@@ -84,12 +82,11 @@ func (c *Cluster) OpenLog(ctx context.Context, apply func(*Command) error) (*Log
 	if err != nil {
 		return nil, err
 	}
-	l := &Log{cluster: c, producer: producer, apply: apply, stopped: make(chan struct{}), outcomes: map[string]*outcome{}}
+	l := &Log{cluster: c, producer: producer, apply: apply, stopped: make(chan struct{}), conflicts: newConflicts(), outcomes: map[string]*outcome{}}
 	following, stop := context.WithCancel(context.WithoutCancel(ctx))
 	l.stop = stop
 	go l.follow(following)
-	version, err := l.CatchUp(ctx)
-	if err == nil && version == 0 {
+	if _, err = l.CatchUp(ctx); err == nil && l.lacksKey() {
 		if err = l.Append(ctx, Command{Key: c.peers.publicKey()}); err == catalog.ErrOvertaken { //nolint:errorlint // it is never wrapped
 			err = nil
 		}
@@ -99,6 +96,12 @@ func (c *Cluster) OpenLog(ctx context.Context, apply func(*Command) error) (*Log
 		return nil, err
 	}
 	return l, nil
+}
+
+func (l *Log) lacksKey() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.conflicts.defined == 0
 }
 
 func (l *Log) follow(ctx context.Context) {
@@ -151,7 +154,7 @@ func (l *Log) take(record *kgo.Record) error {
 		l.mu.Update(func() { l.next++ })
 		return nil
 	}
-	counts := command.Version == l.version || command.Version == AnyVersion
+	counts := l.conflicts.counts(command)
 	if counts && command.Key != "" && command.Key != l.cluster.peers.publicKey() {
 		return sqlerr.New(sqlerr.InvalidAuthorization, "%s is not the key of cluster %q", l.cluster.bucket.URL(l.cluster.objectKey("key")), l.cluster.Name).
 			WithHint("Give every server the same --artifacts.")
@@ -169,7 +172,7 @@ func (l *Log) take(record *kgo.Record) error {
 	}
 	l.mu.Update(func() {
 		if l.next, l.failure = l.next+1, nil; counts {
-			l.version = l.next
+			l.conflicts.note(command, l.next)
 		}
 		if own != nil && !own.isKnown {
 			own.isKnown, own.hasCounted = true, counts
@@ -206,7 +209,7 @@ func (l *Log) CatchUp(ctx context.Context) (version int64, _ error) {
 		return 0, err
 	}
 	err = l.await(ctx, func() bool {
-		version = l.version
+		version = l.next
 		return l.next >= end
 	})
 	return version, err
