@@ -1,12 +1,14 @@
 package exec
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path/filepath"
 	"sync"
 	"time"
 
+	"github.com/millrace-sql/millrace/planner/plan"
 	"github.com/millrace-sql/millrace/sql/options"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/storage/artifact/mirror"
@@ -192,6 +194,17 @@ func (s *statement) runInCluster(run func() (*Result, error)) (result *Result, e
 		return err
 	})
 	return result, err
+}
+
+// admitInCluster is called before a query's flow starts.
+func (f *flow) admitInCluster(root plan.Node) (err error) {
+	if f.statement.session.engine.cluster == nil || !f.live {
+		return nil
+	}
+	if plan.Walk(root, func(node plan.Node) { err = cmp.Or(err, checkViewScan(node)) }); err != nil {
+		return err
+	}
+	return f.holdInCluster()
 }
 
 // untilInOrder calls try again for as long as another server's command comes between it and its own.

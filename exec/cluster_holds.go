@@ -1,14 +1,12 @@
 package exec
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"slices"
 	"sync"
 
-	"github.com/millrace-sql/millrace/planner/plan"
 	"github.com/millrace-sql/millrace/storage/cluster"
 	"github.com/millrace-sql/millrace/udf"
 )
@@ -54,17 +52,6 @@ func (m *member) applyHolds(command *cluster.Command) {
 		m.holds.pins = map[cluster.Holder]*udf.Pins{}
 	}
 	m.holds.pins[hold.Holder] = pins
-}
-
-// admitInCluster is called before a query's flow starts.
-func (f *flow) admitInCluster(root plan.Node) (err error) {
-	if f.statement.session.engine.cluster == nil || !f.live {
-		return nil
-	}
-	if plan.Walk(root, func(node plan.Node) { err = cmp.Or(err, checkViewScan(node)) }); err != nil {
-		return err
-	}
-	return f.holdInCluster()
 }
 
 // holdInCluster tells every server of the functions that a live query is about to call.
