@@ -15,7 +15,7 @@ import (
 	"github.com/millrace-sql/millrace/storage/catalog"
 	"github.com/millrace-sql/millrace/storage/connector/file"
 	"github.com/millrace-sql/millrace/storage/connector/pipe"
-	"github.com/millrace-sql/millrace/storage/table"
+	"github.com/millrace-sql/millrace/storage/kv"
 )
 
 // CopyClient is the other end of COPY FROM STDIN and COPY TO STDOUT. One of its methods is called, once
@@ -59,7 +59,7 @@ func (s *statement) pipes() *pipe.Set {
 }
 
 // beginCopy asks the client for the data of a COPY FROM, if that is where it is, and returns where its rows may go.
-func (s *statement) beginCopy(node *ast.Copy, bound *bind.Write) (_ *table.Spill, err error) {
+func (s *statement) beginCopy(node *ast.Copy, bound *bind.Write) (_ *kv.Spill, err error) {
 	// Sorting more at a time would not be faster.
 	const mostBytes = 16 << 20
 	if node.ReadsClient() && s.client.batches == nil {
@@ -67,7 +67,7 @@ func (s *statement) beginCopy(node *ast.Copy, bound *bind.Write) (_ *table.Spill
 		s.client.in, err = s.client.CopyIn(bound.Copied)
 	}
 	config := s.session.engine.config
-	return &table.Spill{Dir: config.DataDir, Bytes: min(config.Memory/32, config.TransactionBytes/32, mostBytes)}, err
+	return &kv.Spill{Dir: config.DataDir, Bytes: min(config.Memory/32, config.TransactionBytes/32, mostBytes)}, err
 }
 
 func (s *statement) copy(node *ast.Copy) (*Result, error) {

@@ -105,7 +105,7 @@ func (s *statement) apply(bound *bind.Write, binder *bind.Binder, tx *transactio
 	flow := s.newFlow(false)
 	flow.output = writeOutput(bound)
 	defer flow.rejections.report()
-	var spill *table.Spill
+	var spill *kv.Spill
 	if node, isCopy := s.node.(*ast.Copy); isCopy {
 		spill, err = s.beginCopy(node, bound)
 	} else {

@@ -26,7 +26,7 @@ type Target struct {
 	Number func(n int) (uint64, error)
 	Eval   *eval.Context
 	// Spill, unless it is nil, lets inserted rows leave memory. The statement then has no ON CONFLICT.
-	Spill *table.Spill
+	Spill *kv.Spill
 }
 
 // Writer takes the batches of one statement's plan. It belongs to one goroutine at a time.

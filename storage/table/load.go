@@ -10,38 +10,26 @@ import (
 	"github.com/millrace-sql/millrace/storage/kv"
 )
 
-// Spill says where a transaction puts the inserted rows that it does not keep in memory.
-type Spill struct {
-	// Dir is for a temporary file, as in kv.TempFile.
-	Dir string
-	// Bytes is how much memory a table's writes may take before that, and how much is sorted at a time.
-	Bytes int64
-}
-
 // load is rows that were inserted after all of a table's other writes, and wait in a
 // file as sorted runs. Whether their keys are free is checked when the runs are merged.
 type load struct {
-	spool
-	sorted  []spooledRun
+	kv.Spool
+	sorted  []kv.SpooledRun
 	lastKey []byte // of the last run
 	// arrived has the rows once more, as they came, if that order matters and is not that of their keys.
-	arrived spooledRun
+	arrived kv.SpooledRun
 	// keys and rows are yet to be sorted.
 	keys, rows codec.Encoded
 }
 
-// ShouldLoad reports whether further inserts are to go through Load.
-func (w *Writes) ShouldLoad(spill Spill) bool { return w.load != nil || w.bytes > spill.Bytes }
+// ShouldLoad reports whether further inserts are to go through Load, which sorts as much at a time as spill allows.
+func (w *Writes) ShouldLoad(spill kv.Spill) bool { return w.load != nil || w.bytes > spill.Bytes }
 
 // Load is Insert for a row that need not stay in memory, under a key that may be taken. The statement
 // then calls EndLoad. Until a Recall, the transaction can only load more rows into the table, or commit.
-func (w *Writes) Load(spill Spill, key, row []byte) error {
+func (w *Writes) Load(spill kv.Spill, key, row []byte) error {
 	if w.load == nil {
-		file, err := kv.TempFile(spill.Dir)
-		if err != nil {
-			return err
-		}
-		w.load = &load{spool: spool{file: file}}
+		w.load = &load{Spool: kv.Spool{Dir: spill.Dir}}
 	}
 	l, limit := w.load, spill.Bytes
 	if len(w.Table.Rows.Key) == 0 {
@@ -72,7 +60,7 @@ func (w *Writes) spoolRows() error {
 		inOrder = func(i int) (key, row []byte) { return asTheyCame(int(order[i])) }
 		// A watermark judges the rows of such a table by those before them.
 		if w.Table.Rows.AppendOnly {
-			if err := l.extend(&l.arrived, n, asTheyCame); err != nil {
+			if err := l.Extend(&l.arrived, n, asTheyCame); err != nil {
 				return err
 			}
 		}
@@ -82,7 +70,7 @@ func (w *Writes) spoolRows() error {
 	}
 	last, _ := inOrder(n - 1)
 	l.lastKey = append(l.lastKey[:0], last...)
-	return l.extend(&l.sorted[len(l.sorted)-1], n, inOrder)
+	return l.Extend(&l.sorted[len(l.sorted)-1], n, inOrder)
 }
 
 // EndLoad checks the keys of the loaded rows, if there are any. If one is taken, it returns what duplicate makes of its row.
@@ -104,7 +92,7 @@ func (w *Writes) checkLoad(ctx context.Context, stored kv.Iterator, duplicate fu
 	var previous []byte
 	own := w.byKey.Iter()
 	hasOwn, hasStored := own.First(), stored.First()
-	return w.load.merge(w.load.sorted, func(key, row []byte) error {
+	return w.load.Merge(w.load.sorted, func(key, row []byte) error {
 		for hasOwn && own.Key() < string(key) {
 			hasOwn = own.Next()
 		}
@@ -131,9 +119,9 @@ func (w *Writes) visitLoad(visit func(key, row []byte) error) error {
 	case w.load == nil:
 		return nil
 	case w.load.arrived != nil:
-		return w.load.merge([]spooledRun{w.load.arrived}, visit)
+		return w.load.Merge([]kv.SpooledRun{w.load.arrived}, visit)
 	}
-	return w.load.merge(w.load.sorted, visit)
+	return w.load.Merge(w.load.sorted, visit)
 }
 
 // Recall brings the rows that were loaded into a table back into memory, where they can
@@ -153,7 +141,7 @@ func (tx *Tx) Recall(id uint64, check func() error) error {
 
 func (w *Writes) dropLoad() {
 	if w.load != nil {
-		_ = w.load.file.Close() // nothing in it is needed
+		w.load.Close()
 		w.load = nil
 	}
 }
@@ -180,7 +168,7 @@ func (w *Writes) importTo(ctx context.Context, m *kv.Import) (err error) {
 		}
 	}
 	if w.load != nil {
-		err = w.load.merge(w.load.sorted, func(key, row []byte) error {
+		err = w.load.Merge(w.load.sorted, func(key, row []byte) error {
 			addOwnBefore(key)
 			m.Set(key, row)
 			return ctx.Err()

@@ -1,4 +1,4 @@
-package table
+package kv
 
 import (
 	"bytes"
@@ -6,36 +6,52 @@ import (
 	"os"
 	"slices"
 
-	"github.com/millrace-sql/millrace/storage/kv"
+	"google.golang.org/protobuf/encoding/protowire"
 )
 
 // spoolBlockBytes is how much of a run is read or written at a time.
 const spoolBlockBytes = 64 << 10
 
-// spool is runs of rows with their keys, in a temporary file.
-type spool struct {
+// Spill says when and where something leaves memory.
+type Spill struct {
+	// Dir is for a temporary file, as in TempFile.
+	Dir string
+	// Bytes is how much memory it may take before that.
+	Bytes int64
+}
+
+// Spool is runs of rows with their keys, in a temporary file that is made when it is first needed. The caller closes it.
+type Spool struct {
+	// Dir is as in TempFile.
+	Dir string
+
 	file  *os.File
 	size  int64
 	block []byte // being filled
 }
 
-// spooledRun is where the blocks of a run are.
-type spooledRun []extent
+// SpooledRun is where the blocks of a run are.
+type SpooledRun []extent
 
 type extent struct {
 	offset int64
 	size   int
 }
 
-// extend adds n rows to the end of a run.
-func (s *spool) extend(run *spooledRun, n int, at func(i int) (key, row []byte)) error {
+// Extend adds n rows to the end of a run.
+func (s *Spool) Extend(run *SpooledRun, n int, at func(i int) (key, row []byte)) (err error) {
+	if s.file == nil {
+		if s.file, err = TempFile(s.Dir); err != nil {
+			return err
+		}
+	}
 	for i := range n {
 		key, row := at(i)
-		if s.block = appendBytes(appendBytes(s.block, key), row); len(s.block) < spoolBlockBytes && i < n-1 {
+		if s.block = protowire.AppendBytes(protowire.AppendBytes(s.block, key), row); len(s.block) < spoolBlockBytes && i < n-1 {
 			continue
 		}
 		if _, err := s.file.Write(s.block); err != nil {
-			return kv.TempError(err)
+			return TempError(err)
 		}
 		*run = append(*run, extent{s.size, len(s.block)})
 		s.size, s.block = s.size+int64(len(s.block)), s.block[:0]
@@ -43,9 +59,16 @@ func (s *spool) extend(run *spooledRun, n int, at func(i int) (key, row []byte))
 	return nil
 }
 
+// Close frees the file.
+func (s *Spool) Close() {
+	if s.file != nil {
+		_ = s.file.Close() // nothing in it is needed
+	}
+}
+
 // runCursor reads one run.
 type runCursor struct {
-	blocks       spooledRun
+	blocks       SpooledRun
 	buffer, rest []byte
 	key, row     []byte
 }
@@ -58,12 +81,13 @@ func (c *runCursor) next(file *os.File) (bool, error) {
 		block := c.blocks[0]
 		c.blocks, c.buffer = c.blocks[1:], slices.Grow(c.buffer[:0], block.size)[:block.size]
 		if _, err := file.ReadAt(c.buffer, block.offset); err != nil {
-			return false, kv.TempError(err)
+			return false, TempError(err)
 		}
 		c.rest = c.buffer
 	}
-	c.key, c.rest = cutBytes(c.rest)
-	c.row, c.rest = cutBytes(c.rest)
+	key, keySize := protowire.ConsumeBytes(c.rest)
+	row, rowSize := protowire.ConsumeBytes(c.rest[keySize:])
+	c.key, c.row, c.rest = key, row, c.rest[keySize+rowSize:]
 	return true, nil
 }
 
@@ -81,9 +105,9 @@ func (c *cursors) Pop() any {
 	return last
 }
 
-// merge visits the rows of runs that are sorted, in the order of their keys; or those of any one run, in its own.
+// Merge visits the rows of runs that are sorted, in the order of their keys; or those of any one run, in its own.
 // The slices are valid only during the visit.
-func (s *spool) merge(runs []spooledRun, visit func(key, row []byte) error) error {
+func (s *Spool) Merge(runs []SpooledRun, visit func(key, row []byte) error) error {
 	var open cursors
 	for _, run := range runs {
 		c := &runCursor{blocks: run}
