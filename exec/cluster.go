@@ -11,6 +11,7 @@ import (
 	"github.com/millrace-sql/millrace/planner/plan"
 	"github.com/millrace-sql/millrace/sql/options"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
+	"github.com/millrace-sql/millrace/sql/wait"
 	"github.com/millrace-sql/millrace/storage/artifact/mirror"
 	"github.com/millrace-sql/millrace/storage/catalog"
 	"github.com/millrace-sql/millrace/storage/cluster"
@@ -125,7 +126,7 @@ func (e *Engine) CheckReady() error {
 
 // forgetTheDead frees, now and then, what servers that are no longer members still have. What fails is tried again at the next turn.
 func (m *member) forgetTheDead() {
-	for pause(m.ctx, m.Timeout) {
+	for wait.Sleep(m.ctx, m.Timeout) == nil {
 		// One server is enough to do it.
 		nodes, _ := m.Nodes(m.ctx)
 		if len(nodes) > 0 && nodes[0] == m.Self {

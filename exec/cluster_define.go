@@ -132,10 +132,6 @@ func (s *statement) createInCluster(how creation, runner *statement, binder *bin
 func (s *statement) spread(record *catalog.Relation, view *physical.View, shards int) (err error) {
 	spread, most := &catalog.Spread{Inputs: map[string]catalog.SpreadInput{}}, 0
 	plan.Walk(view.Root, func(node plan.Node) {
-		if changes, ok := node.(*plan.KeyChanges); ok && changes.Checks {
-			err = cmp.Or[error](err, shuffle.Refusal("a key that the query's last grouping does not make unique", "its old row and its new one could come from two servers, in either order").
-				WithHint("Group by the columns of the key, or choose one row for each with DISTINCT ON."))
-		}
 		scan, ok := node.(*plan.Scan)
 		if !ok || err != nil {
 			return
@@ -168,7 +164,7 @@ func (s *statement) spread(record *catalog.Relation, view *physical.View, shards
 	if !slices.ContainsFunc(stages.Scans, func(scan *plan.Scan) bool { return spread.Inputs[scan.Name].Readers > 0 }) {
 		return shuffle.Refusal("a job that reads no Kafka source and no materialized view", "servers divide a job by the partitions of its topics")
 	}
-	spread.Shards, spread.Writers, spread.Hops = stages.Shards(), stages.Writers, len(stages.Edges)
+	spread.Shards, spread.Writers = stages.Shards(), stages.Writers
 	if create, isSink := s.node.(*ast.CreateSink); isSink {
 		_, err = s.openDirect(create, record, true)
 	}
@@ -177,7 +173,8 @@ func (s *statement) spread(record *catalog.Relation, view *physical.View, shards
 
 func stagesOf(record *catalog.Relation, view *physical.View) (*shuffle.Stages, error) {
 	spread := record.Job.Spread
-	return shuffle.Divide(view.Root, spread.Shards, len(view.Order) > 0, func(scan *plan.Scan) int { return max(1, spread.Inputs[scan.Name].Readers) })
+	readers := func(scan *plan.Scan) int { return max(1, spread.Inputs[scan.Name].Readers) }
+	return shuffle.Divide(view.Root, spread.Shards, len(view.Order) > 0, readers)
 }
 
 // openDirect returns the output of a sink in a cluster.

@@ -99,19 +99,14 @@ func (r *shardRun) fillFeeds() error {
 		r.mark.Fills[name(feed)] = earlier[name(feed)]
 	}
 	for _, feed := range spread.Feeds {
-		for sender := r.feedSender(feed); !r.mark.Fills[name(feed)].IsDone; {
-			next, err := r.sendStored(sender, r.mark.Fills[name(feed)].Cursor)
-			if err != nil {
-				return err
+		for !r.mark.Fills[name(feed)].IsDone {
+			cut := shuffle.NewCut(r.mark.Position.Round, r.spill())
+			next, err := r.sendStored(r.feedSender(feed), r.mark.Fills[name(feed)].Cursor, cut)
+			if err == nil {
+				r.mark.Fills[name(feed)] = next
+				err = r.commitMark(cut.Records)
 			}
-			// The watermark comes last, since a row that was stored is never late.
-			if next.IsDone && r.mark.Watermark != nil {
-				sender.Advance(*r.mark.Watermark)
-			}
-			cut := &shuffle.Cut{}
-			sender.Cut(cut)
-			r.mark.Fills[name(feed)] = next
-			if err := r.commitMark(cut.Records); err != nil {
+			if cut.Close(); err != nil {
 				return err
 			}
 		}
@@ -119,9 +114,9 @@ func (r *shardRun) fillFeeds() error {
 	return nil
 }
 
-// sendStored pushes the rows after a cursor, as many as suit one transaction.
-func (r *shardRun) sendStored(to *shuffle.Sender, from shuffle.Cursor) (next feedFill, _ error) {
-	snapshot, sent := r.job.member.engine.store.Snapshot(), 0
+// sendStored adds the rows after a cursor to a cut, as many as suit one transaction.
+func (r *shardRun) sendStored(to *shuffle.Sender, from shuffle.Cursor, cut *shuffle.Cut) (next feedFill, _ error) {
+	snapshot := r.job.member.engine.store.Snapshot()
 	defer snapshot.Release()
 	errEnough := errors.New("enough")
 	err := shuffle.ScanView(snapshot, r.copy.Prefix(kv.SpaceViews), from, func(rows [][]byte, after shuffle.Cursor) error {
@@ -129,15 +124,21 @@ func (r *shardRun) sendStored(to *shuffle.Sender, from shuffle.Cursor) (next fee
 		if r.record.Rows.Unjudged {
 			b = b.With(source.NeverLate(b.Len))
 		}
-		bytes, err := to.Push(b)
-		if sent += bytes; err == nil && sent >= r.outboxBytes() {
+		err := to.Push(b, cut)
+		if err == nil && cut.Size() >= r.roundBytes() {
 			next.Cursor, err = after, errEnough
 		}
 		return err
 	})
 	if errors.Is(err, errEnough) {
+		to.Cut(cut)
 		return next, nil
 	}
+	// The watermark comes last, since a row that was stored is never late.
+	if r.mark.Watermark != nil {
+		to.Advance(*r.mark.Watermark)
+	}
+	to.Seal(cut)
 	return feedFill{IsDone: true}, err
 }
 
@@ -149,7 +150,6 @@ type fed struct {
 
 func (fed) MayWait() bool                                    { return true }
 func (fed) SavePositions(state.Writer)                       {}
-func (fed) Options() dataflow.SourceOptions                  { return dataflow.SourceOptions{Workers: 1} }
 func (f fed) NewWorker(*eval.Context) (source.Worker, error) { return f, nil }
 
 func (f fed) Read(_ context.Context, piece dataflow.Piece, out dataflow.Sink) error {

@@ -6,23 +6,22 @@ import (
 	"slices"
 
 	"github.com/millrace-sql/millrace/exec/dataflow"
+	"github.com/millrace-sql/millrace/exec/job"
 	"github.com/millrace-sql/millrace/exec/operator"
 	"github.com/millrace-sql/millrace/exec/shuffle"
 	"github.com/millrace-sql/millrace/exec/source"
 	"github.com/millrace-sql/millrace/planner/plan"
-	"github.com/millrace-sql/millrace/sql/expr"
-	"github.com/millrace-sql/millrace/sql/types"
 	"github.com/millrace-sql/millrace/sql/vector"
+	"github.com/millrace-sql/millrace/storage/catalog"
 	"github.com/millrace-sql/millrace/storage/connector"
+	"github.com/millrace-sql/millrace/storage/kv"
 	"github.com/millrace-sql/millrace/storage/state"
 )
 
 const (
-	// An outbox wants a checkpoint when it has this share of the engine's memory, within these bounds.
-	outboxShare                       = 128
-	leastOutboxBytes, mostOutboxBytes = 1 << 20, 16 << 20
-	// shufflePartition is what a shard's partition of the shuffle topic is called among its positions.
-	shufflePartition = "shuffle"
+	// A shard stops reading its sources when it has this share of the engine's memory to commit, within these bounds.
+	roundShare                      = 128
+	leastRoundBytes, mostRoundBytes = 1 << 20, 16 << 20
 )
 
 // shardFlow is what a flow has if it is one shard of a job.
@@ -32,6 +31,8 @@ type shardFlow struct {
 	inbox     *shuffle.Inbox
 	receivers map[plan.Node]*shuffle.Receiver
 	outbox    *shuffle.Outbox
+	// unfilled ends when the outbox is first full.
+	unfilled context.Context
 }
 
 // newFlow restores where the shard's edges stand. It opens no source.
@@ -40,49 +41,64 @@ func (r *shardRun) newFlow() error {
 	if err != nil {
 		return err
 	}
-	end, err := r.job.ShuffleEnd(r.ctx, r.number)
+	inbox, err := r.newInbox(stages)
 	if err != nil {
 		return err
 	}
 	f, shards := r.statement.newFlow(true), r.record.Job.Spread.Shards
 	r.flow, f.stored, f.workers = f, r.state, (f.workers+shards-1)/shards
-	f.shard = &shardFlow{Stages: stages, run: r, inbox: shuffle.NewInbox(end), receivers: map[plan.Node]*shuffle.Receiver{}}
+	f.shard = &shardFlow{Stages: stages, run: r, inbox: inbox, receivers: map[plan.Node]*shuffle.Receiver{}}
 	if f.output = viewOutput(r.record); r.record.Rows == nil {
 		f.output = &outputName{"Sink", "Sink " + r.record.Name}
 	}
 	// Nothing shows before a checkpoint, so those are the only epochs.
 	f.graph.EndEpoch = f.graph.MarkMoved
 	f.describe(r.view.Root)
-	receive := func(node plan.Node, receivers int, columns []types.Type, senders int) {
-		if r.number < receivers && err == nil {
-			f.shard.receivers[node], err = f.shard.inbox.Receive(int(f.ids[node]), columns, senders, f.storedScope(node))
-		}
-	}
 	for _, edge := range stages.Edges {
-		receive(edge.Node, edge.Receivers, expr.TypesOf(edge.Input().Columns()), edge.Senders)
+		if r.number < edge.Receivers && err == nil {
+			f.shard.receivers[edge.Node], err = inbox.AddEdge(edge, int(f.ids[edge.Node]), f.storedScope(edge.Node))
+		}
 	}
 	for _, scan := range stages.Scans {
 		readers := f.shard.readers(scan)
-		switch whole := scan.Source.(type) {
-		case connector.Divisible:
+		if whole, ok := scan.Source.(connector.Divisible); ok {
 			scan.Source = whole.Share(r.number, readers)
-		case *clusterView:
-			receive(scan, readers, fedColumns(whole.record), shuffle.Feeders(whole.record.Job.Spread.Writers, r.number, readers))
+		} else if view, ok := scan.Source.(*clusterView); ok && err == nil {
+			feeders := shuffle.Feeders(view.record.Job.Spread.Writers, r.number, readers)
+			f.shard.receivers[scan], err = inbox.AddFeed(scan.Name, int(f.ids[scan]), fedColumns(view.record), feeders, f.storedScope(scan))
 		}
 	}
 	return err
+}
+
+func (r *shardRun) newInbox(stages *shuffle.Stages) (_ *shuffle.Inbox, err error) {
+	spread := r.record.Job.Spread
+	settings := shuffle.InboxSettings{
+		Topic: r.job.ShuffleTopic(), Shard: r.number, Generation: spread.Generation, Depth: stages.Depth, From: r.mark.Position, RoundBytes: r.roundBytes(),
+		Open: func(offset int64) (shuffle.Reader, error) { return r.job.ReadShuffle(r.number, offset) },
+		Due:  func(round int64) { r.wanted.raise(round, job.AtRound) },
+	}
+	hasSiblings := slices.ContainsFunc(stages.Scans, func(scan *plan.Scan) bool { return hasSiblings(scan, spread) })
+	// A view's rounds are what its readers go by.
+	if len(stages.Edges) > 0 || hasSiblings || slices.ContainsFunc(stages.Scans, isOfClusterView) || r.record.Rows != nil && spread.Shards > 1 {
+		settings.Shards = spread.Shards
+	}
+	if hasSiblings {
+		settings.End, err = r.job.ShuffleEnd(r.ctx, r.number)
+	}
+	return shuffle.NewInbox(settings), err
 }
 
 func (s *shardFlow) readers(scan *plan.Scan) int {
 	return s.run.record.Job.Spread.Inputs[scan.Name].Readers
 }
 
-// positions returns the offset that the shard's last checkpoint has reached in each partition that it has read.
+// positions returns the offset that the shard's last checkpoint has reached in each partition that it has read, and its round.
 func (f *flow) positions() (map[string]int64, error) {
 	offsets := map[string]int64{}
 	note := func(partition string, offset int64) { offsets[partition] = max(offsets[partition], offset) }
-	for _, receiver := range f.shard.receivers {
-		note(shufflePartition, receiver.Offset())
+	if inbox := f.shard.inbox; inbox.Shards > 0 {
+		offsets["round"] = inbox.Round()
 	}
 	for _, scan := range f.shard.Scans {
 		if divided, ok := scan.Source.(connector.Divisible); ok {
@@ -100,20 +116,16 @@ func (f *flow) positions() (map[string]int64, error) {
 
 // startShard runs the stages that the shard has a part in.
 func (f *flow) startShard() (wait func() error, _ error) {
-	r, inbox := f.shard.run, f.shard.inbox
+	r := f.shard.run
+	f.shard.outbox = shuffle.NewOutbox(r.mark.Position.Round+1, r.spill())
 	finish, err := f.launch(r.view.Root, f.addShardStages)
-	if err != nil || !inbox.IsUsed() {
+	if err != nil || f.shard.inbox.Shards == 0 {
 		return finish, err
 	}
 	reading := make(chan struct{})
 	go func() {
 		defer close(reading)
-		reader, err := r.job.ReadShuffle(r.number, inbox.Start())
-		if err == nil {
-			defer reader.Close()
-			err = inbox.Run(f.graph.Context(), reader.Next)
-		}
-		if !errors.Is(err, context.Canceled) {
+		if err := f.shard.inbox.Run(f.graph.Context()); !errors.Is(err, context.Canceled) {
 			f.graph.Abort(err)
 		}
 	}()
@@ -149,13 +161,26 @@ func (f *flow) addShardStages() error {
 			lanes = append(lanes, r.viewLane())
 		}
 	}
-	f.shard.outbox = shuffle.NewOutbox(f.graph.Context(), lanes, r.outboxBytes())
-	f.graph.AddStage(1, inputs, func(state.Share, dataflow.Sink) (dataflow.Operator, error) { return f.shard.outbox, nil })
+	outbox := f.shard.outbox
+	outbox.Lanes, outbox.FullBytes, outbox.Emptied = lanes, r.roundBytes(), func() { f.graph.Gate(false) }
+	var filled func()
+	f.shard.unfilled, filled = context.WithCancel(f.graph.Context())
+	outbox.Filled = func(round int64) {
+		filled()
+		f.graph.Gate(true)
+		r.wanted.raise(round, job.AtLimit)
+	}
+	f.graph.AddStage(1, inputs, func(state.Share, dataflow.Sink) (dataflow.Operator, error) { return outbox, nil })
 	return nil
 }
 
-func (r *shardRun) outboxBytes() int {
-	return int(min(max(r.job.member.engine.config.Memory/outboxShare, leastOutboxBytes), mostOutboxBytes))
+func (r *shardRun) roundBytes() int64 {
+	return min(max(r.job.member.engine.config.Memory/roundShare, leastRoundBytes), mostRoundBytes)
+}
+
+// spill has room for what the dataflow still gives once its sources have stopped.
+func (r *shardRun) spill() kv.Spill {
+	return kv.Spill{Dir: r.job.member.engine.config.DataDir, Bytes: 2 * r.roundBytes()}
 }
 
 // passThrough, as the final Sink of a stage, has it count as the output, and leaves its rows to a later stage.
@@ -164,7 +189,7 @@ type passThrough struct{ dataflow.Sink }
 // addReceiver adds the source of an edge that comes through the shuffle topic.
 func (f *flow) addReceiver(node plan.Node) *dataflow.Stage {
 	receiver := f.shard.receivers[node]
-	return f.graph.AddSource(receiver, dataflow.SourceOptions{Workers: 1}, func(out dataflow.Sink) (dataflow.Worker, error) {
+	return f.graph.AddSource(receiver, receiver.Options(), func(out dataflow.Sink) (dataflow.Worker, error) {
 		return func(_ context.Context, piece dataflow.Piece) error { return receiver.Read(piece, out.Push) }, nil
 	})
 }
@@ -172,12 +197,22 @@ func (f *flow) addReceiver(node plan.Node) *dataflow.Stage {
 // siblingsOf returns source.Settings.Siblings for a leaf.
 func (f *flow) siblingsOf(leaf plan.Node) source.Siblings {
 	scan, ok := leaf.(*plan.Scan)
-	if f.shard == nil || !ok || !slices.Contains(f.shard.Scans, scan) || f.shard.readers(scan) < 2 ||
-		scan.Arrival == nil || scan.Watermark == nil || scan.Watermark.IdleTimeout == 0 {
+	if f.shard == nil || !ok || !slices.Contains(f.shard.Scans, scan) || !hasSiblings(scan, f.shard.run.record.Job.Spread) {
 		return nil
 	}
-	r := f.shard.run
-	return f.shard.inbox.AddSiblings(r.job.ShuffleTopic(), int(f.ids[scan]), r.number, f.shard.readers(scan), f.graph.MarkMoved)
+	return f.shard.inbox.AddSiblings(int(f.ids[scan]), f.shard.readers(scan), f.graph.MarkMoved)
+}
+
+func hasSiblings(scan *plan.Scan, spread *catalog.Spread) bool {
+	return spread.Inputs[scan.Name].Readers > 1 && !isOfClusterView(scan) && scan.Arrival != nil && scan.Watermark != nil && scan.Watermark.IdleTimeout > 0
+}
+
+// untilInput is Inbox.UntilInput if node is an edge of a shard, which may be nil.
+func (s *shardFlow) untilInput(node plan.Node, first, out dataflow.Sink) dataflow.Sink {
+	if s == nil || s.Local[node] {
+		return first
+	}
+	return s.inbox.UntilInput(s.Edge(node), first, out)
 }
 
 // shareAfter returns the key groups of a task that reads an exchange. It has local unless its flow is a shard, which may be nil.

@@ -4,57 +4,67 @@ import (
 	"context"
 	"sync"
 
+	"github.com/millrace-sql/millrace/exec/job"
 	"github.com/millrace-sql/millrace/exec/shuffle"
 	"github.com/millrace-sql/millrace/sql/vector"
 	"github.com/millrace-sql/millrace/storage/kv"
 )
 
-// followerCommits is how far a live query may fall behind a shard, which never waits for it.
-const followerCommits = 32
+const (
+	// followerCommits is how far a live query may fall behind a shard, which never waits for it.
+	followerCommits = 32
+	// followedBytes is about the most that one of those may change.
+	followedBytes = 256 << 20
+)
 
-// viewPart is some of a shard's rows, or what one commit has done to them.
+// viewPart is some of a shard's rows, or what one commit has done to them. The first of an answer has only the round of its rows.
 type viewPart struct {
 	// Rows are encoded.
 	Rows    [][]byte
 	Weights vector.Weights
-	// IsCurrent says that the reader now has the shard as of a commit.
-	IsCurrent, HasWatermark bool
-	Watermark               int64
+	// IsCurrent says that the reader now has the shard as of Round. IsResting says that no other round is to be expected.
+	IsCurrent, IsResting, HasWatermark bool
+	Round, Watermark                   int64
+}
+
+// part returns one without rows for the mark's checkpoint.
+func (m *shardMark) part() viewPart {
+	part := viewPart{IsCurrent: true, Round: m.Position.Round}
+	if m.Watermark != nil {
+		part.HasWatermark, part.Watermark = true, *m.Watermark
+	}
+	return part
 }
 
 // followers are the live queries of one shard of a view. They last through its runs, as long as no commit passes them by.
 type followers struct {
 	mu     sync.Mutex
 	queues map[chan viewPart]bool
-	// current has the watermark of the last commit, and restores is the copy's count as of that.
+	// current is for the last commit, and restores is the copy's count as of that.
 	current  viewPart
 	restores int
 }
 
-func (f *followers) resume(restores int, watermark *int64) {
+func (f *followers) resume(restores int, current viewPart) {
 	if restores != f.restores {
 		f.restores = restores
 		f.cutOff()
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.noteWatermark(watermark)
+	f.current = current
 }
 
-func (f *followers) noteWatermark(watermark *int64) {
-	if f.current.IsCurrent = true; watermark != nil {
-		f.current.HasWatermark, f.current.Watermark = true, *watermark
-	}
-}
-
-func (f *followers) publish(changes *shuffle.Changes, watermark *int64) {
+func (f *followers) publish(changes *shuffle.Changes, part viewPart) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.noteWatermark(watermark); len(f.queues) == 0 {
+	if f.current = part; len(f.queues) == 0 {
 		return
 	}
-	part := f.current
-	part.Rows, part.Weights = changes.Rows()
+	var fits bool
+	if part.Rows, part.Weights, fits = changes.Rows(followedBytes); !fits {
+		f.closeQueues()
+	}
 	for queue := range f.queues {
 		select {
 		case queue <- part:
@@ -85,6 +95,10 @@ func (f *followers) add() (_ <-chan viewPart, remove func()) {
 func (f *followers) cutOff() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	f.closeQueues()
+}
+
+func (f *followers) closeQueues() {
 	for queue := range f.queues {
 		close(queue)
 	}
@@ -92,15 +106,22 @@ func (f *followers) cutOff() {
 }
 
 // sendRows reports false if the shard's copy is not whole, or once it can be followed no further.
-func (s *shard) sendRows(ctx context.Context, follows bool, send func(viewPart) error) (isDone bool, _ error) {
+func (s *shard) sendRows(ctx context.Context, request peerRequest, send func(viewPart) error) (isDone bool, _ error) {
+	if run := s.status().run; run != nil {
+		run.wanted.raise(request.Round, job.AtRound)
+	}
+	if err := s.mu.Await(ctx, func() bool { return s.now.round >= request.Round || s.now.run == nil }); err != nil {
+		return false, err
+	}
 	var snapshot *kv.Snapshot
+	var first viewPart
 	var later <-chan viewPart
 	s.committing.Lock()
 	s.update(func(now *shardStatus) {
-		if now.record != nil {
+		if first = (viewPart{Round: now.round, IsResting: now.run == nil}); now.record != nil {
 			snapshot = s.job.member.engine.store.Snapshot()
 		}
-		if now.record != nil && follows {
+		if now.record != nil && request.Follow {
 			var remove func()
 			later, remove = s.followers.add()
 			context.AfterFunc(ctx, remove)
@@ -110,10 +131,13 @@ func (s *shard) sendRows(ctx context.Context, follows bool, send func(viewPart) 
 	if snapshot == nil {
 		return false, nil
 	}
-	err := shuffle.ScanView(snapshot, s.copy.Prefix(kv.SpaceViews), shuffle.Cursor{}, func(rows [][]byte, _ shuffle.Cursor) error {
-		return send(viewPart{Rows: rows})
-	})
-	for snapshot.Release(); follows && err == nil; {
+	err := send(first)
+	if err == nil {
+		err = shuffle.ScanView(snapshot, s.copy.Prefix(kv.SpaceViews), shuffle.Cursor{}, func(rows [][]byte, _ shuffle.Cursor) error {
+			return send(viewPart{Rows: rows})
+		})
+	}
+	for snapshot.Release(); request.Follow && err == nil; {
 		select {
 		case part, ok := <-later:
 			if !ok {

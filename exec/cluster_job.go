@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/millrace-sql/millrace/exec/job"
 	"github.com/millrace-sql/millrace/storage/catalog"
@@ -217,14 +216,4 @@ func (m *member) waitForJobs(ctx context.Context) (failure error) {
 		}
 	}
 	return failure
-}
-
-// pause returns false if ctx ends first.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/millrace-sql/millrace/exec/epoch"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 	"github.com/millrace-sql/millrace/sql/types"
+	"github.com/millrace-sql/millrace/sql/wait"
 	"github.com/millrace-sql/millrace/storage/catalog"
 	"github.com/millrace-sql/millrace/storage/cluster"
 )
@@ -32,8 +33,9 @@ type peerRequest struct {
 
 	Job    uint64
 	Shards []int
-	// Rows asks for those of the view's one shard, and Follow for their changes too, without end.
+	// Rows asks for those of the view's one shard, as of Round or later, and Follow for their changes too, without end.
 	Rows, Follow bool
+	Round        int64
 	// Otherwise, the server says which of the shards have reached Generation, after flushing them if Flush is set.
 	Generation int
 	Flush      bool
@@ -90,7 +92,7 @@ func (m *member) answer(ctx context.Context, request peerRequest, send func(peer
 
 func (s *shard) answer(ctx context.Context, request peerRequest, send func(peerReply) error) (isDone bool, _ error) {
 	if request.Rows {
-		return s.sendRows(ctx, request.Follow, func(part viewPart) error { return send(peerReply{View: &part}) })
+		return s.sendRows(ctx, request, func(part viewPart) error { return send(peerReply{View: &part}) })
 	}
 	now := s.status()
 	if now.record == nil || now.record.Job.Spread.Generation < request.Generation {
@@ -125,7 +127,7 @@ func (m *member) askOwners(ctx context.Context, record *catalog.Relation, reques
 		}
 		hasRows, began := false, time.Now()
 		done, trouble := m.askOnce(ctx, j, request, func(part *viewPart) error {
-			hasRows = hasRows || part.Rows != nil
+			hasRows = hasRows || part.Rows != nil || !request.Follow
 			return rows(part)
 		})
 		request.Shards = slices.DeleteFunc(slices.Clone(request.Shards), func(shard int) bool { return slices.Contains(done, shard) })
@@ -143,8 +145,8 @@ func (m *member) askOwners(ctx context.Context, record *catalog.Relation, reques
 		case time.Since(untroubled) > m.Timeout+ownerPatience:
 			return trouble
 		}
-		if !pause(ctx, ownerPoll) {
-			return ctx.Err()
+		if err := wait.Sleep(ctx, ownerPoll); err != nil {
+			return err
 		}
 	}
 }
@@ -182,7 +184,7 @@ func (m *member) askOnce(ctx context.Context, j *clusterJob, request peerRequest
 	return done, cmp.Or(failure, trouble)
 }
 
-// flush is FLUSH. Each round takes the rows that exist now one exchange further.
+// flush is FLUSH.
 func (m *member) flush(ctx context.Context) error {
 	jobs := m.allJobs()
 	failures := make([]error, len(jobs))
@@ -199,9 +201,7 @@ func (m *member) flush(ctx context.Context) error {
 					<-flushed[k]
 				}
 			}
-			for round := 0; round <= record.Job.Spread.Hops && failures[i] == nil; round++ {
-				failures[i] = m.onEveryShard(ctx, record, true)
-			}
+			failures[i] = m.onEveryShard(ctx, record, true)
 			if m.job(record.JobID()) == nil && !errors.Is(context.Cause(m.ctx), errClosed) {
 				failures[i] = nil // it has been dropped
 			}

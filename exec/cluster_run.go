@@ -9,10 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
-	"github.com/millrace-sql/millrace/exec/job"
-	"github.com/millrace-sql/millrace/exec/logging"
 	"github.com/millrace-sql/millrace/exec/shuffle"
 	"github.com/millrace-sql/millrace/planner/physical"
 	"github.com/millrace-sql/millrace/sql/ast"
@@ -25,12 +21,10 @@ import (
 	"github.com/millrace-sql/millrace/udf"
 )
 
-// trimInterval is how often a shard lets the brokers remove what it has read of the shuffle.
-const trimInterval = 30 * time.Second
-
 // shardMark is what a shard's checkpoint has besides its state. It is stored as JSON, under the shard's prefix of kv.SpaceJobs.
 type shardMark struct {
-	Pins []catalog.Pin `json:"pins"`
+	Position shuffle.Position `json:"position"`
+	Pins     []catalog.Pin    `json:"pins"`
 	// Since has, for each partition, the offset from which those revisions have handled its rows. It is empty until an upgrade.
 	Since map[string]int64 `json:"since,omitempty"`
 	// Origins has where the shard began in the sources that are not divided.
@@ -54,13 +48,12 @@ type shardRun struct {
 	flow      *flow
 	state     *state.Job
 
-	// marking guards the mark's origins. isMarked says that the checkpoint has it as it is.
-	marking  sync.Mutex
-	mark     shardMark
-	isMarked bool
+	// marking guards the mark's origins.
+	marking sync.Mutex
+	mark    shardMark
 
-	// flushes takes requests for a checkpoint. ended is closed, after err is set, when the dataflow has stopped.
-	flushes     chan chan error
+	wanted *wantedRound
+	// ended is closed, after err is set, when the dataflow has stopped.
 	ended       chan struct{}
 	err         error
 	checkpoints uint64
@@ -100,10 +93,7 @@ func (r *shardRun) plan() (err error) {
 func (r *shardRun) release() { r.statement.pins.Release() }
 
 func (r *shardRun) loadMark() error {
-	return r.job.member.engine.store.Scan(r.copy.Prefix(kv.SpaceJobs), func(_, value []byte) error {
-		r.isMarked = true
-		return json.Unmarshal(value, &r.mark)
-	})
+	return r.job.member.engine.store.Scan(r.copy.Prefix(kv.SpaceJobs), func(_, value []byte) error { return json.Unmarshal(value, &r.mark) })
 }
 
 // origin is job.Job.Origin for a shard.
@@ -114,7 +104,7 @@ func (r *shardRun) origin(source string, proposed []byte) ([]byte, error) {
 	r.marking.Lock()
 	defer r.marking.Unlock()
 	if r.mark.Origins[source] == nil && proposed != nil {
-		if r.isMarked = false; r.mark.Origins == nil {
+		if r.mark.Origins == nil {
 			r.mark.Origins = map[string][]byte{}
 		}
 		r.mark.Origins[source] = proposed
@@ -133,13 +123,14 @@ func (r *shardRun) markPins() (err error) {
 		}
 	}
 	r.mark.Pins = r.record.Job.Pins
-	return r.commitMark(nil)
+	return r.commitMark(cluster.NewRecords(r.spill()))
 }
 
 // commitMark commits the mark and some records, while no rows flow.
-func (r *shardRun) commitMark(records []*kgo.Record) error {
-	commit, batch := r.claim.NewCommit(r.ctx), r.job.member.engine.store.NewBatch()
-	commit.Records, r.isMarked = records, false
+func (r *shardRun) commitMark(records *cluster.Records) error {
+	commit, batch := r.claim.NewCommit(r.ctx, r.spill()), r.job.member.engine.store.NewBatch()
+	defer commit.Close()
+	commit.Records = records
 	if err := batch.Observe(r.writeMark, commit.Write); err != nil {
 		return err
 	}
@@ -154,11 +145,8 @@ func (r *shardRun) commitMark(records []*kgo.Record) error {
 func (r *shardRun) writeMark(batch kv.Batch) {
 	r.marking.Lock()
 	defer r.marking.Unlock()
-	if !r.isMarked {
-		mark, _ := json.Marshal(r.mark) // it has only numbers and text
-		batch.Set(r.copy.Prefix(kv.SpaceJobs), mark)
-		r.isMarked = true
-	}
+	mark, _ := json.Marshal(r.mark) // it has only numbers and text
+	batch.Set(r.copy.Prefix(kv.SpaceJobs), mark)
 }
 
 func (r *shardRun) flowUntilStopped(cancel func()) (err error) {
@@ -166,6 +154,7 @@ func (r *shardRun) flowUntilStopped(cancel func()) (err error) {
 		return err
 	}
 	defer func() { err = cmp.Or(err, r.state.Close()) }()
+	r.wanted = &wantedRound{raised: make(chan struct{}, 1)}
 	if err := r.newFlow(); err != nil {
 		return err
 	}
@@ -181,7 +170,7 @@ func (r *shardRun) flowUntilStopped(cancel func()) (err error) {
 	if err != nil {
 		return err
 	}
-	r.flushes, r.ended, r.trimmed = make(chan chan error), make(chan struct{}), time.Now()
+	r.ended, r.trimmed = make(chan struct{}), time.Now()
 	go func() {
 		defer close(r.ended)
 		r.err = r.flow.waitReporting(wait)
@@ -189,6 +178,7 @@ func (r *shardRun) flowUntilStopped(cancel func()) (err error) {
 	defer func() {
 		cancel()
 		<-r.ended
+		r.flow.shard.outbox.Close()
 	}()
 	r.update(func(now *shardStatus) {
 		now.record, now.run, now.fault, now.mark = r.record, r, nil, shardMark{Pins: r.mark.Pins, Since: r.mark.Since}
@@ -196,133 +186,23 @@ func (r *shardRun) flowUntilStopped(cancel func()) (err error) {
 	return r.takeCheckpoints()
 }
 
-func (r *shardRun) takeCheckpoints() error {
-	interval := cmp.Or(r.record.Job.CheckpointInterval, r.job.member.engine.config.CheckpointInterval, job.DefaultInterval)
-	for {
-		var flushed chan error
-		reason := job.AtInterval
-		select {
-		case <-time.After(interval):
-		case <-r.flow.shard.outbox.Full:
-			r.flow.graph.MarkMoved()
-			reason = job.AtLimit
-		case flushed = <-r.flushes:
-			reason = job.AtFlush
-		case <-r.superseded:
-			return r.checkpoint(job.AtStop)
-		case <-r.stopping.Done():
-			return r.checkpoint(job.AtStop)
-		case <-r.ended:
-			return r.ending()
-		}
-		err := r.checkpoint(reason)
-		if flushed != nil {
-			flushed <- err
-		}
-		if err != nil {
-			return err
-		}
-	}
-}
-
 // ending returns why a dataflow has stopped, which none does of itself.
 func (r *shardRun) ending() error {
 	return cmp.Or[error](r.err, r.ctx.Err(), sqlerr.New(sqlerr.InternalError, "the dataflow of a shard has ended"))
-}
-
-// checkpoint takes one, if anything has changed.
-func (r *shardRun) checkpoint(reason job.Reason) error {
-	if !r.flow.graph.TakeMoved() {
-		return nil
-	}
-	began, commit := time.Now(), r.claim.NewCommit(r.ctx)
-	changes := r.state.NewReplicatedCheckpoint(commit)
-	r.checkpoints++
-	r.flow.graph.SendCheckpoint(changes)
-	var cut *shuffle.Cut
-	select {
-	case cut = <-r.flow.shard.outbox.Cuts:
-	case <-r.ended:
-		return r.ending()
-	}
-	defer close(cut.Done)
-	r.flow.shard.inbox.Cut(cut)
-	commit.Records, cut.Records = cut.Records, nil
-	if cut.Changes != nil {
-		if err := r.writeView(cut.Changes, changes); err != nil {
-			return err
-		}
-	}
-	var saved func()
-	changes.Write(func(batch kv.Batch) { saved = r.flow.rejections.save(r.checkpoints, batch) })
-	changes.AfterCommit(saved)
-	changes.Write(r.writeMark)
-	if err := r.commit(commit, changes.Commit); err != nil {
-		r.job.count(func(c *job.Counts) { c.CheckpointFailures++ })
-		return err
-	}
-	r.job.countCheckpoint(job.Checkpoint{Reason: reason, TakenAt: began, Duration: time.Since(began), Bytes: changes.Bytes()})
-	r.update(func(now *shardStatus) { now.shuffled.Add(cut.Shuffled) })
-	r.trim()
-	return nil
-}
-
-func (r *shardRun) writeView(changes *shuffle.Changes, to *state.Checkpoint) error {
-	if watermark := changes.Watermark; watermark != nil && (r.mark.Watermark == nil || *watermark > *r.mark.Watermark) {
-		r.marking.Lock()
-		r.mark.Watermark, r.isMarked = watermark, false
-		r.marking.Unlock()
-	}
-	watermark := r.mark.Watermark
-	to.AfterCommit(func() { r.followers.publish(changes, watermark) })
-	return changes.Write(to.Write)
 }
 
 // commit calls write, which commits a checkpoint and then puts it in the copy.
 func (r *shardRun) commit(commit *cluster.Commit, write func() error) error {
 	r.committing.Lock()
 	err := write()
-	if err != nil {
-		r.update(func(now *shardStatus) { now.record = nil }) // the copy may have a part of it
-	}
+	r.update(func(now *shardStatus) {
+		if now.round = r.mark.Position.Round; err != nil {
+			now.record = nil // the copy may have a part of it
+		}
+	})
 	r.committing.Unlock()
 	if err == nil {
 		commit.Applied()
 	}
 	return err
-}
-
-func (r *shardRun) trim() {
-	if inbox := r.flow.shard.inbox; inbox.IsUsed() && time.Since(r.trimmed) > trimInterval {
-		r.trimmed = time.Now()
-		if err := r.job.TrimShuffle(r.ctx, r.number, inbox.Start()); err != nil && r.ctx.Err() == nil {
-			logging.WithError(r.log, err).Warn("could not trim the shuffle topic")
-		}
-	}
-}
-
-// flush returns when the shard has taken in all that its sources and its inbox have now, and has committed.
-func (r *shardRun) flush(ctx context.Context) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(r.ctx, cancel)()
-	if inbox := r.flow.shard.inbox; inbox.IsUsed() {
-		end, err := r.job.ShuffleEnd(ctx, r.number)
-		if err == nil {
-			err = inbox.Await(ctx, end)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	if err := r.flow.graph.CatchUp(ctx); err != nil || r.flow.graph.Context().Err() != nil {
-		return cmp.Or(err, r.flow.graph.Context().Err())
-	}
-	flushed := make(chan error, 1)
-	select {
-	case r.flushes <- flushed:
-		return <-flushed
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

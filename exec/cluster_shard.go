@@ -12,6 +12,7 @@ import (
 	"github.com/millrace-sql/millrace/exec/logging"
 	"github.com/millrace-sql/millrace/exec/shuffle"
 	"github.com/millrace-sql/millrace/sql/sqlerr"
+	"github.com/millrace-sql/millrace/sql/wait"
 	"github.com/millrace-sql/millrace/storage/catalog"
 	"github.com/millrace-sql/millrace/storage/cluster"
 )
@@ -39,7 +40,7 @@ type shard struct {
 	// committing is held while the copy changes by a checkpoint.
 	committing sync.Mutex
 	followers  followers
-	mu         sync.Mutex
+	mu         wait.Mutex
 	now        shardStatus
 }
 
@@ -47,6 +48,8 @@ type shard struct {
 type shardStatus struct {
 	// record is what it runs from. It is nil unless the copy is whole.
 	record *catalog.Relation
+	// round is that of the copy's checkpoint.
+	round int64
 	// run is nil unless rows flow.
 	run *shardRun
 	// fault is why the last run ended, until the next has begun.
@@ -85,11 +88,7 @@ func (s *shard) status() shardStatus {
 	return s.now
 }
 
-func (s *shard) update(change func(*shardStatus)) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	change(&s.now)
-}
+func (s *shard) update(change func(*shardStatus)) { s.mu.Update(func() { change(&s.now) }) }
 
 func (s *shard) tell(event string) {
 	s.log.Log(s.ctx, s.job.member.engine.config.EventLevel(), event)
@@ -120,7 +119,7 @@ func (s *shard) keep() {
 			now.fault = sqlerr.From(err).Within("%s has failed, and is being retried", record)
 		})
 		s.job.count(func(c *job.Counts) { c.Restarts++ })
-		pause(s.stopping, delay)
+		_ = wait.Sleep(s.stopping, delay)
 		delay = min(2*delay, longestShardRetry)
 	}
 	if err := s.copy.Drop(); err != nil {
@@ -132,10 +131,10 @@ func (s *shard) keep() {
 // awaitAssignment reports false if the shard is to stop before the brokers say that it is this server's.
 // One that has lost it may be slow to hear so, and would otherwise fence the new owner again and again.
 func (s *shard) awaitAssignment() bool {
-	for wait := ownerPoll; ; wait = min(2*wait, firstShardRetry) {
+	for delay := ownerPoll; ; delay = min(2*delay, firstShardRetry) {
 		if owners, _ := s.job.Owners(s.stopping); owners[s.number] == s.job.member.Self {
 			return true
-		} else if !pause(s.stopping, wait) {
+		} else if wait.Sleep(s.stopping, delay) != nil {
 			return false
 		}
 	}
@@ -175,7 +174,8 @@ func (s *shard) runOnce(record *catalog.Relation, superseded <-chan struct{}) (e
 	if err := r.loadMark(); err != nil {
 		return err
 	}
-	if s.followers.resume(s.copy.Restores, r.mark.Watermark); spread.Failure != nil {
+	s.update(func(now *shardStatus) { now.round = r.mark.Position.Round })
+	if s.followers.resume(s.copy.Restores, r.mark.part()); spread.Failure != nil {
 		s.followers.cutOff()
 	}
 	if err := r.fillFeeds(); err != nil {
@@ -195,7 +195,7 @@ func (s *shard) runOnce(record *catalog.Relation, superseded <-chan struct{}) (e
 	go func() {
 		select {
 		case <-superseded:
-			if pause(ctx, job.BarrierWait) {
+			if wait.Sleep(ctx, job.BarrierWait) == nil {
 				cancel()
 			}
 		case <-ctx.Done():

@@ -1,14 +1,12 @@
 package exec
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/millrace-sql/millrace/exec/dataflow"
 	"github.com/millrace-sql/millrace/exec/shuffle"
 	"github.com/millrace-sql/millrace/planner/plan"
 	"github.com/millrace-sql/millrace/sql/codec"
@@ -25,57 +23,34 @@ type clusterView struct {
 
 func (v *clusterView) Describe() string { return "the shards of " + v.record.String() }
 
+func isOfClusterView(scan *plan.Scan) bool {
+	_, is := scan.Source.(*clusterView)
+	return is
+}
+
 // checkViewScan refuses what the owners of a view do not tell a live query.
 func checkViewScan(node plan.Node) error {
-	if scan, ok := node.(*plan.Scan); ok && scan.Arrival != nil {
-		if _, isView := scan.Source.(*clusterView); isView {
-			return shuffle.Refusal("a live query that closes windows over a materialized view", "the view does not keep which of its rows came late").
-				WithHint("Make it a materialized view or a sink, or read the source.")
-		}
+	if scan, ok := node.(*plan.Scan); ok && scan.Arrival != nil && isOfClusterView(scan) {
+		return shuffle.Refusal("a live query that closes windows over a materialized view", "the view does not keep which of its rows came late").
+			WithHint("Make it a materialized view or a sink, or read the source.")
 	}
 	return nil
 }
 
 func (v *clusterView) Open(ctx context.Context, request connector.Request) (connector.Reader, error) {
-	spread := v.record.Job.Spread
-	if spread.Paused {
+	if v.record.Job.Spread.Paused {
 		v.statement.noticeIsPaused(v.record)
 	}
 	r := &viewReader{
-		record: v.record, request: request, parts: make(chan shardPart), watermarks: slices.Repeat([]int64{dataflow.StartOfTime}, spread.Writers),
-		queue: []connector.Event{{Kind: connector.PartitionOpened, Partition: v.record.Name}}, unfilled: map[int]bool{},
+		record: v.record, request: request, parts: make(chan viewPart),
+		queue: []connector.Event{{Kind: connector.PartitionOpened, Partition: v.record.Name}},
 	}
 	ctx, r.cancel = context.WithCancel(ctx)
-	asks, ctx := errgroup.WithContext(ctx)
-	if !request.Live {
-		asks.SetLimit(1)
-	}
-	for shard := range spread.Writers {
-		r.unfilled[shard] = true
-	}
 	go func() {
 		defer close(r.parts)
-		for shard := range spread.Writers {
-			asked := peerRequest{Job: v.record.JobID(), Shards: []int{shard}, Rows: true, Follow: request.Live}
-			asks.Go(func() error {
-				return v.statement.session.engine.cluster.askOwners(ctx, v.record, asked, func(part *viewPart) error {
-					select {
-					case r.parts <- shardPart{part, shard}:
-						return nil
-					case <-ctx.Done():
-						return ctx.Err()
-					}
-				})
-			})
-		}
-		r.err = asks.Wait()
+		r.err = v.statement.session.engine.cluster.gatherView(ctx, v.record, request.Live, func(part viewPart) error { return sendPart(ctx, r.parts, part) })
 	}()
 	return r, nil
-}
-
-type shardPart struct {
-	*viewPart
-	shard int
 }
 
 // viewReader is its own decoder, as that keeps nothing.
@@ -84,27 +59,24 @@ type viewReader struct {
 	request connector.Request
 	cancel  func()
 	// parts is closed once err is set.
-	parts chan shardPart
+	parts chan viewPart
 	err   error
 
-	queue      []connector.Event
-	watermarks []int64
-	// unfilled has the shards that have yet to send all the rows that they had.
-	unfilled map[int]bool
+	queue []connector.Event
+	// isFilled says that it has all the rows that the view had.
+	isFilled bool
 }
 
 func (r *viewReader) Next(ctx context.Context) (connector.Event, error) {
 	for len(r.queue) == 0 {
 		select {
 		case part, ok := <-r.parts:
-			if !ok && r.err != nil {
-				return connector.Event{}, r.err
-			} else if !ok {
-				return connector.Event{}, io.EOF
+			if !ok {
+				return connector.Event{}, cmp.Or(r.err, io.EOF)
 			}
-			r.take(part)
+			r.take(&part)
 		case <-time.After(time.Second):
-			r.take(shardPart{viewPart: &viewPart{}})
+			r.take(&viewPart{})
 		case <-ctx.Done():
 			return connector.Event{}, ctx.Err()
 		}
@@ -114,18 +86,14 @@ func (r *viewReader) Next(ctx context.Context) (connector.Event, error) {
 	return event, nil
 }
 
-func (r *viewReader) take(part shardPart) {
+func (r *viewReader) take(part *viewPart) {
 	if part.Rows != nil {
-		r.queue = append(r.queue, connector.Event{Kind: connector.PartitionData, Partition: r.record.Name, Chunk: part.viewPart})
+		r.queue = append(r.queue, connector.Event{Kind: connector.PartitionData, Partition: r.record.Name, Chunk: part})
 	}
 	if part.HasWatermark {
-		r.watermarks[part.shard] = part.Watermark
-		r.queue = append(r.queue, connector.Event{Kind: connector.WatermarkReached, Watermark: slices.Min(r.watermarks)})
+		r.queue = append(r.queue, connector.Event{Kind: connector.WatermarkReached, Watermark: part.Watermark})
 	}
-	if part.IsCurrent {
-		delete(r.unfilled, part.shard)
-	}
-	if len(r.unfilled) == 0 {
+	if r.isFilled = r.isFilled || part.IsCurrent; r.isFilled {
 		r.queue = append(r.queue, connector.Event{Kind: connector.CaughtUp})
 	}
 }

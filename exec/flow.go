@@ -190,7 +190,7 @@ func (f *flow) addStage(top plan.Node, final dataflow.Sink) (*dataflow.Stage, er
 		share = f.shard.shareAfter(*exchanges[0], share)
 		task, out := f.newStageTask(share, out, final)
 		first, err := buildChain(chain, task, out)
-		if err != nil || isExchange(head) {
+		if first = f.shard.untilInput(*exchanges[0], first, out); err != nil || isExchange(head) {
 			return dataflow.OneInput{Sink: first}, err
 		}
 		multi, err := operator.NewMultiInput(head, task, first)
@@ -218,7 +218,7 @@ func (f *flow) addReader(scan *plan.SharedScan, chain []plan.Node, final dataflo
 	return f.graph.AddStage(1, []dataflow.Edge{f.shared[scan.Of]}, func(share state.Share, out dataflow.Sink) (dataflow.Operator, error) {
 		task, out := f.newStageTask(share, out, final)
 		first, err := buildChain(chain, task, out)
-		return dataflow.OneInput{Sink: first}, err
+		return dataflow.OneInput{Sink: f.shard.untilInput(scan.Of, first, out)}, err
 	}), nil
 }
 

@@ -31,7 +31,7 @@ func (s *statement) lowerJob(record *catalog.Relation) (*physical.View, error) {
 		if err != nil {
 			return nil, err
 		}
-		_, view, err := s.lowerSink(binder, create, record, query)
+		_, view, err := lowerSink(binder, create, record, query)
 		return view, err
 	}
 	create := s.node.(*ast.CreateMaterializedView)

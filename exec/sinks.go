@@ -169,7 +169,7 @@ func (s *Session) FinishSinks(ctx context.Context) error {
 }
 
 // lowerSink returns the destination and the physical plan of a sink whose query has been bound.
-func (s *statement) lowerSink(binder *bind.Binder, create *ast.CreateSink, record *catalog.Relation, query *bind.Query) (connector.Sink, *physical.View, error) {
+func lowerSink(binder *bind.Binder, create *ast.CreateSink, record *catalog.Relation, query *bind.Query) (connector.Sink, *physical.View, error) {
 	destination, err := destinationOf(binder, create, record)
 	if err != nil {
 		return nil, nil, err
@@ -178,7 +178,6 @@ func (s *statement) lowerSink(binder *bind.Binder, create *ast.CreateSink, recor
 	to := physical.Destination{Updatable: updatable || destination.Events != nil, Key: destination.Key, Paired: destination.Events != nil}
 	emitting := *create
 	emitting.Emit = bind.SinkEmit(create)
-	to.Sharded = s.session.engine.cluster != nil
 	view, err := physical.Sink(query.Root, query.Columns, &binder.IDs, &emitting, to, folderOf(binder, true))
 	return destination.Sink, view, err
 }
@@ -189,7 +188,7 @@ func (s *statement) explainSink(create *ast.CreateSink) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	destination, view, err := s.lowerSink(binder, create, record, query)
+	destination, view, err := lowerSink(binder, create, record, query)
 	if err != nil {
 		return nil, err
 	}

@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -210,4 +211,26 @@ func sameRows(t *testing.T, what string, got, want []string) {
 	if len(want) == 0 {
 		t.Fatalf("%s has no rows to compare", what)
 	}
+}
+
+// repeat calls step at intervals, until stop is called.
+func repeat(t *testing.T, interval time.Duration, step func()) (stop func()) {
+	stopping := make(chan struct{})
+	var steps sync.WaitGroup
+	steps.Go(func() {
+		for {
+			select {
+			case <-stopping:
+				return
+			case <-time.After(interval):
+				step()
+			}
+		}
+	})
+	stop = sync.OnceFunc(func() {
+		close(stopping)
+		steps.Wait()
+	})
+	t.Cleanup(stop)
+	return stop
 }

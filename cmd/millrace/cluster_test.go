@@ -25,6 +25,8 @@ func TestCluster(t *testing.T) {
 	for name, test := range map[string]func(*rig){
 		"gives the answer of one process whatever befalls its servers": testChaos,
 		"runs every operator":                          testOperators,
+		"shows no state that its input never had":      testMovingRows,
+		"commits more than fits in memory":             testFanOut,
 		"orders definitions that race":                 testRaces,
 		"keeps a revision through a rolling restart":   testRollingRestart,
 		"counts the live queries of living servers":    testHolds,
@@ -86,24 +88,7 @@ func (s *shop) sell(n int) {
 
 // keepSelling sells until stop is called.
 func (s *shop) keepSelling() (stop func()) {
-	stopping := make(chan struct{})
-	var selling sync.WaitGroup
-	selling.Go(func() {
-		for {
-			select {
-			case <-stopping:
-				return
-			case <-time.After(50 * time.Millisecond):
-				s.sell(100)
-			}
-		}
-	})
-	stop = sync.OnceFunc(func() {
-		close(stopping)
-		selling.Wait()
-	})
-	s.t.Cleanup(stop)
-	return stop
+	return repeat(s.t, 50*time.Millisecond, func() { s.sell(100) })
 }
 
 func testChaos(r *rig) {
@@ -380,17 +365,15 @@ func testRefusals(r *rig) {
 	a.run("CREATE SOURCE s (n INTEGER) WITH (%s); CREATE MATERIALIZED VIEW v AS SELECT n FROM s", r.kafka(topic))
 	for sql, reason := range map[string]string{
 		"CREATE TABLE t (n INTEGER)": "its rows would be on one server",
-		"CREATE SOURCE f (n INTEGER) WITH (connector = 'file', path = '" + file + "')":                                                                      "the local path",
-		"CREATE SOURCE i (n INTEGER) WITH (connector = 'stdin', format = 'csv')":                                                                            "standard input",
-		"CREATE VIEW w AS SELECT * FROM '" + file + "'":                                                                                                     "the local path",
-		"CREATE SINK k FROM s WITH (connector = 'file', path = '" + r.t.TempDir() + "', format = 'csv')":                                                    "the local path",
-		"CREATE SINK k FROM s WITH (connector = 'stdout')":                                                                                                  "one Kafka transaction",
-		"CREATE MATERIALIZED VIEW w AS SELECT s.n FROM s JOIN v FOR SYSTEM_TIME AS OF proctime() ON s.n = v.n":                                              "a lookup in a materialized view",
-		"CREATE SINK k AS SELECT * FROM s LIMIT 1 WITH (connector = 'blackhole')":                                                                           "LIMIT",
-		"CREATE MATERIALIZED VIEW w AS SELECT 1":                                                                                                            "reads no Kafka source",
-		"CREATE SINK k AS SELECT n, count(*) AS c FROM s GROUP BY n WITH (key = 'c', " + r.kafka("x") + ")":                                                 "does not make unique",
-		"CREATE SINK k AS SELECT DISTINCT ON (c) * FROM (SELECT n, count(*) AS c FROM s GROUP BY n) g ORDER BY c, n WITH (key = 'n', " + r.kafka("x") + ")": "does not make unique",
-		"ALTER MATERIALIZED VIEW v REBUILD":                                                                                                                 "REBUILD",
+		"CREATE SOURCE f (n INTEGER) WITH (connector = 'file', path = '" + file + "')":                         "the local path",
+		"CREATE SOURCE i (n INTEGER) WITH (connector = 'stdin', format = 'csv')":                               "standard input",
+		"CREATE VIEW w AS SELECT * FROM '" + file + "'":                                                        "the local path",
+		"CREATE SINK k FROM s WITH (connector = 'file', path = '" + r.t.TempDir() + "', format = 'csv')":       "the local path",
+		"CREATE SINK k FROM s WITH (connector = 'stdout')":                                                     "one Kafka transaction",
+		"CREATE MATERIALIZED VIEW w AS SELECT s.n FROM s JOIN v FOR SYSTEM_TIME AS OF proctime() ON s.n = v.n": "a lookup in a materialized view",
+		"CREATE SINK k AS SELECT * FROM s LIMIT 1 WITH (connector = 'blackhole')":                              "LIMIT",
+		"CREATE MATERIALIZED VIEW w AS SELECT 1":                                                               "reads no Kafka source",
+		"ALTER MATERIALIZED VIEW v REBUILD":                                                                    "REBUILD",
 	} {
 		a.refuses(sql, "0A000", reason)
 	}

@@ -53,6 +53,7 @@ const (
 	AtFlush      Reason = "flush"
 	forDependent Reason = "dependent"
 	AtLimit      Reason = "limit"
+	AtRound      Reason = "round"
 	AtStop       Reason = "stop"
 	atRebuild    Reason = "rebuild"
 	atEnd        Reason = "end"

@@ -3,31 +3,38 @@ package shuffle
 import (
 	"encoding/binary"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"github.com/millrace-sql/millrace/sql/sqlerr"
 )
 
 // The flags of a record.
 const (
-	// moreToCome says that the record is not the last of its parcel.
-	moreToCome = 1 << iota
+	// isSeal says that the sender has nothing more for the partition in this round.
+	isSeal = 1 << iota
 	// isQuiet says, of a source, that none of the sender's partitions holds the watermark.
 	isQuiet
 	// isNew asks the other shards of a source for their watermarks.
 	isNew
 )
 
-// header is the key of a record.
-type header struct{ edge, sender, flags, watermark int64 }
+// everyEdge is the edge of the seals that a job's own shards send each other.
+const everyEdge = -1
 
-func (h header) encode() []byte { return appendNumbers(nil, h.edge, h.sender, h.flags, h.watermark) }
+// header is the key of a record.
+type header struct{ edge, sender, round, flags, watermark int64 }
+
+func (h header) record(topic string, partition int, value []byte) *kgo.Record {
+	return &kgo.Record{Topic: topic, Partition: int32(partition), Key: appendNumbers(nil, h.edge, h.sender, h.round, h.flags, h.watermark), Value: value}
+}
 
 func decodeHeader(key []byte) (header, error) {
-	const fields = 4
+	const fields = 5
 	n := readNumbers(key)
 	if len(n) != fields {
 		return header{}, damaged(nil)
 	}
-	return header{n[0], n[1], n[2], n[3]}, nil
+	return header{n[0], n[1], n[2], n[3], n[4]}, nil
 }
 
 func damaged(cause error) error {

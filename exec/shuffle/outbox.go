@@ -1,77 +1,79 @@
 package shuffle
 
 import (
-	"context"
-
-	"github.com/twmb/franz-go/pkg/kgo"
-
 	"github.com/millrace-sql/millrace/exec/dataflow"
 	"github.com/millrace-sql/millrace/sql/vector"
+	"github.com/millrace-sql/millrace/storage/cluster"
+	"github.com/millrace-sql/millrace/storage/kv"
 )
 
-// Lane gathers what one stage of a shard gives between two checkpoints.
+// Lane is where one stage of a shard ends.
 type Lane interface {
-	// Push returns about how much more memory the lane takes.
-	Push(b vector.Batch) (bytes int, _ error)
+	Push(b vector.Batch, into *Cut) error
 	Advance(watermark int64)
-	// Cut hands over all that it has.
+	// Cut adds what the lane still has of a round.
 	Cut(into *Cut)
 }
 
-// Cut is what a shard's stages have given before one checkpoint.
+// Cut is what a shard's stages give in one round.
 type Cut struct {
-	Records  []*kgo.Record
+	Round    int64
+	Records  *cluster.Records
+	Changes  Changes
 	Shuffled Traffic
-	// Changes is nil unless the shard has rows of a view.
-	Changes *Changes
-	// Done is closed by whoever commits it.
-	Done chan struct{}
+	// unlisted counts the bytes that lanes hold for it.
+	unlisted int64
+}
+
+// NewCut returns an empty one. The caller closes it.
+func NewCut(round int64, spill kv.Spill) *Cut {
+	return &Cut{Round: round, Records: cluster.NewRecords(spill), Changes: Changes{byKey: map[string]change{}, spool: kv.Spool{Dir: spill.Dir}, limit: spill.Bytes}}
+}
+
+// Size returns about how much memory it would take if nothing of it were in a file.
+func (c *Cut) Size() int64 { return c.Records.Size() + c.Changes.size + c.unlisted }
+
+// Close frees its files.
+func (c *Cut) Close() {
+	c.Records.Close()
+	c.Changes.spool.Close()
 }
 
 // Outbox is the dataflow.Operator in which all of a shard's stages end, with a lane for each.
 // Nothing leaves before its checkpoint, so no transaction is open for longer than it takes to write.
+// It never waits: a round cannot end until the rows of the one before have passed through.
 type Outbox struct {
-	ctx   context.Context
-	lanes []Lane
-	// Full is signalled when a checkpoint is wanted before its time, and Cuts gets the outcome of each.
-	Full chan struct{}
+	Lanes []Lane
+	// Filled is called once in a round that has reached FullBytes, and Emptied when that round is cut.
+	FullBytes int64
+	Filled    func(round int64)
+	Emptied   func()
+	// Cuts gets the outcome of each checkpoint.
 	Cuts chan *Cut
 
-	bytes, fullBytes int
-	// committed is closed once the last cut has left memory.
-	committed chan struct{}
+	spill  kv.Spill
+	open   *Cut
+	isFull bool
 }
 
-// NewOutbox returns an outbox that asks for a checkpoint at fullBytes, until ctx ends. It holds all that comes before the barrier.
-func NewOutbox(ctx context.Context, lanes []Lane, fullBytes int) *Outbox {
-	o := &Outbox{ctx: ctx, lanes: lanes, fullBytes: fullBytes, Full: make(chan struct{}, 1), Cuts: make(chan *Cut, 1), committed: make(chan struct{})}
-	close(o.committed)
-	return o
+// NewOutbox returns one without lanes, which begins with the given round. The caller closes it when the dataflow has ended.
+func NewOutbox(round int64, spill kv.Spill) *Outbox {
+	return &Outbox{Cuts: make(chan *Cut, 1), spill: spill, open: NewCut(round, spill)}
 }
 
 // Push implements dataflow.Operator.
 func (o *Outbox) Push(input int, b vector.Batch) error {
-	bytes, err := o.lanes[input].Push(b)
-	wasFull := o.bytes >= o.fullBytes
-	if o.bytes += bytes; err != nil || wasFull || o.bytes < o.fullBytes {
-		return err
+	err := o.Lanes[input].Push(b, o.open)
+	if !o.isFull && o.open.Size() >= o.FullBytes {
+		o.isFull = true
+		o.Filled(o.open.Round)
 	}
-	// This is the backpressure: no checkpoint can take these rows before the last one is done.
-	select {
-	case <-o.committed:
-	case <-o.ctx.Done():
-		return o.ctx.Err()
-	}
-	select {
-	case o.Full <- struct{}{}:
-	default:
-	}
-	return nil
+	return err
 }
 
 // Advance implements dataflow.Operator.
 func (o *Outbox) Advance(input int, watermark int64) error {
-	o.lanes[input].Advance(watermark)
+	o.Lanes[input].Advance(watermark)
 	return nil
 }
 
@@ -80,11 +82,21 @@ func (o *Outbox) Barrier(b dataflow.Barrier) error {
 	if b.State == nil {
 		return nil
 	}
-	cut := &Cut{Done: make(chan struct{})}
-	for _, lane := range o.lanes {
+	cut := o.open
+	for _, lane := range o.Lanes {
 		lane.Cut(cut)
 	}
-	o.bytes, o.committed = 0, cut.Done
+	if o.isFull {
+		o.Emptied()
+	}
+	o.open, o.isFull = NewCut(cut.Round+1, o.spill), false
 	o.Cuts <- cut
 	return nil
+}
+
+// Close frees what has not been taken.
+func (o *Outbox) Close() {
+	if o.open.Close(); len(o.Cuts) > 0 {
+		(<-o.Cuts).Close()
+	}
 }

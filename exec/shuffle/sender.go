@@ -1,8 +1,6 @@
 package shuffle
 
 import (
-	"github.com/twmb/franz-go/pkg/kgo"
-
 	"github.com/millrace-sql/millrace/exec/dataflow"
 	"github.com/millrace-sql/millrace/sql/vector"
 )
@@ -16,7 +14,7 @@ type Traffic struct{ Rows, Bytes int64 }
 // Add counts more.
 func (t *Traffic) Add(more Traffic) { t.Rows, t.Bytes = t.Rows+more.Rows, t.Bytes+more.Bytes }
 
-// Sender makes the parcels of one edge in one shard. It belongs to one goroutine.
+// Sender makes the records of one edge in one shard. It belongs to one goroutine.
 type Sender struct {
 	topic string
 	header
@@ -24,19 +22,17 @@ type Sender struct {
 	// first is the partition of the first receiver.
 	first int
 	dataflow.Partitioner
-	// open has the value of the next record for each receiver, and closed the records before it.
-	open   [][]byte
-	closed [][]*kgo.Record
+	// open has the value of the next record for each receiver.
+	open [][]byte
 	// sent is the watermark that every receiver has been given.
-	sent    int64
-	traffic Traffic
+	sent int64
 }
 
 // NewSender returns a shard's sender for the edge with the given ID, whose keys are at the given positions.
 func NewSender(topic string, edge *Edge, id, shard int, keys []int) *Sender {
 	return &Sender{
 		topic: topic, header: header{edge: int64(id), sender: int64(shard), watermark: dataflow.StartOfTime}, keys: keys,
-		open: make([][]byte, edge.Receivers), closed: make([][]*kgo.Record, edge.Receivers), sent: dataflow.StartOfTime,
+		open: make([][]byte, edge.Receivers), sent: dataflow.StartOfTime,
 	}
 }
 
@@ -48,35 +44,41 @@ func NewFeed(topic string, id, shard, readers int) *Sender {
 	return s
 }
 
-// Feeders returns how many of a view's writers feed one of its readers.
-func Feeders(writers, reader, readers int) int { return (writers - reader + readers - 1) / readers }
+// Feeders returns how many of a view's writers feed a shard of a job.
+func Feeders(writers, shard, readers int) int {
+	if shard >= readers {
+		return 0
+	}
+	return (writers - shard + readers - 1) / readers
+}
 
 // Push implements Lane.
-func (s *Sender) Push(b vector.Batch) (bytes int, _ error) {
-	before := s.traffic.Bytes
+func (s *Sender) Push(b vector.Batch, into *Cut) error {
 	for receiver, part := range s.Partition(b, s.keys, len(s.open)) {
 		step := max(1, part.Len/(1+part.DataSize()/recordBytes))
 		for start := 0; start < part.Len; start += step {
-			s.add(receiver, part.Slice(start, min(start+step, part.Len)))
+			s.add(receiver, part.Slice(start, min(start+step, part.Len)), into)
 		}
 	}
-	s.traffic.Rows += int64(b.Len)
-	return int(s.traffic.Bytes - before), nil
+	into.Shuffled.Rows += int64(b.Len)
+	return nil
 }
 
-func (s *Sender) add(receiver int, b vector.Batch) {
+func (s *Sender) add(receiver int, b vector.Batch, into *Cut) {
 	before := len(s.open[receiver])
 	s.open[receiver] = b.AppendBuffers(s.open[receiver])
-	if s.traffic.Bytes += int64(len(s.open[receiver]) - before); len(s.open[receiver]) >= recordBytes {
-		s.close(receiver, moreToCome)
+	if into.unlisted += int64(len(s.open[receiver]) - before); len(s.open[receiver]) >= recordBytes {
+		s.close(receiver, into)
 	}
 }
 
-func (s *Sender) close(receiver int, flags int64) {
-	s.flags = flags
-	record := &kgo.Record{Topic: s.topic, Partition: int32(s.first + receiver), Key: s.encode(), Value: s.open[receiver]}
-	s.closed[receiver], s.open[receiver] = append(s.closed[receiver], record), nil
-	s.traffic.Bytes += int64(len(record.Key))
+func (s *Sender) close(receiver int, into *Cut) {
+	s.round = into.Round
+	record := s.record(s.topic, s.first+receiver, s.open[receiver])
+	into.Records.Add(record)
+	into.unlisted -= int64(len(record.Value))
+	into.Shuffled.Bytes += int64(len(record.Key) + len(record.Value))
+	s.open[receiver] = nil
 }
 
 // Advance implements Lane.
@@ -85,11 +87,15 @@ func (s *Sender) Advance(watermark int64) { s.watermark = watermark }
 // Cut implements Lane.
 func (s *Sender) Cut(into *Cut) {
 	for receiver := range s.open {
-		if s.open[receiver] != nil || s.closed[receiver] != nil || s.watermark > s.sent {
-			s.close(receiver, 0)
-			into.Records, s.closed[receiver] = append(into.Records, s.closed[receiver]...), nil
+		if s.open[receiver] != nil || s.watermark > s.sent {
+			s.close(receiver, into)
 		}
 	}
-	into.Shuffled.Add(s.traffic)
-	s.sent, s.traffic = s.watermark, Traffic{}
+	s.sent = s.watermark
+}
+
+// Seal is Cut for a feed whose reader then has the shard's rows as of the cut's round.
+func (s *Sender) Seal(into *Cut) {
+	s.Cut(into)
+	into.Records.Add(header{edge: s.edge, sender: s.sender, round: into.Round, flags: isSeal}.record(s.topic, s.first, nil))
 }

@@ -4,8 +4,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
 	"github.com/millrace-sql/millrace/exec/dataflow"
 )
 
@@ -25,10 +23,10 @@ type Siblings struct {
 }
 
 // AddSiblings adds the source with the given ID, which the first readers of the shards read.
-func (in *Inbox) AddSiblings(topic string, id, shard, readers int, changed func()) *Siblings {
-	s := &Siblings{topic: topic, changed: changed, heard: slices.Repeat([]header{{watermark: dataflow.StartOfTime}}, readers), isDue: true}
-	s.own, in.sources[int64(id)] = &s.heard[shard], s
-	s.own.edge, s.own.sender, s.own.flags = int64(id), int64(shard), isNew
+func (in *Inbox) AddSiblings(id, readers int, changed func()) *Siblings {
+	s := &Siblings{topic: in.Topic, changed: changed, heard: slices.Repeat([]header{{watermark: dataflow.StartOfTime}}, readers), isDue: true}
+	s.own, in.sources[int64(id)] = &s.heard[in.Shard], s
+	s.own.edge, s.own.sender, s.own.flags = int64(id), int64(in.Shard), isNew
 	changed()
 	return s
 }
@@ -73,7 +71,7 @@ func (s *Siblings) Cut(into *Cut) {
 	defer s.mu.Unlock()
 	for shard := range s.heard {
 		if s.isDue && int64(shard) != s.own.sender {
-			into.Records = append(into.Records, &kgo.Record{Topic: s.topic, Partition: int32(shard), Key: s.own.encode()})
+			into.Records.Add(s.own.record(s.topic, shard, nil))
 		}
 	}
 	s.own.flags, s.isDue = s.own.flags&^isNew, false

@@ -4,10 +4,12 @@
 // as many as divide its source, all of them if its input is keyed, and otherwise one. Every stage ends in the shard's Outbox,
 // which a checkpoint cuts, and begins at a source or at the shard's Inbox.
 //
-// What one shard commits for one edge and one receiver is a parcel, of one or more records. It is delivered whole, so the
-// receiver's checkpoints never fall between a row's retraction and its replacement, if both took the same way. The key of a record is
+// The shards commit in rounds. Each ends its part of a round with a seal for every shard, and takes its next checkpoint only when
+// it has all the seals, and has taken in all that came before them. So a partition has the rounds in order, and the shards of a stage
+// all end their epochs at the same input: a row's retraction and its replacement meet again whichever ways they took.
+// The key of a record is
 //
-//	edge | sender | flags | watermark
+//	edge | sender | round | flags | watermark
 //
 // as varints, and its value is batches, as vector.Batch.AppendBuffers writes them.
 package shuffle
@@ -28,6 +30,9 @@ type Edge struct {
 	Keys []*expr.Column
 	// Senders and Receivers count the shards that run the stage at either end.
 	Senders, Receivers int
+	// Level is how many rounds after they were read its rows are taken in. Wait of those pass in the topic,
+	// so that the rows of one round reach all of an operator's inputs together.
+	Level, Wait int
 }
 
 // Input returns the top of the stage that sends.
@@ -44,6 +49,8 @@ type Stages struct {
 	Local map[plan.Node]bool
 	// Scans are those that are not local.
 	Scans []*plan.Scan
+	// Depth is how many rounds after it was read a row reaches the output.
+	Depth int
 
 	shards  int
 	readers func(*plan.Scan) int
@@ -65,6 +72,7 @@ func Divide(root plan.Node, shards int, isOrdered bool, readers func(*plan.Scan)
 		}
 	}
 	s.Writers = s.width(root)
+	s.Depth = s.level(root)
 	return s, nil
 }
 
@@ -123,6 +131,35 @@ func (s *Stages) cross(node plan.Node, keys []*expr.Column) (receivers int) {
 	}
 	s.Edges = append(s.Edges, edge)
 	return edge.Receivers
+}
+
+// level returns the Level of the rows that a node gives, and sets those of the edges below it.
+func (s *Stages) level(node plan.Node) (level int) {
+	inputs, edge := node.Inputs(), s.Edge(node)
+	switch n := node.(type) {
+	case *plan.SharedScan:
+		return s.level(n.Of)
+	case *plan.With:
+		return s.level(n.Body)
+	case *plan.LookupJoin:
+		inputs = inputs[:1]
+	}
+	if edge != nil && edge.Level > 0 {
+		return edge.Level
+	}
+	for _, input := range inputs {
+		level = max(level, s.level(*input))
+	}
+	if edge != nil {
+		edge.Level = level + 1
+		return edge.Level
+	}
+	for _, input := range inputs {
+		if edge := s.Edge(*input); edge != nil {
+			edge.Level, edge.Wait = level, level-edge.Level
+		}
+	}
+	return level
 }
 
 func (s *Stages) copy(top plan.Node) {

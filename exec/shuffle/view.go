@@ -2,9 +2,7 @@ package shuffle
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
-	"maps"
 	"slices"
 
 	"github.com/millrace-sql/millrace/sql/codec"
@@ -13,9 +11,6 @@ import (
 	"github.com/millrace-sql/millrace/storage/catalog"
 	"github.com/millrace-sql/millrace/storage/kv"
 )
-
-// changeBytes is about what a change takes in memory and in a record, beside its row.
-const changeBytes = 200
 
 // View is the Lane of a shard's rows of a materialized view. They are stored as
 //
@@ -32,25 +27,22 @@ type View struct {
 	orders    []codec.Order
 	watermark *int64
 
-	changes    map[string]change
 	keys, rows codec.Encoded
 	key        []byte
 }
 
-type change struct{ copies, keyBytes int64 }
-
 // NewView returns a lane for the batches of a physical.View.
 func NewView(store *kv.Store, prefix []byte, record *catalog.Relation, orders []codec.Order) *View {
-	return &View{store: store, prefix: prefix, record: record, orders: orders, changes: map[string]change{}}
+	return &View{store: store, prefix: prefix, record: record, orders: orders}
 }
 
 // Push implements Lane.
-func (v *View) Push(b vector.Batch) (size int, _ error) {
+func (v *View) Push(b vector.Batch, into *Cut) error {
 	columns := len(v.record.Columns)
 	for _, feed := range v.Feeds {
-		more, err := feed.Push(vector.Batch{Columns: slices.Concat(b.Columns[:columns], b.Columns[columns+len(v.orders):]), Len: b.Len, Weights: b.Weights})
-		if size += more; err != nil {
-			return 0, err
+		fed := vector.Batch{Columns: slices.Concat(b.Columns[:columns], b.Columns[columns+len(v.orders):]), Len: b.Len, Weights: b.Weights}
+		if err := feed.Push(fed, into); err != nil {
+			return err
 		}
 	}
 	v.keys.Reset()
@@ -59,17 +51,9 @@ func (v *View) Push(b vector.Batch) (size int, _ error) {
 	v.rows.AddRows(b.Columns[:columns], b.Len)
 	for row := range b.Len {
 		v.key = append(append(append(v.key[:0], v.prefix...), v.keys.At(row)...), v.rows.At(row)...)
-		c, isKnown := v.changes[string(v.key)]
-		if !isKnown {
-			size += len(v.key) + changeBytes
-		}
-		if c = (change{c.copies + b.Weights.At(row), int64(len(v.keys.At(row)))}); c.copies == 0 {
-			delete(v.changes, string(v.key))
-		} else {
-			v.changes[string(v.key)] = c
-		}
+		into.Changes.add(v.key, change{b.Weights.At(row), int64(len(v.keys.At(row)))})
 	}
-	return size, nil
+	return into.Changes.fit()
 }
 
 // Advance implements Lane.
@@ -86,60 +70,9 @@ func (v *View) Advance(watermark int64) {
 // Cut implements Lane.
 func (v *View) Cut(into *Cut) {
 	for _, feed := range v.Feeds {
-		feed.Cut(into)
+		feed.Seal(into)
 	}
-	into.Changes, v.changes = &Changes{v.watermark, v, v.changes}, map[string]change{}
-}
-
-// Changes is what one checkpoint does to a shard's rows.
-type Changes struct {
-	// Watermark, unless it is nil, is the one that the view's readers are to have.
-	Watermark *int64
-
-	view  *View
-	byKey map[string]change
-}
-
-// Rows returns the encoded rows that change, and by how many copies. Those that go come first.
-func (c *Changes) Rows() (rows [][]byte, weights vector.Weights) {
-	keys := slices.Sorted(maps.Keys(c.byKey))
-	for _, goes := range []bool{true, false} {
-		for _, key := range keys {
-			if change := c.byKey[key]; change.copies < 0 == goes {
-				rows, weights = append(rows, []byte(key[len(c.view.prefix):][change.keyBytes:])), append(weights, change.copies)
-			}
-		}
-	}
-	return rows, weights
-}
-
-// Write adds the changes to a checkpoint, once the one before has committed.
-func (c *Changes) Write(write func(func(kv.Batch))) (err error) {
-	const keysPerWrite = 1024
-	v, changes := c.view, c.byKey
-	snapshot := v.store.Snapshot()
-	defer snapshot.Release()
-	stored, err := snapshot.Range(v.prefix, kv.Successor(v.prefix))
-	if err != nil {
-		return err
-	}
-	var value []byte
-	for keys := range slices.Chunk(slices.Sorted(maps.Keys(changes)), keysPerWrite) {
-		write(func(batch kv.Batch) {
-			for _, key := range keys {
-				before, _, failure := stored.Get(key)
-				copies, _ := binary.Varint([]byte(before))
-				// The retraction of a row whose state has expired finds nothing.
-				if copies, err = copies+changes[key].copies, errors.Join(err, failure); copies <= 0 {
-					batch.Delete([]byte(key))
-					continue
-				}
-				value = appendNumbers(value[:0], copies, changes[key].keyBytes)
-				batch.Set([]byte(key), value)
-			}
-		})
-	}
-	return errors.Join(err, stored.Close())
+	into.Changes.view, into.Changes.Watermark = v, v.watermark
 }
 
 // Cursor is a place among a shard's rows: after so many copies of the row with that key. The zero Cursor is the start.

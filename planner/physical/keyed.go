@@ -27,8 +27,7 @@ func byKey(in stream, changes plan.KeyChanges) stream {
 }
 
 // isUnique reports whether no two rows of a logical node can agree in the given columns. It knows only the common reasons.
-// If isSharded, that must hold on the way too, so no later operator may divide the rows by other columns.
-func isUnique(node plan.Node, columns expr.ColumnSet, isSharded bool) bool {
+func isUnique(node plan.Node, columns expr.ColumnSet) bool {
 	covers := func(key []*expr.Column) bool {
 		return !slices.ContainsFunc(key, func(c *expr.Column) bool { return !columns[c.ID] })
 	}
@@ -38,12 +37,11 @@ func isUnique(node plan.Node, columns expr.ColumnSet, isSharded bool) bool {
 	case *plan.Upsert:
 		return covers(n.Key)
 	case *plan.TopN:
-		return n.Ranking == plan.RowNumber && n.Count == 1 && covers(n.Partition) ||
-			(!isSharded || covers(n.Partition)) && isUnique(n.Input, columns, isSharded)
+		return n.Ranking == plan.RowNumber && n.Count == 1 && covers(n.Partition) || isUnique(n.Input, columns)
 	case *plan.Filter:
-		return isUnique(n.Input, columns, isSharded)
+		return isUnique(n.Input, columns)
 	case *plan.With:
-		return isUnique(n.Body, columns, isSharded)
+		return isUnique(n.Body, columns)
 	case *plan.Project:
 		passed := expr.ColumnSet{}
 		for _, a := range n.Assignments {
@@ -51,7 +49,7 @@ func isUnique(node plan.Node, columns expr.ColumnSet, isSharded bool) bool {
 				passed.Add(a.Expr)
 			}
 		}
-		return isUnique(n.Input, passed, isSharded)
+		return isUnique(n.Input, passed)
 	}
 	return false
 }

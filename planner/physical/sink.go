@@ -16,8 +16,6 @@ type Destination struct {
 	Key []int
 	// Paired says that it wants to see the row that a change by key replaces.
 	Paired bool
-	// Sharded says that rows which take different ways to it can overtake each other, as in a cluster.
-	Sharded bool
 }
 
 // Sink plans the job that writes out the given columns of root. With EMIT, it writes what
@@ -50,7 +48,7 @@ func Sink(root plan.Node, columns []*expr.Column, ids *plan.IDs, create *ast.Cre
 	for _, i := range to.Key {
 		changes.Key = append(changes.Key, columns[i])
 	}
-	changes.Checks = !isUnique(optimized, expr.SetOf(changes.Key...), to.Sharded)
+	changes.Checks = !isUnique(optimized, expr.SetOf(changes.Key...))
 	out := l.lower(optimized)
 	if limit != nil && out.Retracts {
 		out = l.topN(out, plan.NewTopN(out.Node, nil, nil, limit.Offset, limit.Count, limit.Pos))

@@ -121,8 +121,6 @@ type Spread struct {
 	Shards int `json:"shards"`
 	// Writers is how many of the first shards have a part of the output.
 	Writers int `json:"writers"`
-	// Hops is at least the most exchanges that a row passes.
-	Hops int `json:"hops"`
 	// Inputs has each source or view that the shards divide, by name.
 	Inputs map[string]SpreadInput `json:"inputs"`
 	// Feeds has each place where another job reads a view.

@@ -43,11 +43,13 @@ type Copy struct {
 	// next is the offset after the last record that the store has, and current when there was no later one.
 	next    int64
 	current time.Time
+	// timeout is that of its transactions.
+	timeout time.Duration
 }
 
 // NewCopy returns an empty copy, under an ID that nothing else in the store has. The caller drops it.
 func (j Job) NewCopy(shard int, store *kv.Store, id uint64) *Copy {
-	return &Copy{job: j, shard: shard, store: store, ID: id}
+	return &Copy{job: j, shard: shard, store: store, ID: id, timeout: transactionTimeout}
 }
 
 // Drop empties the copy.
@@ -100,7 +102,7 @@ func (c *Copy) Claim(ctx context.Context, sink *kafka.Direct) (_ *Claim, err err
 		}
 	}()
 	mark := c.record(claimKey, []byte(rand.Text()))
-	if err := claim.transact(ctx, []*kgo.Record{mark}); err != nil {
+	if err := claim.transact(ctx, &Records{recent: []*kgo.Record{mark}}); err != nil {
 		return nil, err
 	}
 	if err := c.restore(ctx, mark); err != nil {
