@@ -81,7 +81,8 @@ func (l *lowering) join(n *plan.Join) stream {
 	j.node.Remembers = j.retracts() && slices.ContainsFunc(j.residual, isUnrepeatable)
 
 	takesBackUnmatched := j.node.Emit == plan.OnChange && n.Kind != plan.InnerJoin && n.Kind != plan.SemiJoin
-	out := stream{j.node, Traits{Retracts: j.retracts() || takesBackUnmatched, Lags: lags, Single: len(j.keys) == 0}}
+	retracts := j.retracts() || takesBackUnmatched
+	out := stream{j.node, Traits{Retracts: retracts, Unsettled: retracts, Lags: lags, Single: len(j.keys) == 0}}
 	if len(after) > 0 {
 		return l.filterWithClock(out, expr.And(after...))
 	}
@@ -140,7 +141,8 @@ func (j *joining) guarded(c plan.Comparison, earlier []expr.Expr) plan.Compariso
 }
 
 // takeUnrepeatable returns the end of an inner join's residual, from the first term that may judge a pair otherwise the
-// next time, or whose calls can overlap. That becomes a filter after the join. Any other join has to remember its verdicts.
+// next time, or fail on one that is only passing, or whose calls can overlap.
+// That becomes a filter after the join. Any other join has to remember its verdicts.
 func (j *joining) takeUnrepeatable() (after []expr.Expr) {
 	followsClock := func(term expr.Expr) bool { return j.live() && expr.AnyReadsClock(term) }
 	if j.node.Kind != plan.InnerJoin {
@@ -151,7 +153,7 @@ func (j *joining) takeUnrepeatable() (after []expr.Expr) {
 		return nil
 	}
 	first := slices.IndexFunc(j.residual, func(term expr.Expr) bool {
-		return j.retracts() && isUnrepeatable(term) || followsClock(term) || expr.IsAsync(term)
+		return j.retracts() && (isUnrepeatable(term) || !plan.IsTame(term)) || followsClock(term) || expr.IsAsync(term)
 	})
 	if first < 0 {
 		return nil

@@ -20,6 +20,9 @@ import (
 type Traits struct {
 	// Retracts says that rows may be taken back. Otherwise the stream is append-only.
 	Retracts bool
+	// Unsettled says that within an epoch it may give, and take back, rows that no state of its input has:
+	// a join pairs one side's new rows with the other's old ones.
+	Unsettled bool
 	// Lags holds the Clock.Lag of each column that is tied to the watermark.
 	Lags map[expr.ColumnID]int64
 	// Unjudged says that the stream may hold late rows, as no operator has closed on it yet.
@@ -129,7 +132,7 @@ func (l *lowering) scan(n *plan.Scan) stream {
 }
 
 func (l *lowering) filter(in stream, cond expr.Expr) stream {
-	switch {
+	switch in = in.settledFor(cond); {
 	case expr.IsAsync(cond):
 		return l.filterAsync(in, cond)
 	case in.Retracts && isUnrepeatable(cond):
@@ -148,6 +151,7 @@ func (l *lowering) filterByColumn(in stream, cond expr.Expr) stream {
 
 func (l *lowering) project(in stream, n *plan.Project) stream {
 	var out stream
+	in = in.settledFor(n.Expressions()...)
 	remembers := in.Retracts && slices.ContainsFunc(n.Expressions(), isUnrepeatable)
 	in, awaited := l.overlap(in, n)
 	if remembers {
@@ -236,6 +240,7 @@ func (l *lowering) union(n *plan.Union) stream {
 		n.Branches[b] = branches[b].exchanged(nil)
 		out.Retracts = out.Retracts || branches[b].Retracts
 		out.Unjudged = out.Unjudged || branches[b].Unjudged
+		out.Unsettled = out.Unsettled || branches[b].Unsettled
 	}
 	for i, c := range n.Output {
 		var lags []int64

@@ -25,8 +25,28 @@ func (l *lowering) consolidate(n *plan.Consolidate) stream {
 	if !in.Retracts {
 		return in
 	}
-	n.Input = in.Node
-	return in.then(n)
+	return in.consolidated(n)
+}
+
+func (s stream) consolidated(by *plan.Consolidate) stream {
+	by.Input, s.Unsettled = s.Node, false
+	return s.then(by)
+}
+
+// settled returns s with only the rows of consistent states.
+func (s stream) settled() stream {
+	if s.Unsettled {
+		return s.consolidated(&plan.Consolidate{})
+	}
+	return s
+}
+
+// settledFor is settled if any of the expressions can fail.
+func (s stream) settledFor(exprs ...expr.Expr) stream {
+	if slices.ContainsFunc(exprs, func(e expr.Expr) bool { return !plan.IsTame(e) }) {
+		return s.settled()
+	}
+	return s
 }
 
 // loweredScan is a reader of a shared subplan whose traits are known.
@@ -76,7 +96,7 @@ func (l *lowering) sharedScan(scan *plan.SharedScan, of Traits) stream {
 	if of.Unjudged && scan.Of.Untimed {
 		of.Unjudged, of.Lags = false, nil
 	}
-	out := stream{scan, Traits{Retracts: of.Retracts, Unjudged: of.Unjudged, Single: true, Lags: map[expr.ColumnID]int64{}}}
+	out := stream{scan, Traits{Retracts: of.Retracts, Unsettled: of.Unsettled, Unjudged: of.Unjudged, Single: true, Lags: map[expr.ColumnID]int64{}}}
 	for i, source := range scan.Sources {
 		if lag, ok := of.Lags[source.ID]; ok {
 			out.Lags[scan.Output[i].ID] = lag

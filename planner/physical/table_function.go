@@ -10,7 +10,7 @@ import (
 
 // applyFunctions needs no memory of its results. The arguments are columns and the functions repeatable, so a retraction yields what its row did.
 func (l *lowering) applyFunctions(n *plan.ApplyFunctions) stream {
-	in := l.lower(n.Input)
+	in := l.lower(n.Input).settled()
 	if in.Retracts && n.CallsUser() || slices.ContainsFunc(n.Calls, isAsync) {
 		return l.replayFunctions(in, n)
 	}
