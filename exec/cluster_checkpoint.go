@@ -31,6 +31,8 @@ type wantedRound struct {
 	reason job.Reason
 }
 
+func newWantedRound() *wantedRound { return &wantedRound{raised: make(chan struct{}, 1)} }
+
 func (w *wantedRound) raise(round int64, reason job.Reason) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -57,17 +59,22 @@ func (r *shardRun) takeCheckpoints() error {
 		select {
 		case <-r.superseded:
 			// The shards stop at one round, unless that waits for one that has failed or is gone.
-			if r.job.Record().Job.Spread.Failure == nil {
-				_ = wait.Sleep(patience, cluster.HandOver)
+			for waits := r.job.Record().Job.Spread.Failure == nil; waits; {
+				waits = wait.Sleep(patience, cluster.HandOver) == nil && r.flow.shard.inbox.IsBusy()
 			}
 		case <-patience.Done():
 		}
 	}()
-	if r.mark.Position.Round == 0 && r.flow.shard.inbox.Shards > 0 {
+	// A shard that is paused runs only to finish a round.
+	isPaused := r.record.Job.Spread.Paused
+	if r.mark.Position.Round == 0 && r.flow.shard.inbox.Shards > 0 && !isPaused {
 		r.awaitFirstInput(patience)
 	}
 	for {
-		reason := r.awaitReason()
+		reason := job.AtStop
+		if !isPaused {
+			reason = r.awaitReason()
+		}
 		hasTurn := r.flow.shard.inbox.AwaitTurn(patience)
 		if r.flow.graph.Context().Err() != nil {
 			<-r.ended
@@ -106,6 +113,7 @@ func (r *shardRun) awaitReason() job.Reason {
 			if r.flow.graph.TakeMoved() || inbox.IsWaiting() {
 				return job.AtInterval
 			}
+			r.trim()
 		case <-r.wanted.raised:
 		case <-r.superseded:
 		case <-r.stopping.Done():
@@ -134,6 +142,7 @@ func (r *shardRun) checkpoint(reason job.Reason, isLast bool) error {
 	inbox.Seal(cut, isLast)
 	commit.Records = cut.Records
 	if cut.Changes.IsOfView() {
+		r.keepRows()
 		if err := r.writeView(&cut.Changes, changes); err != nil {
 			return err
 		}
@@ -162,8 +171,8 @@ func (r *shardRun) writeView(changes *shuffle.Changes, to *state.Checkpoint) err
 }
 
 func (r *shardRun) trim() {
-	if r.flow.shard.inbox.Shards > 0 && time.Since(r.trimmed) > trimInterval {
-		r.trimmed = time.Now()
+	if r.mark.Position.Offset > r.trimmedTo && time.Since(r.trimmed) > trimInterval {
+		r.trimmed, r.trimmedTo = time.Now(), r.mark.Position.Offset
 		if err := r.job.TrimShuffle(r.ctx, r.number, r.mark.Position.Offset); err != nil && r.ctx.Err() == nil {
 			logging.WithError(r.log, err).Warn("could not trim the shuffle topic")
 		}

@@ -125,7 +125,21 @@ func (s *statement) createInCluster(how creation, runner *statement, binder *bin
 	if !created {
 		return err
 	}
-	return m.awaitChange(s.ctx, views)
+	return cmp.Or(m.awaitChange(s.ctx, views), m.evenOut(s.ctx, views))
+}
+
+// evenOut has views that were paused within a round finish it, since their readers take only whole ones.
+func (m *member) evenOut(ctx context.Context, views []*catalog.Relation) error {
+	for _, view := range views {
+		if spread := view.Job.Spread; spread.Paused && spread.Failure == nil {
+			answers, err := m.askAsOfOneRound(ctx, view, false)
+			if err != nil {
+				return sqlerr.From(err).Within("the job is created, and waits for %s", view)
+			}
+			answers.close()
+		}
+	}
+	return nil
 }
 
 // spread checks that a cluster can run a job, and notes how in its record.

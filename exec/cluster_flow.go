@@ -75,8 +75,9 @@ func (r *shardRun) newInbox(stages *shuffle.Stages) (_ *shuffle.Inbox, err error
 	spread := r.record.Job.Spread
 	settings := shuffle.InboxSettings{
 		Topic: r.job.ShuffleTopic(), Shard: r.number, Generation: spread.Generation, Depth: stages.Depth, From: r.mark.Position, RoundBytes: r.roundBytes(),
-		Open: func(offset int64) (shuffle.Reader, error) { return r.job.ReadShuffle(r.number, offset) },
-		Due:  func(round int64) { r.wanted.raise(round, job.AtRound) },
+		Open:      func(offset int64) (shuffle.Reader, error) { return r.job.ReadShuffle(r.number, offset) },
+		Completed: r.forgetRows,
+		Due:       func(round int64) { r.wanted.raise(round, job.AtRound) },
 	}
 	hasSiblings := slices.ContainsFunc(stages.Scans, func(scan *plan.Scan) bool { return hasSiblings(scan, spread) })
 	// A view's rounds are what its readers go by.

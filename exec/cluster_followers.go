@@ -105,8 +105,30 @@ func (f *followers) closeQueues() {
 	clear(f.queues)
 }
 
+// roundSnapshot has a shard's rows as of a round.
+type roundSnapshot struct {
+	*kv.Snapshot
+	round int64
+}
+
+// keepRows is called before a commit, so that a query need not wait for the other shards to commit too.
+func (s *shard) keepRows() {
+	s.update(func(now *shardStatus) { now.before = &roundSnapshot{s.job.member.engine.store.Snapshot(), now.round} })
+}
+
+// forgetRows is called once they have, or the run has ended.
+func (s *shard) forgetRows() {
+	s.update(func(now *shardStatus) {
+		if now.before != nil {
+			now.before.Release()
+			now.before = nil
+		}
+	})
+}
+
 // sendRows reports false if the shard's copy is not whole, or once it can be followed no further.
 func (s *shard) sendRows(ctx context.Context, request peerRequest, send func(viewPart) error) (isDone bool, _ error) {
+	s.begun.raise(request.Begun, job.AtStop)
 	if run := s.status().run; run != nil {
 		run.wanted.raise(request.Round, job.AtRound)
 	}
@@ -118,13 +140,17 @@ func (s *shard) sendRows(ctx context.Context, request peerRequest, send func(vie
 	var later <-chan viewPart
 	s.committing.Lock()
 	s.update(func(now *shardStatus) {
-		if first = (viewPart{Round: now.round, IsResting: now.run == nil}); now.record != nil {
-			snapshot = s.job.member.engine.store.Snapshot()
-		}
-		if now.record != nil && request.Follow {
+		switch first = (viewPart{Round: now.round, IsResting: now.run == nil}); {
+		case now.record == nil:
+		case request.Follow:
 			var remove func()
 			later, remove = s.followers.add()
 			context.AfterFunc(ctx, remove)
+			snapshot = s.job.member.engine.store.Snapshot()
+		case now.before != nil && now.before.round == request.Round:
+			snapshot, first.Round = now.before.Hold(), request.Round
+		default:
+			snapshot = s.job.member.engine.store.Snapshot()
 		}
 	})
 	s.committing.Unlock()

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/millrace-sql/millrace/exec/dataflow"
+	"github.com/millrace-sql/millrace/sql/wait"
 	"github.com/millrace-sql/millrace/storage/catalog"
 )
 
@@ -30,14 +31,15 @@ func sendPart(ctx context.Context, to chan<- viewPart, part viewPart) error {
 	}
 }
 
-func (m *member) askForView(ctx context.Context, record *catalog.Relation, follows bool, round int64) *viewAnswers {
+func (m *member) askForView(ctx context.Context, record *catalog.Relation, request peerRequest) *viewAnswers {
 	a := &viewAnswers{last: make([]viewPart, record.Job.Spread.Writers)}
 	a.ctx, a.cancel = context.WithCancelCause(ctx)
 	for shard := range a.last {
 		parts := make(chan viewPart)
 		a.parts = append(a.parts, parts)
 		a.asks.Go(func() {
-			request := peerRequest{Job: record.JobID(), Shards: []int{shard}, Rows: true, Follow: follows, Round: round}
+			request := request
+			request.Shards = []int{shard}
 			if err := m.askOwners(a.ctx, record, request, func(part *viewPart) error { return sendPart(a.ctx, parts, *part) }); err != nil {
 				a.cancel(err)
 			} else {
@@ -90,24 +92,38 @@ func (a *viewAnswers) rounds() (least, most int64) {
 
 // gatherView visits the rows that a view has as of one round. If follows is set, it goes on with what each later one changes, in one part.
 func (m *member) gatherView(ctx context.Context, record *catalog.Relation, follows bool, visit func(viewPart) error) error {
-	for round, lead := int64(0), int64(0); ; lead++ {
-		a := m.askForView(ctx, record, follows, round)
+	a, err := m.askAsOfOneRound(ctx, record, follows)
+	if err != nil {
+		return err
+	}
+	defer a.close()
+	if err := a.readEach(func(part viewPart) bool { return part.IsCurrent }, visit); err != nil || !follows {
+		return err
+	}
+	return a.follow(visit)
+}
+
+// askAsOfOneRound returns answers whose rows are yet to be read. The caller closes them.
+func (m *member) askAsOfOneRound(ctx context.Context, record *catalog.Relation, follows bool) (*viewAnswers, error) {
+	request := peerRequest{Job: record.JobID(), Rows: true, Follow: follows, Round: -1}
+	for tries := int64(0); ; tries++ {
+		a := m.askForView(ctx, record, request)
 		err := a.readEach(func(viewPart) bool { return true }, nil)
 		least, most := a.rounds()
-		if err == nil && least < most && !slices.ContainsFunc(a.last, func(first viewPart) bool { return first.IsResting }) {
-			// They were caught within a round. Those behind are about to end it, unless the view is so busy that a later one is needed.
-			a.close()
-			round = most + lead
-			continue
+		if err == nil && least == most {
+			return a, nil
+		} else if a.close(); err != nil {
+			return nil, err
 		}
-		defer a.close()
-		if err == nil {
-			err = a.readEach(func(part viewPart) bool { return part.IsCurrent }, visit)
+		// They were caught within a round. Those ahead still have the one before, unless the view is so busy that a later one must be awaited.
+		if request.Round, request.Begun = most+tries, most; tries == 0 && !follows {
+			request.Round = least
 		}
-		if err != nil || !follows {
-			return err
+		if slices.ContainsFunc(a.last, func(first viewPart) bool { return first.IsResting }) && tries > 0 {
+			if request.Round, tries = most, 0; wait.Sleep(ctx, ownerPoll) != nil {
+				return nil, ctx.Err()
+			}
 		}
-		return a.follow(visit)
 	}
 }
 

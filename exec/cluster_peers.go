@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -33,9 +32,11 @@ type peerRequest struct {
 
 	Job    uint64
 	Shards []int
-	// Rows asks for those of the view's one shard, as of Round or later, and Follow for their changes too, without end.
+	// Rows asks for those of the view's one shard, as of Round if it still has that or else of a later one, and Follow for their changes too, without end.
 	Rows, Follow bool
 	Round        int64
+	// Begun is a round that some shard has committed. One that was paused before it is to finish it.
+	Begun int64
 	// Otherwise, the server says which of the shards have reached Generation, after flushing them if Flush is set.
 	Generation int
 	Flush      bool
@@ -67,6 +68,9 @@ func (m *member) answer(ctx context.Context, request peerRequest, send func(peer
 	if j := m.job(request.Job); j != nil {
 		shards = slices.DeleteFunc(j.ownShards(), func(s *shard) bool { return !slices.Contains(request.Shards, s.number) })
 	}
+	if request.Flush && len(shards) < len(request.Shards) {
+		return send(peerReply{})
+	}
 	var mu sync.Mutex
 	var reply peerReply
 	var answers errgroup.Group
@@ -80,6 +84,9 @@ func (m *member) answer(ctx context.Context, request peerRequest, send func(peer
 				reply.Done = append(reply.Done, s.number)
 			} else if fault != nil {
 				reply.Fault = new(catalog.FailureOf(fault))
+			}
+			if !isDone && request.Flush {
+				cancel() // the others would wait for its round
 			}
 			return err
 		})
@@ -161,11 +168,19 @@ func (m *member) askOnce(ctx context.Context, j *clusterJob, request peerRequest
 			trouble = sqlerr.New(sqlerr.UnableToConnect, "no server has shard %d of %s", shard, j.Record())
 		}
 	}
+	if request.Flush && trouble != nil {
+		return nil, trouble
+	}
+	// A flush waits for every shard, so it is given up at the first that is not ready.
+	errNotReady := errors.New("not ready")
 	var mu sync.Mutex
-	var asks errgroup.Group
-	for _, owner := range slices.Collect(maps.Keys(byOwner)) {
+	asks, together := errgroup.WithContext(ctx)
+	if request.Flush {
+		ctx = together
+	}
+	for owner, shards := range byOwner {
 		request := request
-		request.Shards = byOwner[owner]
+		request.Shards = shards
 		asks.Go(func() error {
 			return cluster.Ask(ctx, m.Cluster, owner, request, func(reply peerReply) error {
 				if reply.View != nil {
@@ -175,13 +190,17 @@ func (m *member) askOnce(ctx context.Context, j *clusterJob, request peerRequest
 				defer mu.Unlock()
 				if done = append(done, reply.Done...); reply.Fault != nil {
 					return reply.Fault.Err()
+				} else if request.Flush && len(reply.Done) < len(shards) {
+					return errNotReady
 				}
 				return nil
 			})
 		})
 	}
-	failure := asks.Wait()
-	return done, cmp.Or(failure, trouble)
+	if failure := asks.Wait(); !errors.Is(failure, errNotReady) {
+		trouble = cmp.Or(failure, trouble)
+	}
+	return done, trouble
 }
 
 // flush is FLUSH.

@@ -58,6 +58,7 @@ type shardRun struct {
 	err         error
 	checkpoints uint64
 	trimmed     time.Time
+	trimmedTo   int64
 }
 
 // plan loads the job's plan with its pins, which the run holds for itself, since its instances are its own.
@@ -154,7 +155,7 @@ func (r *shardRun) flowUntilStopped(cancel func()) (err error) {
 		return err
 	}
 	defer func() { err = cmp.Or(err, r.state.Close()) }()
-	r.wanted = &wantedRound{raised: make(chan struct{}, 1)}
+	r.wanted = newWantedRound()
 	if err := r.newFlow(); err != nil {
 		return err
 	}
@@ -166,6 +167,7 @@ func (r *shardRun) flowUntilStopped(cancel func()) (err error) {
 	if err != nil {
 		return errors.Join(err, r.flow.graph.Close())
 	}
+	r.flow.graph.Gate(r.record.Job.Spread.Paused)
 	wait, err := r.flow.startShard()
 	if err != nil {
 		return err
@@ -179,6 +181,7 @@ func (r *shardRun) flowUntilStopped(cancel func()) (err error) {
 		cancel()
 		<-r.ended
 		r.flow.shard.outbox.Close()
+		r.forgetRows()
 	}()
 	r.update(func(now *shardStatus) {
 		now.record, now.run, now.fault, now.mark = r.record, r, nil, shardMark{Pins: r.mark.Pins, Since: r.mark.Since}

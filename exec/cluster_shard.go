@@ -40,8 +40,10 @@ type shard struct {
 	// committing is held while the copy changes by a checkpoint.
 	committing sync.Mutex
 	followers  followers
-	mu         wait.Mutex
-	now        shardStatus
+	// begun is the latest peerRequest.Begun.
+	begun *wantedRound
+	mu    wait.Mutex
+	now   shardStatus
 }
 
 // shardStatus is how a shard stands.
@@ -50,6 +52,8 @@ type shardStatus struct {
 	record *catalog.Relation
 	// round is that of the copy's checkpoint.
 	round int64
+	// before is nil unless some shard of a view may still be at the round before that.
+	before *roundSnapshot
 	// run is nil unless rows flow.
 	run *shardRun
 	// fault is why the last run ended, until the next has begun.
@@ -63,7 +67,7 @@ func (j *clusterJob) startShard(number int) *shard {
 	id := e.lastRelationID.Add(1)
 	s := &shard{
 		job: j, number: number, copy: j.NewCopy(number, e.store, id), handle: &jobHandle{id: id},
-		log: j.statement.connectorLog().With("shard", number), stopped: make(chan struct{}),
+		log: j.statement.connectorLog().With("shard", number), stopped: make(chan struct{}), begun: newWantedRound(),
 	}
 	ctx, abort := context.WithCancel(j.statement.ctx)
 	s.ctx, s.abort = ctx, abort
@@ -153,7 +157,7 @@ func (s *shard) runOnce(record *catalog.Relation, superseded <-chan struct{}) (e
 	ctx, cancel := context.WithCancel(s.ctx)
 	defer cancel()
 	r, spread := &shardRun{shard: s, ctx: ctx, record: record, superseded: superseded}, record.Job.Spread
-	rests := spread.Paused || spread.Failure != nil
+	rests := spread.Paused && !s.isBehind() || spread.Failure != nil
 	// Until rows flow, there is nothing for a checkpoint to save.
 	startedInTime := context.AfterFunc(s.stopping, cancel)
 	defer startedInTime()
@@ -182,12 +186,10 @@ func (s *shard) runOnce(record *catalog.Relation, superseded <-chan struct{}) (e
 		return err
 	}
 	if rests {
-		s.update(func(now *shardStatus) { now.record, now.fault, now.mark = record, nil, r.mark })
-		select {
-		case <-superseded:
-		case <-ctx.Done():
-		}
+		s.rest(ctx, r)
 		return nil
+	} else if spread.Paused && !s.isBehind() {
+		return nil // another server has finished the round
 	}
 	if !startedInTime() {
 		return nil
@@ -205,6 +207,26 @@ func (s *shard) runOnce(record *catalog.Relation, superseded <-chan struct{}) (e
 		return err
 	}
 	return nil
+}
+
+// isBehind reports whether the shard is known to lack a round that another has committed.
+func (s *shard) isBehind() bool {
+	_, is := s.begun.isAfter(s.status().round)
+	return is
+}
+
+// rest is the run of a job that is paused or has failed.
+func (s *shard) rest(ctx context.Context, r *shardRun) {
+	s.update(func(now *shardStatus) { now.record, now.fault, now.mark = r.record, nil, r.mark })
+	for r.record.Job.Spread.Failure != nil || !s.isBehind() {
+		select {
+		case <-s.begun.raised:
+		case <-r.superseded:
+			return
+		case <-ctx.Done():
+			return
+		}
+	}
 }
 
 func isClosed(c <-chan struct{}) bool {

@@ -96,12 +96,19 @@ func testMovingRows(r *rig) {
 		b.gives("SELECT count(*), count(DISTINCT id) FROM placed", "300|300")
 	}
 	r.must(conn.Conn().Close())
+	stopPausing := repeat(r.t, 10*time.Millisecond, func() { a.run("ALTER MATERIALIZED VIEW placed PAUSE; ALTER MATERIALIZED VIEW placed RESUME") })
+	for range 40 {
+		b.gives("SELECT count(*), count(DISTINCT id) FROM placed", "300|300")
+	}
+	stopPausing()
 
 	c.kill()
-	a.awaitOwners("placed", 2, 3)
-	b.run("FLUSH; ALTER MATERIALIZED VIEW placed PAUSE; CREATE MATERIALIZED VIEW counted AS SELECT count(*), sum(wealth) FROM placed; FLUSH")
+	// The dead server's shards miss the last round.
+	b.run("ALTER MATERIALIZED VIEW placed PAUSE; ALTER MATERIALIZED VIEW single PAUSE")
+	b.run("CREATE MATERIALIZED VIEW counted AS SELECT count(*), sum(wealth) FROM placed; FLUSH")
+	b.gives("SELECT count(*) FROM single", "300")
 	a.gives("SELECT * FROM counted", a.run("SELECT count(*), sum(wealth) FROM placed")...)
-	b.run("ALTER MATERIALIZED VIEW placed RESUME")
+	b.run("ALTER MATERIALIZED VIEW placed RESUME; ALTER MATERIALIZED VIEW single RESUME")
 	stop()
 	a.gives("FLUSH; SELECT * FROM balanced, twice, mean, (SELECT count(*) FROM single) AS s", "1|1|1|3|300")
 	a.gives("SELECT * FROM counted", a.run("SELECT count(*), sum(wealth) FROM people")...)

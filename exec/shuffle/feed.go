@@ -31,6 +31,9 @@ type feed struct {
 	first  int64
 	// senders counts those of the scans that have been added.
 	senders int
+	// offered is what the shard has last said in this run, and furthest is the most that any has.
+	offered  offer
+	furthest int64
 }
 
 // offer is what a seal says of a feed: any round from first to last can be taken.
@@ -46,6 +49,7 @@ func (in *Inbox) AddFeed(view string, id int, columns []types.Type, senders int,
 			stored = in.From.Feeds[n]
 		}
 		f := &feed{backlog: backlog{taken: stored.Taken}, sealed: slices.Clone(stored.Sealed), first: stored.First}
+		f.offered, f.furthest = offer{noRound, noRound}, noRound
 		in.views, in.feeds, in.backlogs = append(in.views, view), append(in.feeds, f), append(in.backlogs, &f.backlog)
 	}
 	if senders == 0 {
@@ -90,7 +94,12 @@ func (f *feed) offer(bytes int64) offer {
 	return o
 }
 
-// isWaiting reports whether the shard has records that it could take.
-func (f *feed) isWaiting() bool { return len(f.stretches) > 0 && f.stretches[0].round <= f.whole() }
+// hasRows reports whether the shard has records that it could take.
+func (f *feed) hasRows() bool { return len(f.stretches) > 0 && f.stretches[0].round <= f.whole() }
+
+// hasNews reports whether its next offer may let some shard take more.
+func (f *feed) hasNews(bytes int64) bool {
+	return len(f.sealed) > 0 && f.offer(bytes) != f.offered && (f.taken == noRound || f.hasRows() || f.offered.last < f.furthest)
+}
 
 func (f *feed) position() FeedPosition { return FeedPosition{f.taken, slices.Clone(f.sealed), f.first} }

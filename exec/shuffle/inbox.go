@@ -44,6 +44,8 @@ type InboxSettings struct {
 	RoundBytes int64
 	// Due asks for the checkpoints up to a round, at once.
 	Due func(round int64)
+	// Completed is called when every shard has committed a round.
+	Completed func()
 }
 
 // Inbox hands the records of a shard's partition to the receivers of its edges, a round at a time.

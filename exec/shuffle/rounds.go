@@ -37,11 +37,15 @@ func (in *Inbox) hear(ctx context.Context, round int64, value []byte) error {
 	}
 	s.ends = max(s.ends, numbers[0])
 	for i, o := range s.offers {
-		s.offers[i] = offer{max(o.first, numbers[1+2*i]), min(o.last, numbers[2+2*i])}
+		heard := offer{numbers[1+2*i], numbers[2+2*i]}
+		if s.offers[i] = (offer{max(o.first, heard.first), min(o.last, heard.last)}); heard.last != math.MaxInt64 {
+			in.mu.Update(func() { in.feeds[i].furthest = max(in.feeds[i].furthest, heard.last) })
+		}
 	}
 	if s.count = (s.count + 1) % in.Shards; s.count > 0 {
 		return nil
 	}
+	in.Completed()
 	return in.completeRound(ctx, round)
 }
 
@@ -92,7 +96,14 @@ func (in *Inbox) IsWaiting() bool {
 			return true
 		}
 	}
-	return in.began == 0 || in.round < in.began+int64(in.Depth) || slices.ContainsFunc(in.feeds, (*feed).isWaiting)
+	return in.began > 0 && in.round < in.began+int64(in.Depth) || slices.ContainsFunc(in.feeds, func(f *feed) bool { return f.hasNews(in.RoundBytes) })
+}
+
+// IsBusy reports whether the shard's own stages have yet to take in some rows.
+func (in *Inbox) IsBusy() bool {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return in.unfinished > 0
 }
 
 // AwaitTurn returns true when the shard may take its next checkpoint, and false if ctx or the generation has ended first.
@@ -132,8 +143,8 @@ func (in *Inbox) Seal(into *Cut, isLast bool) {
 	}
 	in.mu.Lock()
 	for _, f := range in.feeds {
-		o := f.offer(in.RoundBytes)
-		value = appendNumbers(value, o.first, o.last)
+		f.offered = f.offer(in.RoundBytes)
+		value = appendNumbers(value, f.offered.first, f.offered.last)
 	}
 	in.mu.Unlock()
 	for shard := range in.Shards {
@@ -144,6 +155,7 @@ func (in *Inbox) Seal(into *Cut, isLast bool) {
 // Committed is called after each checkpoint.
 func (in *Inbox) Committed() {
 	if in.Shards == 0 {
+		in.Completed()
 		in.mu.Update(func() { in.complete = in.round })
 	}
 }
@@ -175,7 +187,7 @@ func (in *Inbox) flushFeeds(run func(rounds int) error) error {
 		taken, isOwed := int64(0), false
 		in.mu.Lock()
 		for _, f := range in.feeds {
-			taken, isOwed = taken+f.taken, isOwed || f.taken == noRound || f.isWaiting() && f.stretches[0].first < end
+			taken, isOwed = taken+f.taken, isOwed || f.taken == noRound || f.hasRows() && f.stretches[0].first < end
 		}
 		in.mu.Unlock()
 		// Nothing more is taken if a view has stopped within a round.

@@ -128,7 +128,7 @@ func TestEachCheckpointTakesInItsRoundsThroughRestarts(t *testing.T) {
 // run goes from one checkpoint to a later one.
 func (h *history) run(scope state.Scope, at Position, last int64) Position {
 	in := NewInbox(InboxSettings{
-		Shards: shards, From: at, RoundBytes: h.random.Int64N(600), Due: func(int64) {},
+		Shards: shards, From: at, RoundBytes: h.random.Int64N(600), Due: func(int64) {}, Completed: func() {},
 		Open: func(offset int64) (Reader, error) { return &replay{h.partition[offset:]}, nil },
 	})
 	exchange := &plan.Exchange{Unary: plan.Over(&plan.Values{Output: []*expr.Column{new(plan.IDs).New("n", types.BigInt)}})}

@@ -63,7 +63,7 @@ func Divide(root plan.Node, shards int, isOrdered bool, readers func(*plan.Scan)
 	// One process gathers its output last. Each shard writes its own, unless an operator needs all the rows.
 	for node := root; !isOrdered && node != nil; {
 		switch n := node.(type) {
-		case *plan.With, *plan.Project, *plan.Filter, *plan.Changelog:
+		case *plan.With, *plan.Project, *plan.Remember, *plan.Filter, *plan.Changelog:
 			node = *n.Inputs()[0]
 		case *plan.Exchange:
 			s.Local[n], node = len(n.Keys) == 0, nil

@@ -9,6 +9,8 @@ SELECT n, count(*) FROM (SELECT count(*) AS n FROM orders GROUP BY id % 700 + le
 
 CREATE MATERIALIZED VIEW repeated AS SELECT region, tier(amount) FROM orders;
 
+CREATE MATERIALIZED VIEW remembered AS SELECT id % 40, tier(avg(amount)) FROM orders GROUP BY 1;
+
 CREATE MATERIALIZED VIEW in_order AS SELECT region, sum(amount) FROM orders GROUP BY ROLLUP (region) ORDER BY 2 DESC;
 
 CREATE MATERIALIZED VIEW leaders AS
