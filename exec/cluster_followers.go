@@ -1,8 +1,11 @@
 package exec
 
 import (
+	"bytes"
 	"context"
 	"sync"
+
+	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/millrace-sql/millrace/exec/job"
 	"github.com/millrace-sql/millrace/exec/shuffle"
@@ -19,12 +22,32 @@ const (
 
 // viewPart is some of a shard's rows, or what one commit has done to them. The first of an answer has only the round of its rows.
 type viewPart struct {
-	// Rows are encoded.
-	Rows    [][]byte
+	Rows    encodedRows
 	Weights vector.Weights
 	// IsCurrent says that the reader now has the shard as of Round. IsResting says that no other round is to be expected.
 	IsCurrent, IsResting, HasWatermark bool
 	Round, Watermark                   int64
+}
+
+// encodedRows travels as one buffer, since gob would allocate each row.
+type encodedRows [][]byte
+
+func (rows encodedRows) GobEncode() (data []byte, _ error) {
+	for _, row := range rows {
+		data = protowire.AppendBytes(data, row)
+	}
+	return data, nil
+}
+
+func (rows *encodedRows) GobDecode(data []byte) error {
+	for data = bytes.Clone(data); len(data) > 0; {
+		row, size := protowire.ConsumeBytes(data)
+		if size < 0 {
+			return protowire.ParseError(size)
+		}
+		*rows, data = append(*rows, row), data[size:]
+	}
+	return nil
 }
 
 // part returns one without rows for the mark's checkpoint.

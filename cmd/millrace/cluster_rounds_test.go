@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
 )
 
 const residents = 300
@@ -141,4 +143,15 @@ func testFanOut(r *rig) {
 		sameRows(r.t, query, b.run("%s", query), alone.run("%s", query))
 	}
 	sameRows(r.t, "the sink", r.committed(out), r.committed(wantOut))
+}
+
+// The shards that are well wait for the round of one that is not.
+func testStalledRound(r *rig) {
+	a, topic, out := r.join(), r.newTopic(), r.newTopic()
+	a.run("CREATE SOURCE s (n INTEGER) WITH (%s); CREATE SINK k AS SELECT n, count(*) FROM s GROUP BY n WITH (%s, key = 'n'); FLUSH", r.kafka(topic), r.kafka(out))
+	_, err := kadm.NewClient(r.producer).DeleteTopic(r.t.Context(), out)
+	r.must(err)
+	r.produce(topic, message{value: `{"n":1}`})
+	a.refuses("FLUSH", "58P01", "is being retried")
+	a.run("DROP SINK k")
 }

@@ -27,6 +27,7 @@ func TestCluster(t *testing.T) {
 		"runs every operator":                          testOperators,
 		"shows no state that its input never had":      testMovingRows,
 		"commits more than fits in memory":             testFanOut,
+		"tells FLUSH of a shard that cannot commit":    testStalledRound,
 		"orders definitions that race":                 testRaces,
 		"keeps a revision through a rolling restart":   testRollingRestart,
 		"counts the live queries of living servers":    testHolds,

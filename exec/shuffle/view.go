@@ -2,6 +2,7 @@ package shuffle
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"slices"
 
@@ -88,22 +89,28 @@ func ScanView(snapshot *kv.Snapshot, prefix []byte, at Cursor, visit func(rows [
 		return err
 	}
 	var rows [][]byte
+	var keys []byte // is never written over, as rows and cursors point into it
 	size := 0
 	for more := stored.First(); more && err == nil; more = stored.Next() {
 		if key := stored.Key()[len(prefix):]; !bytes.Equal(key, at.Key) {
-			at = Cursor{Key: bytes.Clone(key)}
+			if len(keys)+len(key) > cap(keys) {
+				keys = make([]byte, 0, min(2*cap(keys), recordBytes)+len(key))
+			}
+			keys = append(keys, key...)
+			at = Cursor{Key: keys[len(keys)-len(key):]}
 		}
-		numbers := readNumbers(stored.Value())
-		if len(numbers) != 2 || uint64(numbers[1]) > uint64(len(at.Key)) {
+		copies, n := binary.Varint(stored.Value())
+		keyBytes, m := binary.Varint(stored.Value()[max(n, 0):])
+		if n <= 0 || m <= 0 || uint64(keyBytes) > uint64(len(at.Key)) {
 			err = sqlerr.New(sqlerr.DataCorrupted, "a stored row of the view is damaged")
 		}
-		for err == nil && at.Copies < numbers[0] {
-			if rows, size, at.Copies = append(rows, at.Key[numbers[1]:]), size+len(at.Key)+1, at.Copies+1; size >= recordBytes {
-				err, rows, size = visit(rows, at), nil, 0
+		for err == nil && at.Copies < copies {
+			if rows, size, at.Copies = append(rows, at.Key[keyBytes:]), size+len(at.Key)+1, at.Copies+1; size >= recordBytes {
+				err, rows, size = visit(rows, at), make([][]byte, 0, len(rows)), 0
 			}
 		}
 	}
-	if err == nil && rows != nil {
+	if err == nil && len(rows) > 0 {
 		err = visit(rows, at)
 	}
 	return errors.Join(err, stored.Close())
