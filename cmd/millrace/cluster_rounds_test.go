@@ -82,7 +82,7 @@ func testMovingRows(r *rig) {
 
 	conn, err := a.connect(r.t.Context(), "admin")
 	r.must(err)
-	defer time.AfterFunc(patience, a.kill).Stop()
+	watchdog := time.AfterFunc(patience, a.kill)
 	live := conn.ExecParams(r.t.Context(), "SELECT count(*), sum(wealth) FROM placed EMIT CHANGES", nil, nil, nil, nil)
 	for isFull, changes := false, 0; changes < 40; changes++ {
 		if !live.NextRow() {
@@ -97,6 +97,7 @@ func testMovingRows(r *rig) {
 		}
 		b.gives("SELECT count(*), count(DISTINCT id) FROM placed", "300|300")
 	}
+	watchdog.Stop()
 	r.must(conn.Conn().Close())
 	stopPausing := repeat(r.t, 10*time.Millisecond, func() { a.run("ALTER MATERIALIZED VIEW placed PAUSE; ALTER MATERIALIZED VIEW placed RESUME") })
 	for range 40 {
