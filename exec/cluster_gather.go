@@ -106,7 +106,7 @@ func (m *member) gatherView(ctx context.Context, record *catalog.Relation, follo
 // askAsOfOneRound returns answers whose rows are yet to be read. The caller closes them.
 func (m *member) askAsOfOneRound(ctx context.Context, record *catalog.Relation, follows bool) (*viewAnswers, error) {
 	request := peerRequest{Job: record.JobID(), Rows: true, Follow: follows, Round: -1}
-	for tries := int64(0); ; tries++ {
+	for isFirst, lead := true, int64(0); ; isFirst = false {
 		a := m.askForView(ctx, record, request)
 		err := a.readEach(func(viewPart) bool { return true }, nil)
 		least, most := a.rounds()
@@ -115,14 +115,18 @@ func (m *member) askAsOfOneRound(ctx context.Context, record *catalog.Relation, 
 		} else if a.close(); err != nil {
 			return nil, err
 		}
-		// They were caught within a round. Those ahead still have the one before, unless the view is so busy that a later one must be awaited.
-		if request.Round, request.Begun = most+tries, most; tries == 0 && !follows {
-			request.Round = least
-		}
-		if slices.ContainsFunc(a.last, func(first viewPart) bool { return first.IsResting }) && tries > 0 {
-			if request.Round, tries = most, 0; wait.Sleep(ctx, ownerPoll) != nil {
-				return nil, ctx.Err()
+		// They were caught within a round.
+		switch request.Begun = most; {
+		case isFirst && !follows:
+			request.Round = least // which those ahead have kept
+		case slices.ContainsFunc(a.last, func(first viewPart) bool { return first.IsResting }):
+			request.Round = most
+			if err := wait.Sleep(ctx, ownerPoll); err != nil {
+				return nil, err
 			}
+		default:
+			// A busy view passes a round before the request for it arrives, so each try names a later one.
+			request.Round, lead = most+lead, lead+1
 		}
 	}
 }
