@@ -125,7 +125,10 @@ func (s *statement) createInCluster(how creation, runner *statement, binder *bin
 	if !created {
 		return err
 	}
-	return cmp.Or(m.awaitChange(s.ctx, views), m.evenOut(s.ctx, views))
+	if err := m.awaitChange(s.ctx, views); err != nil {
+		return err
+	}
+	return m.evenOut(s.ctx, views)
 }
 
 // evenOut has views that were paused within a round finish it, since their readers take only whole ones.

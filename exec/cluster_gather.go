@@ -23,12 +23,10 @@ type viewAnswers struct {
 }
 
 func sendPart(ctx context.Context, to chan<- viewPart, part viewPart) error {
-	select {
-	case to <- part:
-		return nil
-	case <-ctx.Done():
+	if !dataflow.Put(nil, to, part, ctx.Done()) {
 		return ctx.Err()
 	}
+	return nil
 }
 
 func (m *member) askForView(ctx context.Context, record *catalog.Relation, request peerRequest) *viewAnswers {

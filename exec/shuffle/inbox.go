@@ -65,7 +65,8 @@ type Inbox struct {
 	mu wait.Mutex
 	// round is the last that the shard has cut, and complete the last of which all that is due has been delivered.
 	round, complete int64
-	began           int64
+	// began is Position.Began as it stands now.
+	began int64
 	// isEnded says that the run's generation has no round after complete.
 	isEnded bool
 	// next is the offset after all that has been delivered or is in a backlog.
@@ -139,7 +140,7 @@ func (in *Inbox) take(ctx context.Context, h header, record *kgo.Record) error {
 		return nil
 	case siblings != nil:
 		return siblings.hear(h)
-	case h.edge != everyEdge && (r == nil || h.sender < 0 || h.sender >= int64(r.senders)):
+	case h.edge != everyEdge && (r == nil || h.sender < 0 || h.sender >= int64(len(r.watermarks))):
 		return damaged(nil)
 	case r != nil && r.feed != nil:
 		in.mu.Update(func() {

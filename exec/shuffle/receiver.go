@@ -25,17 +25,17 @@ type Receiver struct {
 	// backlog is nil if its records are delivered as they come.
 	backlog *backlog
 	// feed is nil unless it reads a view. Its senders are then the feed's from the one numbered first.
-	feed           *feed
-	first, senders int
+	feed  *feed
+	first int
 
-	// watermarks belong to the dataflow.
+	// watermarks is by sender. Its values belong to the dataflow.
 	watermarks []int64
 }
 
 func (in *Inbox) addReceiver(id int, columns []types.Type, senders int, scope state.Scope) (*Receiver, error) {
 	const queued = 16
 	r := &Receiver{
-		inbox: in, scope: scope, columns: columns, parcels: make(chan *parcel, queued), senders: senders,
+		inbox: in, scope: scope, columns: columns, parcels: make(chan *parcel, queued),
 		watermarks: slices.Repeat([]int64{dataflow.StartOfTime}, senders),
 	}
 	in.receivers[int64(id)] = r
@@ -51,12 +51,10 @@ func (in *Inbox) addReceiver(id int, columns []types.Type, senders int, scope st
 
 func (r *Receiver) deliver(ctx context.Context, p *parcel) error {
 	r.inbox.mu.Update(func() { r.inbox.unfinished++ })
-	select {
-	case r.parcels <- p:
-		return nil
-	case <-ctx.Done():
+	if !dataflow.Put(nil, r.parcels, p, ctx.Done()) {
 		return ctx.Err()
 	}
+	return nil
 }
 
 // Options returns how it runs. A full outbox does not hold back what is paced.

@@ -22,7 +22,8 @@ func byKey(in stream, changes plan.KeyChanges) stream {
 	if !in.Single {
 		in = exchange(in, changes.Key...)
 	}
-	changes.Input = &plan.Consolidate{Unary: plan.Over(in.Node)}
+	in = in.consolidated(&plan.Consolidate{})
+	changes.Input = in.Node
 	return in.then(&changes)
 }
 
